@@ -1,0 +1,1 @@
+"""Sweeps: the Ray trainable, the ledger of trials, and its view in MLflow."""

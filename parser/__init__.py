@@ -1,0 +1,1 @@
+"""The trainer and the parser. Runs without Ray, Optuna and MLflow."""

@@ -1,0 +1,1 @@
+"""The options of a parser, and the YAML files that hold them."""

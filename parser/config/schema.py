@@ -1,0 +1,134 @@
+"""The one list of options.
+
+A stored config that lacks an option gets the default given here. So a released default never changes,
+and a new option's default means "as before". To tune the `default` config, edit `shipped/default.yaml`.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Activation = Literal["sigmoid", "tanh", "hard-tanh", "relu", "leaky-relu", "prelu", "elu", "gelu"]
+Width = Annotated[int, Field(ge=1, le=4096)]
+OptionalWidth = Annotated[int, Field(ge=0, le=4096)]
+Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Count = Annotated[int, Field(ge=1)]
+Condition = Mapping[str, list[Any]]  # every key has one of the listed values
+
+WITH_WINDOW = {"state": ["window"]}
+WITH_ATTENTION = {"state": ["stack-buffer"]}
+WITH_VECTORS = {"vectors": ["frozen", "tuned"]}
+
+
+class Strict(BaseModel):
+    """The base of everything that users write in YAML."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def option(default: Any, description: str, when: Condition | None = None, section: str = "") -> Any:
+    """`when` says where the option has an effect. `section` starts a group in exports and docs."""
+    extra: dict[str, Any] = {"when": when or {}, "section": section}
+    return Field(default, description=description, json_schema_extra=extra)
+
+
+class Config(Strict):
+    word_dim: Width = option(100, "Width of the learned word embeddings", section="Words")
+    affix_dim: OptionalWidth = option(50, "Width of the prefix and of the suffix embedding; 0 for none")
+    shape_dim: OptionalWidth = option(16, "Width of the word-shape embedding; 0 for none")
+    vectors: Literal["auto", "none", "frozen", "tuned"] = option(
+        "auto", "Use of the --vectors file; auto is frozen with a file and none without"
+    )
+    words_beside_vectors: bool = option(True, "Keep the learned word embeddings too", WITH_VECTORS)
+    keep_vectors: Annotated[int, Field(ge=0)] = option(
+        100_000, "Keep this many first vectors, besides those of train and dev words", WITH_VECTORS
+    )
+
+    lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", section="Encoder")
+    lstm_dim: Width = option(125, "Width of each LSTM direction")
+    lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", {"lstm_layers": list(range(2, 13))})
+
+    state: Literal["window", "stack-buffer"] = option(
+        "window", "How a parser state becomes a vector", section="State"
+    )
+    window_stack: Annotated[int, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
+    window_buffer: Annotated[int, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
+    scoring: Literal["dot", "scaled-dot", "general", "concat", "biaffine"] = option(
+        "concat", "Attention scoring function", WITH_ATTENTION
+    )
+    scoring_dim: Width = option(64, "Hidden width of concat scoring", {"scoring": ["concat"]})
+    positions: Literal[
+        "none", "sinusoidal", "sinusoidal-norm", "sinusoidal-dropout-norm", "learned-concat", "learned-add"
+    ] = option("learned-add", "Encoding of a word's place in the stack or buffer", WITH_ATTENTION)
+    position_dim: Width = option(64, "Width of concatenated positions", {"positions": ["learned-concat"]})
+    max_position: Width = option(
+        32, "Later places share this one's embedding", {"positions": ["learned-concat", "learned-add"]}
+    )
+    position_dropout: Rate = option(
+        0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}
+    )
+
+    mlp_layers: Layers = option((100,), "Hidden widths of the transition MLP", section="Output")
+    mlp_activation: Activation = option("relu", "Activation of the transition MLP")
+    mlp_dropout: Rate = option(0.25, "Dropout after each hidden layer of the transition MLP")
+    label_mlp_layers: Layers | None = option(None, "As mlp_layers, for the label MLP; null for the same")
+    label_mlp_activation: Activation | None = option(None, "As mlp_activation; null for the same")
+    label_mlp_dropout: Rate | None = option(None, "As mlp_dropout; null for the same")
+
+    loss: Literal["cross-entropy", "margin"] = option("cross-entropy", "Loss of a state", section="Loss")
+    margin: Annotated[float, Field(gt=0)] = option(1.0, "Margin of the margin loss and of exploration")
+    min_violations: Annotated[int, Field(ge=0)] = option(
+        0, "Update only once this many states broke the margin", {"loss": ["margin"]}
+    )
+    exploration: bool = option(True, "Follow the model's mistakes in training")
+    exploration_probability: Annotated[float, Field(ge=0, le=1)] = option(
+        0.1, "Chance to follow a wrong action that is within the margin", {"exploration": [True]}
+    )
+
+    token_dropout: Rate = option(0.0, "Chance to read a word as unknown", section="Regularisation")
+    unknown_alpha: Annotated[float, Field(ge=0)] = option(
+        1.0, "A word seen n times is read as unknown with chance alpha / (alpha + n)"
+    )
+    embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
+    weight_decay: Annotated[float, Field(ge=0)] = option(0.0, "Decoupled decay of trainable matrices")
+    clipping: Literal["norm", "value", "none"] = option("norm", "How gradients are clipped")
+    clip_at: Annotated[float, Field(gt=0)] = option(
+        5.0, "Largest gradient norm or value", {"clipping": ["norm", "value"]}
+    )
+
+    epochs: Count = option(30, "Most passes over the training data", section="Optimisation")
+    patience: Count | None = option(10, "Stop after this many epochs with no better dev LAS; null for never")
+    lr: Annotated[float, Field(gt=0)] = option(0.004, "Adam's peak learning rate")
+    schedule: Literal["constant", "linear", "cosine"] = option("linear", "How the rate falls to 0, if at all")
+    warmup: Rate = option(0.0, "Share of training in which the rate rises from 0")
+    beta2: Rate = option(0.99, "Adam's decay of squared gradients")
+    batch_words: Count = option(550, "Most words in a batch, padding included")
+    batch_sentences: Count | None = option(None, "Most sentences in a batch; null for no limit")
+
+    def applicable(self) -> dict[str, Any]:
+        """The options that have an effect on this config, as JSON values."""
+        values = self.model_dump(mode="json")
+        return {key: value for key, value in values.items() if applies(key, values)}
+
+
+def condition_of(key: str) -> Condition:
+    return _extra(key)["when"]
+
+
+def section_started_by(key: str) -> str:
+    return _extra(key)["section"]
+
+
+def applies(key: str, values: Mapping[str, Any]) -> bool:
+    """Whether option `key` has an effect, given the other options' values."""
+    return holds(condition_of(key), values)
+
+
+def holds(condition: Condition, values: Mapping[str, Any]) -> bool:
+    return all(values[key] in allowed and applies(key, values) for key, allowed in condition.items())
+
+
+def _extra(key: str) -> Any:
+    return Config.model_fields[key].json_schema_extra

@@ -1,0 +1,1 @@
+"""Treebanks and word vectors, from files to integer batches."""

@@ -1,0 +1,26 @@
+"""Batches of sentences of similar length."""
+
+import numpy as np
+
+
+def batch_by_length(
+    lengths: np.ndarray,
+    max_words: int,
+    max_sentences: int | None = None,
+    rng: np.random.Generator | None = None,
+) -> list[np.ndarray]:
+    """Sentence indices for each batch; with `rng`, in a new mix and order.
+
+    Padding counts towards `max_words`, so a very long sentence gets a batch of its own.
+    """
+    ties = np.arange(len(lengths)) if rng is None else rng.random(len(lengths))
+    order = np.lexsort((ties, lengths))
+    batches, start = [], 0
+    for end, longest in enumerate(lengths[order].tolist()):
+        size = end - start
+        if size and ((size + 1) * longest > max_words or size == max_sentences):
+            batches.append(order[start:end])
+            start = end
+    if len(order):
+        batches.append(order[start:])
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]

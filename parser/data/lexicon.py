@@ -1,0 +1,117 @@
+"""What a model knows of words and relations, and the integer features of a form."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+
+from parser.data.sentences import Sentence
+
+# Rows that open every embedding table
+UNKNOWN, ROOT, NUMBER = 0, 1, 2
+RESERVED = 3
+
+# Columns of a word's features
+WORD, VECTOR, SHAPE = 0, 1, 2
+PREFIXES, SUFFIXES = slice(3, 6), slice(6, 10)
+FEATURES = 10
+
+NUMERIC = re.compile(r"[-+]?\d+([.,:/ \u00a0-]\d+)*")
+MIN_PART_COUNT = 2  # rarer affixes and shapes train the unknown row
+CACHED_FORMS = 100_000  # bounds memory while a stream is parsed
+
+
+def canonical(form: str) -> str:
+    return unicodedata.normalize("NFC", form)
+
+
+def vector_keys(form: str) -> tuple[str, ...]:
+    """The keys under which a form's vector is looked for, best first."""
+    form = canonical(form)
+    return form, form.lower(), form.replace(" ", "_"), form.lower().replace(" ", "_")
+
+
+def _word(form: str) -> str:
+    return canonical(form).lower()
+
+
+def _prefixes(form: str) -> list[str]:
+    return [f"{length}{_word(form)[:length]}" for length in (1, 2, 3)]
+
+
+def _suffixes(form: str) -> list[str]:
+    return [f"{length}{_word(form)[-length:]}" for length in (1, 2, 3, 4)]
+
+
+def _shapes(form: str) -> list[str]:
+    """`Xxx` for Tide, `dd.d` for 1984.5: character classes, with runs cut to two."""
+    classes = (
+        "X" if c.isupper() else "d" if c.isdigit() else "x" if unicodedata.category(c)[0] in "LM" else c
+        for c in canonical(form)
+    )
+    return ["".join("".join(run)[:2] for _, run in groupby(classes))[:8]]
+
+
+class Lexicon:
+    """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes` and `deprels`."""
+
+    def __init__(self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str] = ()) -> None:
+        self.entries = entries
+        self.deprels = entries["deprels"]  # `root` is the first
+        self._keys_with_vectors = keys_with_vectors
+        self._rows = {
+            table: {name: row for row, name in enumerate(names, RESERVED)}
+            for table, names in {**entries, "vectors": keys_with_vectors}.items()
+        }
+        self._features = lru_cache(CACHED_FORMS)(self._compute_features)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Lexicon, (self.entries, self._keys_with_vectors)
+
+    @classmethod
+    def build(cls, train: Sequence[Sentence], keys_with_vectors: Sequence[str] = ()) -> "Lexicon":
+        forms = Counter(form for sentence in train for form in sentence.forms)
+
+        def frequent(parts_of: Callable[[str], list[str]]) -> list[str]:
+            counts: Counter[str] = Counter()
+            for form, count in forms.items():
+                for part in parts_of(form):
+                    counts[part] += count
+            return sorted(part for part, count in counts.items() if count >= MIN_PART_COUNT)
+
+        deprels = {d for s in train for head, d in zip(s.heads, s.deprels, strict=True) if head}
+        entries = {
+            "words": sorted({_word(form) for form in forms if not NUMERIC.fullmatch(form)}),
+            "prefixes": frequent(_prefixes),
+            "suffixes": frequent(_suffixes),
+            "shapes": frequent(_shapes),
+            "deprels": ["root", *(sorted(deprels - {"root"}) or ["dep"])],
+        }
+        return cls(entries, keys_with_vectors)
+
+    def rows(self, table: str) -> int:
+        """The height of a table of embeddings."""
+        return RESERVED + len(self.entries[table])
+
+    def encode(self, forms: Iterable[str]) -> np.ndarray:
+        """int32 [words + 1, FEATURES]: the words, then the root."""
+        return np.array([*map(self._features, forms), (ROOT,) * FEATURES], dtype=np.int32)
+
+    def _compute_features(self, form: str) -> tuple[int, ...]:
+        rows = self._rows
+        if NUMERIC.fullmatch(form):
+            word = vector = NUMBER
+        else:
+            word = rows["words"].get(_word(form), UNKNOWN)
+            vector = next(filter(None, map(rows["vectors"].get, vector_keys(form))), UNKNOWN)
+        return (
+            word,
+            vector,
+            *(rows["shapes"].get(shape, UNKNOWN) for shape in _shapes(form)),
+            *(rows["prefixes"].get(prefix, UNKNOWN) for prefix in _prefixes(form)),
+            *(rows["suffixes"].get(suffix, UNKNOWN) for suffix in _suffixes(form)),
+        )

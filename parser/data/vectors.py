@@ -1,0 +1,129 @@
+"""Word vectors from fastText, GloVe and word2vec text files."""
+
+import codecs
+import gzip
+import hashlib
+import json
+import logging
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, takewhile
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from parser.errors import InputError
+from parser.storage import write_atomically
+
+HEADER = re.compile(rb"([0-9]+) ([0-9]+)")
+NUMBER = re.compile(rb"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+ENDS_IN_A_VALUE = re.compile(rb" (-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?)?$")
+ROWS_TO_FIND_WIDTH = 100
+
+log = logging.getLogger("arcsweep")
+
+
+@dataclass(frozen=True)
+class Vectors:
+    keys: list[str]
+    table: np.ndarray  # float32 [keys, width]
+    sha256: str  # of the whole text file, uncompressed
+
+    def save(self, path: Path) -> None:
+        keys = np.frombuffer(json.dumps(self.keys).encode(), np.uint8)
+        arrays = {"table": self.table, "keys": keys}
+        write_atomically(path, safetensors.numpy.save(arrays, {"sha256": self.sha256}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Vectors":
+        try:
+            with safe_open(path, "np") as file:
+                keys = json.loads(file.get_tensor("keys").tobytes())
+                return cls(keys, file.get_tensor("table"), file.metadata()["sha256"])
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+
+
+def read_vectors(path: Path, first: int, wanted: Container[str]) -> Vectors:
+    """The file's `first` vectors and those of the `wanted` keys, in one pass. A key's first row wins."""
+    digest = hashlib.sha256()
+
+    def rows(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+        for number, line in enumerate(lines, start=1):
+            digest.update(line)
+            if row := line.removeprefix(codecs.BOM_UTF8).rstrip().replace(b"\t", b" "):
+                yield number, row
+
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            kept = _select(rows(file), path, first, wanted)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file: {error}") from None
+    if not kept:
+        raise InputError(f"{path} holds no vectors to keep.")
+    return Vectors(list(kept), np.stack(list(kept.values())), digest.hexdigest())
+
+
+def _select(
+    rows: Iterator[tuple[int, bytes]], path: Path, first: int, wanted: Container[str]
+) -> dict[str, np.ndarray]:
+    opening = list(islice(rows, ROWS_TO_FIND_WIDTH))
+    if not opening:
+        return {}
+    if header := HEADER.fullmatch(opening[0][1]):
+        promised, width = int(header[1]), int(header[2])
+        del opening[0]
+    else:
+        promised, width = 0, Counter(_trailing_numbers(row) for _, row in opening).most_common(1)[0][0]
+    if not width:
+        raise InputError(
+            f"{path} is not a UTF-8 text file of vectors, with a word and its values on each line. "
+            "A compressed file's name must end in .gz."
+        )
+    kept: dict[str, np.ndarray] = {}
+    count = 0
+    for number, row in chain(opening, rows):
+        count += 1
+        try:
+            key, values = _split(row, width)
+            if key not in kept and (len(kept) < first or key in wanted):
+                kept[key] = _values(values)
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if count < promised:
+        log.warning("%s holds %d vectors, but its header says %d.", path, count, promised)
+    return kept
+
+
+def _trailing_numbers(row: bytes) -> int:
+    return len(list(takewhile(NUMBER.fullmatch, reversed(row.split(b" ")[1:]))))
+
+
+def _split(row: bytes, width: int) -> tuple[str, bytes]:
+    """A row's key, which may hold spaces, and its values as text."""
+    found = row.count(b" ")
+    key = row[: row.index(b" ")] if found == width else row.rsplit(b" ", width)[0]
+    try:
+        row.decode()
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8 text. Binary vector files are not supported.") from None
+    if found < width or (key.strip() and ENDS_IN_A_VALUE.search(key)):
+        raise ValueError(f"expected a word and {width} values with one space between, found {found} values.")
+    return unicodedata.normalize("NFC", key.decode()), row[len(key) + 1 :]
+
+
+def _values(text: bytes) -> np.ndarray:
+    try:
+        values = np.array(text.split(b" "), dtype=np.float32)
+    except ValueError:
+        wrong = next(value for value in text.split(b" ") if not NUMBER.fullmatch(value))
+        raise ValueError(f"{wrong.decode()!r} is not a number.") from None
+    if not np.isfinite(values).all():
+        raise ValueError("a value is not finite.")
+    return values

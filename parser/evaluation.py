@@ -1,0 +1,59 @@
+"""Attachment scores on gold tokens, as the CoNLL 2018 shared task defines them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parser.data.lexicon import canonical
+from parser.data.sentences import Sentence
+from parser.errors import InputError
+
+CONTENT_DEPRELS = frozenset(
+    "acl advcl advmod amod appos ccomp compound conj csubj dep discourse dislocated expl fixed flat "  # noqa: SIM905
+    "goeswith iobj list nmod nsubj nummod obj obl orphan parataxis reparandum root vocative xcomp".split()
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """From 0 to 100. Punctuation counts, and relation subtypes are ignored."""
+
+    uas: float
+    las: float
+    clas: float  # F1 of LAS over content words
+    words: int
+    sentences: int
+
+
+def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
+    words = attached = labelled = content_right = content_total = 0
+    for truth, guess in zip(gold, predicted, strict=False):
+        _require_same_words(truth, guess)
+        words += len(truth)
+        for word in range(len(truth)):
+            deprel, guessed = (tree.deprels[word].partition(":")[0] for tree in (truth, guess))
+            head_right = truth.heads[word] == guess.heads[word]
+            both_right = head_right and deprel == guessed
+            attached += head_right
+            labelled += both_right
+            content_right += both_right and deprel in CONTENT_DEPRELS
+            content_total += (deprel in CONTENT_DEPRELS) + (guessed in CONTENT_DEPRELS)
+    if len(gold) != len(predicted):
+        raise InputError(
+            f"{gold[0].source} has {len(gold)} sentences, but {predicted[0].source} has {len(predicted)}."
+        )
+    clas = 200 * content_right / content_total if content_total else 0.0
+    return Scores(100 * attached / words, 100 * labelled / words, clas, words, len(gold))
+
+
+def _require_same_words(truth: Sentence, guess: Sentence) -> None:
+    if truth.forms == guess.forms:
+        return
+    advice = "Both files must hold the same words."
+    for word, (form, other) in enumerate(zip(truth.forms, guess.forms, strict=False)):
+        if canonical(form) != canonical(other):
+            raise InputError(f"{guess.place(word)} has {other!r}, {truth.place(word)} has {form!r}. {advice}")
+    if len(truth) != len(guess):
+        raise InputError(
+            f"The sentence at {guess.place()} has {len(guess)} words, "
+            f"the one at {truth.place()} has {len(truth)}. {advice}"
+        )

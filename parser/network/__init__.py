@@ -1,0 +1,1 @@
+"""The network: embeddings, sentence encoder, state encoder and action scores."""

@@ -1,0 +1,89 @@
+"""Position variants: each turns tokens [B, N, width] into items that know their place."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parser.config.schema import Config
+from parser.network.items import Items
+from parser.network.layers import Dropout
+
+NORM_EPSILON = 1e-5
+WAVELENGTH = 10_000
+
+
+class Positions(nn.Module):
+    """No positions, and the base of the other variants."""
+
+    def __init__(self, config: Config, token_width: int) -> None:
+        super().__init__()
+        self.width = token_width
+
+    def forward(self, tokens: Tensor) -> Items:
+        return Items(tokens)
+
+
+class Sinusoidal(Positions):
+    def forward(self, tokens: Tensor) -> Items:
+        return Items(tokens, _waves(tokens))
+
+
+class SinusoidalNorm(Positions):
+    def forward(self, tokens: Tensor) -> Items:
+        return _normalised(tokens, _waves(tokens))
+
+
+class SinusoidalDropoutNorm(Positions):
+    """Masks are drawn once a batch for each token and each position, not for each pair of them."""
+
+    def __init__(self, config: Config, token_width: int) -> None:
+        super().__init__(config, token_width)
+        self.dropout = Dropout(config.position_dropout)
+
+    def forward(self, tokens: Tensor) -> Items:
+        return _normalised(self.dropout(tokens), self.dropout(_waves(tokens)))
+
+
+class LearnedAdd(Positions):
+    def __init__(self, config: Config, token_width: int) -> None:
+        super().__init__(config, token_width)
+        self.table = nn.Parameter(torch.randn(config.max_position + 1, token_width) * 0.5)
+
+    def forward(self, tokens: Tensor) -> Items:
+        return Items(tokens, self.table[: tokens.shape[1]])
+
+
+class LearnedConcat(Positions):
+    def __init__(self, config: Config, token_width: int) -> None:
+        super().__init__(config, token_width + config.position_dim)
+        self.table = nn.Parameter(torch.randn(config.max_position + 1, config.position_dim))
+
+    def forward(self, tokens: Tensor) -> Items:
+        table = self.table[: tokens.shape[1]]
+        return Items(F.pad(tokens, (0, table.shape[1])), F.pad(table, (tokens.shape[2], 0)))
+
+
+POSITIONS: dict[str, type[Positions]] = {
+    "none": Positions,
+    "sinusoidal": Sinusoidal,
+    "sinusoidal-norm": SinusoidalNorm,
+    "sinusoidal-dropout-norm": SinusoidalDropoutNorm,
+    "learned-concat": LearnedConcat,
+    "learned-add": LearnedAdd,
+}
+
+
+def _waves(tokens: Tensor) -> Tensor:
+    """[N, width]: sines in the even columns and cosines in the odd ones."""
+    _, places, width = tokens.shape
+    columns = torch.arange(width, device=tokens.device)
+    angles = torch.arange(places, device=tokens.device)[:, None] / WAVELENGTH ** (columns // 2 * 2 / width)
+    return torch.where(columns % 2 == 0, angles.sin(), angles.cos()).to(tokens.dtype)
+
+
+def _normalised(tokens: Tensor, positions: Tensor) -> Items:
+    """Layer norm, without gain or bias, of every sum of a token and a position."""
+    tokens = tokens - tokens.mean(-1, keepdim=True)
+    positions = positions - positions.mean(-1, keepdim=True)
+    squares = tokens.square().sum(-1, keepdim=True) + positions.square().sum(-1) + 2 * tokens @ positions.T
+    return Items(tokens, positions, (squares.clamp(min=0) / tokens.shape[-1] + NORM_EPSILON).rsqrt())

@@ -1,0 +1,82 @@
+"""State encoders: from a parser state to the first hidden layer of the output MLPs."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parser.config.schema import Config
+from parser.network.attention import Attention
+from parser.network.views import View
+from parser.transitions.arc_hybrid import BUFFER, STACK
+
+# States to their vectors [S, hidden], and the weights [S, N] of each attention layer by name
+EncodeStates = Callable[[View], tuple[Tensor, dict[str, Tensor]]]
+
+
+class StateEncoder(nn.Module):
+    window: tuple[int, int]  # how many stack and buffer words `View.window` holds
+    attends: bool  # whether it reads `View.places`
+
+    def __init__(self, config: Config, token_width: int, hidden: int) -> None:
+        super().__init__()
+
+    def bind(self, tokens: Tensor) -> EncodeStates:
+        """Do the work on tokens [B, N, width] that every state of the batch shares."""
+        raise NotImplementedError
+
+
+class Window(StateEncoder):
+    """The top of the stack and the front of the buffer. Each token is projected once for each slot."""
+
+    attends = False
+
+    def __init__(self, config: Config, token_width: int, hidden: int) -> None:
+        super().__init__(config, token_width, hidden)
+        self.window = config.window_stack, config.window_buffer
+        self.slots = sum(self.window)
+        self.padding = nn.Parameter(torch.zeros(1, token_width))
+        self.projection = nn.Linear(token_width, self.slots * hidden)
+
+    def bind(self, tokens: Tensor) -> EncodeStates:
+        rows = torch.cat([tokens.flatten(0, 1), self.padding])  # [B * N + 1, width]
+        table = self.projection(rows).view(len(rows) * self.slots, -1)
+        slots = torch.arange(self.slots, device=tokens.device)
+
+        def encode(view: View) -> tuple[Tensor, dict[str, Tensor]]:
+            picked = table.index_select(0, slots.add(view.window, alpha=self.slots).view(-1))
+            return picked.view(len(view), self.slots, -1).sum(1), {}
+
+        return encode
+
+
+class StackBuffer(StateEncoder):
+    """b0 attends over the stack, and s0 over the buffer."""
+
+    window = 1, 1
+    attends = True
+
+    def __init__(self, config: Config, token_width: int, hidden: int) -> None:
+        super().__init__(config, token_width, hidden)
+        self.padding = nn.Parameter(torch.randn(1, token_width))
+        self.stack = Attention(config, token_width, STACK)
+        self.buffer = Attention(config, token_width, BUFFER)
+        self.projection = nn.Linear(self.stack.width + self.buffer.width, hidden)
+
+    def bind(self, tokens: Tensor) -> EncodeStates:
+        tokens = F.layer_norm(tokens, tokens.shape[-1:])  # or positions would drown an LSTM's small outputs
+        rows = torch.cat([tokens.flatten(0, 1), self.padding])
+        over_stack, over_buffer = self.stack.bind(tokens), self.buffer.bind(tokens)
+
+        def encode(view: View) -> tuple[Tensor, dict[str, Tensor]]:
+            top, front = F.embedding(view.window, rows).unbind(1)
+            stack, stack_weights = over_stack(front, view)
+            buffer, buffer_weights = over_buffer(top, view)
+            hidden = self.projection(torch.cat([stack, buffer], dim=1))
+            return hidden, {"stack": stack_weights, "buffer": buffer_weights}
+
+        return encode
+
+
+STATE_ENCODERS: dict[str, type[StateEncoder]] = {"window": Window, "stack-buffer": StackBuffer}

@@ -1,0 +1,58 @@
+"""What the network sees of parser states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass
+class View:
+    """S states of a batch of B sentences: one step of a rollout, or many.
+
+    The states are ragged. `by_sentence` and `by_state` lay them out as a [B, steps] grid and back, so that
+    each can be multiplied with its own sentence's tokens.
+    """
+
+    sentences: Tensor  # [S]
+    window: Tensor  # [S, slots], as `read_window` gives it
+    places: Tensor | None  # [S, STRUCTURES, N], as `read_places` gives it
+    batch_size: int
+    step_sizes: Sequence[int]  # how many states each step holds
+
+    def __len__(self) -> int:
+        return sum(self.step_sizes)
+
+    @classmethod
+    def join(cls, steps: Sequence["View"]) -> "View":
+        places = [step.places for step in steps if step.places is not None]
+        return cls(
+            torch.cat([step.sentences for step in steps]),
+            torch.cat([step.window for step in steps]),
+            torch.cat(places) if places else None,
+            steps[0].batch_size,
+            [size for step in steps for size in step.step_sizes],
+        )
+
+    def by_sentence(self, x: Tensor) -> Tensor:
+        """[S, width] to [B, steps, width], with zeros for sentences that have ended."""
+        if self._cells is not None:
+            x = x.new_zeros(self.batch_size * len(self.step_sizes), x.shape[1]).index_copy(0, self._cells, x)
+        return x.view(self.batch_size, len(self.step_sizes), -1)
+
+    def by_state(self, x: Tensor) -> Tensor:
+        """[B, steps, width] to [S, width]."""
+        x = x.flatten(0, 1)
+        return x if self._cells is None else x.index_select(0, self._cells)
+
+    @cached_property
+    def _cells(self) -> Tensor | None:
+        """Each state's cell in the grid, or None if the states already are the grid."""
+        steps = len(self.step_sizes)
+        if steps == 1:
+            return None if len(self) == self.batch_size else self.sentences
+        step_of_state = torch.from_numpy(np.repeat(np.arange(steps), self.step_sizes))
+        return self.sentences * steps + step_of_state.to(self.sentences.device)

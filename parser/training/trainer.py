@@ -1,0 +1,187 @@
+"""The training loop: encode a batch once, roll it out without gradients, then score all its states."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from parser.config.schema import Config
+from parser.data.batching import batch_by_length
+from parser.data.corpus import Corpus
+from parser.data.lexicon import RESERVED, UNKNOWN, VECTOR, WORD
+from parser.data.sentences import Sentence
+from parser.errors import RunError
+from parser.evaluation import evaluate
+from parser.model import Model
+from parser.network.network import Scorer
+from parser.network.views import View
+from parser.rollout import Step, roll_out
+from parser.training.history import Epoch, best_epoch, is_finished
+from parser.training.losses import LOSSES
+from parser.transitions.arc_hybrid import initial_states
+from parser.transitions.oracle import Gold
+from parser.transitions.steps import follow_oracle
+
+# The most pairs of a state and a token that attention scores at once. Past that, a batch is scored in
+# chunks whose activations are recomputed during the backward pass.
+CHUNK_PAIRS = 250_000
+
+SCHEDULES: dict[str, Callable[[float], float]] = {
+    "constant": lambda done: 1.0,
+    "linear": lambda done: 1 - done,
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+}
+
+
+class Trainer:
+    """Every random draw follows from the seed and the epoch's number, so a resumed run repeats exactly."""
+
+    def __init__(self, config: Config, corpus: Corpus, seed: int, device: torch.device) -> None:
+        self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
+        self.history: list[Epoch] = []
+        tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
+        with self._seeded(epoch=0):
+            self.model = Model(config, corpus.lexicon, corpus.vectors, tuned_rows)
+        self.network = self.model.network.to(device)
+        self.parameters = list(self.network.parameters())
+        self.optimizer = torch.optim.AdamW(
+            [
+                {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": config.weight_decay},
+                {"params": [p for p in self.parameters if p.ndim <= 1], "weight_decay": 0.0},
+            ],
+            betas=(0.9, config.beta2),
+            fused=True,
+        )
+        counts = np.maximum(corpus.word_counts(), 1)
+        self.chance_to_keep = (1 - config.token_dropout) * counts / (counts + config.unknown_alpha)
+        self.chance_to_keep[:RESERVED] = 1
+
+    @property
+    def finished(self) -> bool:
+        return is_finished(self.history, self.config)
+
+    @property
+    def at_best(self) -> bool:
+        """Whether the weights are those of the best epoch so far."""
+        return best_epoch(self.history) is self.history[-1]
+
+    def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
+        """Train for an epoch, add it to `history`, and return its dev predictions."""
+        number, words = len(self.history) + 1, int(self.corpus.train.lengths.sum())
+        started = time.perf_counter()
+        with self._seeded(number) as rng:
+            lengths = self.corpus.train.lengths
+            batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
+            loss = self.train_on(batches, rng, on_words)
+        trained = time.perf_counter()
+        predictions = list(self.model.parse(self.corpus.dev))
+        scores = evaluate(self.corpus.dev, predictions)
+        self.history.append(
+            Epoch(
+                epoch=number,
+                loss=loss / words,
+                las=scores.las,
+                uas=scores.uas,
+                train_seconds=trained - started,
+                train_words=words,
+                dev_seconds=time.perf_counter() - trained,
+                dev_words=scores.words,
+            )
+        )
+        return predictions
+
+    def train_on(
+        self, batches: list[np.ndarray], rng: np.random.Generator, on_words: Callable[[int], None]
+    ) -> float:
+        """Learn from one epoch's batches, and return their summed loss."""
+        words = [int(self.corpus.train.lengths[batch].sum()) for batch in batches]
+        mean_words = sum(words) / len(batches)  # one divisor for all, so that every word weighs the same
+        total, violations = 0.0, 0
+        needed_violations = self.config.min_violations if self.config.loss == "margin" else 0
+        for index, batch in enumerate(batches):
+            losses = self.losses(batch, rng)
+            loss = losses.sum()
+            (loss / mean_words).backward()
+            total += loss.item()
+            if not math.isfinite(total):
+                raise RunError(f"Training diverged in epoch {len(self.history) + 1}. Try a lower `lr`.")
+            violations += int(losses.count_nonzero()) if needed_violations else 0
+            if violations >= needed_violations or index == len(batches) - 1:
+                self._update(done=(len(self.history) + (index + 0.5) / len(batches)) / self.config.epochs)
+                violations = 0
+            on_words(words[index])
+        return total
+
+    def losses(self, batch: np.ndarray, rng: np.random.Generator) -> Tensor:
+        """The loss of every state that the batch passes through."""
+        trees = self.corpus.train
+        rows, lengths = trees.padded_rows(batch), trees.lengths[batch]
+        score = self.network.train().bind(self._forget_words(trees.features[rows], rng), lengths)
+
+        states = initial_states(lengths)
+        gold = Gold(trees.heads[rows], trees.labels[rows], trees.order[rows], np.ones(rows.shape, np.bool_))
+
+        def policy(active: np.ndarray, scores: np.ndarray) -> np.ndarray:
+            return follow_oracle(states, gold, active, scores, self._needed_lead(len(active), rng))
+
+        self.network.eval()  # actions are chosen without the MLPs' dropout
+        steps = [step._replace(attention={}) for step in roll_out(self.network, score, states, policy)]
+        self.network.train()
+
+        size = max(1, CHUNK_PAIRS // rows.size) if self.network.state.attends else len(steps)
+        if len(steps) <= size:
+            return self._score(score, steps)
+        chunks = [steps[start : start + size] for start in range(0, len(steps), size)]
+        return torch.cat([checkpoint(self._score, score, chunk, use_reentrant=False) for chunk in chunks])
+
+    def _score(self, score: Scorer, steps: list[Step]) -> Tensor:
+        scores, _ = score(View.join([step.view for step in steps]))
+        verdicts = torch.from_numpy(np.concatenate([step.report for step in steps])).to(self.device)
+        return LOSSES[self.config.loss](scores, verdicts, self.config)
+
+    def _needed_lead(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """By how much the best correct action must lead in order to be followed."""
+        if not self.config.exploration:
+            return np.full(count, -np.inf)
+        return self.config.margin * (rng.random(count) < self.config.exploration_probability)
+
+    def _forget_words(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Read some words as unknown. Affixes and shapes stay, as they do for a word that is really new."""
+        forgotten = rng.random(features.shape[:2]) >= self.chance_to_keep[features[..., WORD]]
+        features[forgotten, WORD] = UNKNOWN
+        if not self.config.words_beside_vectors:
+            features[forgotten, VECTOR] = UNKNOWN
+        return features
+
+    def _update(self, done: float) -> None:
+        """One optimiser step, when the share `done` of all training is behind."""
+        config = self.config
+        if config.clipping == "norm":
+            nn.utils.clip_grad_norm_(self.parameters, config.clip_at)
+        elif config.clipping == "value":
+            nn.utils.clip_grad_value_(self.parameters, config.clip_at)
+        if done < config.warmup:
+            share = done / config.warmup
+        else:
+            share = SCHEDULES[config.schedule]((done - config.warmup) / (1 - config.warmup))
+        for group in self.optimizer.param_groups:
+            group["lr"] = config.lr * share
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+    @contextmanager
+    def _seeded(self, epoch: int) -> Iterator[np.random.Generator]:
+        """Seed torch for a while, and leave the caller's own random state as it was."""
+        rng = np.random.default_rng([self.seed, epoch])
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            seed = int(rng.integers(2**63))
+            torch.default_generator.manual_seed(seed)
+            if self.device.type == "cuda":
+                with torch.cuda.device(self.device):
+                    torch.cuda.manual_seed(seed)
+            yield rng

@@ -1,0 +1,1 @@
+"""The transition system and its oracle, as Numba kernels over a batch of states."""

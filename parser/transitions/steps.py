@@ -1,0 +1,96 @@
+"""One lockstep move of a batch: read the `active` states, choose their actions, apply them."""
+
+import numpy as np
+from numba import njit
+
+from parser.transitions.arc_hybrid import (
+    BUFFER,
+    NOTHING,
+    STACK,
+    STRUCTURES,
+    SWAP,
+    TRANSITIONS,
+    States,
+    apply,
+    label_count,
+    legal_actions,
+    peek,
+    split_action,
+)
+from parser.transitions.oracle import CORRECT, WRONG, Gold, cost_of, judge
+
+ABSENT = 0  # the place of a token in a structure that does not hold it
+
+
+@njit(cache=True)
+def read_window(states: States, active: np.ndarray, stack: int, buffer: int) -> np.ndarray:
+    """[active, stack + buffer]: s0, s1, ..., b0, b1, ... as b * N + word. An empty slot is B * N."""
+    count, width = states.heads.shape
+    window = np.empty((len(active), stack + buffer), np.int64)
+    for row, b in enumerate(active):
+        for slot in range(stack + buffer):
+            word = peek(states, b, STACK, slot) if slot < stack else peek(states, b, BUFFER, slot - stack)
+            window[row, slot] = count * width if word == NOTHING else b * width + word
+    return window
+
+
+@njit(cache=True)
+def read_places(states: States, active: np.ndarray) -> np.ndarray:
+    """[active, STRUCTURES, N]: each token's place, from 1 at the top, the front or the latest finished."""
+    places = np.full((len(active), STRUCTURES, states.heads.shape[1]), ABSENT, np.int16)
+    for row, b in enumerate(active):
+        for structure in range(STRUCTURES):
+            for depth in range(states.sizes[b, structure]):
+                places[row, structure, peek(states, b, structure, depth)] = depth + 1
+    return places
+
+
+@njit(cache=True)
+def follow_model(states: States, active: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Take each state's best legal action, and return those actions."""
+    labels = label_count(scores.shape[1])
+    actions = np.empty(len(active), np.int64)
+    for row, b in enumerate(active):
+        best = NOTHING
+        for transition in range(TRANSITIONS):
+            first, end = legal_actions(states, b, transition, labels)
+            for action in range(first, end):
+                if best == NOTHING or scores[row, action] > scores[row, best]:
+                    best = action
+        transition, label = split_action(best, labels)
+        apply(states, b, transition, label)
+        actions[row] = best
+    return actions
+
+
+@njit(cache=True)
+def _best(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
+    best = NOTHING
+    for action in range(len(scores)):
+        if verdicts[action] == verdict and (best == NOTHING or scores[action] > scores[best]):
+            best = action
+    return best
+
+
+@njit(cache=True)
+def follow_oracle(
+    states: States, gold: Gold, active: np.ndarray, scores: np.ndarray, needed_lead: np.ndarray
+) -> np.ndarray:
+    """Take each state's best correct action, and return the verdicts [active, actions].
+
+    Where the best correct action leads the best wrong one by less than `needed_lead`, take the wrong one,
+    unless that makes a wrong SWAP or skips a needed one.
+    """
+    labels = label_count(scores.shape[1])
+    verdicts = np.empty(scores.shape, np.uint8)
+    for row, b in enumerate(active):
+        judge(states, gold, b, verdicts[row])
+        action = _best(scores[row], verdicts[row], CORRECT)
+        wrong = _best(scores[row], verdicts[row], WRONG)
+        may_explore = wrong != NOTHING and wrong != SWAP and action != SWAP
+        if may_explore and scores[row, action] - scores[row, wrong] < needed_lead[row]:
+            action = wrong
+        transition, label = split_action(action, labels)
+        cost_of(states, gold, b, transition, True)
+        apply(states, b, transition, label)
+    return verdicts

@@ -1,0 +1,1 @@
+"""Plain tables and traces in, figures out."""

@@ -1,0 +1,1 @@
+"""The space format, its translation to Optuna, and the shipped spaces."""
