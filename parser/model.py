@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 import torch
@@ -12,10 +11,9 @@ from parser.data.batching import batch_by_length
 from parser.data.lexicon import FEATURES, Lexicon
 from parser.data.sentences import Sentence
 from parser.data.vectors import Vectors
-from parser.network.network import Network
-from parser.rollout import Step, roll_out
+from parser.network.network import Network, Scorer
+from parser.rollout import roll_out
 from parser.transitions.arc_hybrid import States, initial_states
-from parser.transitions.steps import follow_model
 
 BATCH_WORDS = 2000
 CHUNK_LINES = 20_000  # how much of a stream is held, and sorted into batches, at a time
@@ -44,22 +42,20 @@ class Model:
         trees: list[Tree] = [([], []) for _ in sentences]
         lengths = np.array([len(forms) for forms in sentences], np.int32)
         for batch in batch_by_length(np.maximum(lengths, 1), batch_words):
-            states, steps = self.start([sentences[i] for i in batch])
-            deque(steps, maxlen=0)
+            score, states = self.start([sentences[i] for i in batch])
+            deque(roll_out(score, states), maxlen=0)
             for row, i in enumerate(batch):
                 trees[i] = self.tree(states, row)
         return trees
 
     @torch.no_grad()
-    def start(self, batch: Sequence[Sequence[str]]) -> tuple[States, Iterator[Step]]:
-        """The states of one batch, and the greedy steps that take them to their ends."""
+    def start(self, batch: Sequence[Sequence[str]]) -> tuple[Scorer, States]:
+        """One batch, encoded and ready to be rolled out."""
         lengths = np.array([len(forms) for forms in batch], np.int32)
         features = np.zeros((len(batch), lengths.max() + 1, FEATURES), np.int32)
         for row, forms in enumerate(batch):
             features[row, : len(forms) + 1] = self.lexicon.encode(forms)
-        states = initial_states(lengths, SWAPS_PER_WORD)
-        score = self.network.eval().bind(features, lengths)
-        return states, roll_out(self.network, score, states, partial(follow_model, states))
+        return self.network.eval().bind(features, lengths), initial_states(lengths, SWAPS_PER_WORD)
 
     def tree(self, states: States, row: int) -> Tree:
         root = int(states.lengths[row])

@@ -83,6 +83,7 @@ class Config(Strict):
         0, "Update only once this many states broke the margin", {"loss": ["margin"]}
     )
     exploration: bool = option(True, "Follow the model's mistakes in training")
+    exploration_start: Count = option(2, "First epoch that explores", {"exploration": [True]})
     exploration_probability: Annotated[float, Field(ge=0, le=1)] = option(
         0.1, "Chance to follow a wrong action that is within the margin", {"exploration": [True]}
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +19,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 
 
 class Dropout(nn.Module):
-    """As `nn.Dropout`, whose Bernoulli draws are slower on a CPU than uniform ones."""
+    """As `nn.Dropout`. On a CPU the mask comes from NumPy, whose raw bits are far cheaper than torch's."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -27,4 +28,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return x
-        return x * torch.rand_like(x).ge_(self.rate).div_(1 - self.rate)
+        if not x.is_cpu:
+            return nn.functional.dropout(x, self.rate)
+        bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
+        kept = bits.view(np.uint16)[: x.numel()] >= int(self.rate * 2**16)
+        return x * torch.from_numpy(kept * np.float32(1 / (1 - self.rate))).view(x.shape)

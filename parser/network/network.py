@@ -1,6 +1,6 @@
 """The whole network."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,11 +11,8 @@ from parser.data.lexicon import Lexicon
 from parser.network.embeddings import Embeddings
 from parser.network.encoders import BiLSTM
 from parser.network.output import Output
-from parser.network.state_encoders import STATE_ENCODERS
+from parser.network.state_encoders import STATE_ENCODERS, EncodeStates
 from parser.network.views import View
-
-# States to their action scores [S, actions], and the weights [S, N] of each attention layer by name
-Scorer = Callable[[View], tuple[Tensor, dict[str, Tensor]]]
 
 
 class Network(nn.Module):
@@ -32,13 +29,21 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output.transition_of_action.device
 
-    def bind(self, features: np.ndarray, lengths: np.ndarray) -> Scorer:
+    def bind(self, features: np.ndarray, lengths: np.ndarray) -> "Scorer":
         """Encode a batch [B, N, FEATURES] once, for all of its states."""
         words = self.embeddings(torch.from_numpy(features).to(self.device, torch.long))
-        encode = self.state.bind(self.encoder(words, torch.from_numpy(lengths + 1).to(self.device)))
+        tokens = self.encoder(words, torch.from_numpy(lengths + 1).to(self.device))
+        return Scorer(self, self.state.bind(tokens))
 
-        def score(view: View) -> tuple[Tensor, dict[str, Tensor]]:
-            hidden, attention = encode(view)
-            return self.output(hidden), attention
 
-        return score
+@dataclass(frozen=True)
+class Scorer:
+    """A network bound to one batch."""
+
+    network: Network
+    encode: EncodeStates
+
+    def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
+        """Action scores [S, actions], and the weights [S, N] of each attention layer by name."""
+        hidden, attention = self.encode(view)
+        return self.network.output(hidden), attention

@@ -1,6 +1,7 @@
 """State encoders: from a parser state to the first hidden layer of the output MLPs."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -41,14 +42,17 @@ class Window(StateEncoder):
 
     def bind(self, tokens: Tensor) -> EncodeStates:
         rows = torch.cat([tokens.flatten(0, 1), self.padding])  # [B * N + 1, width]
-        table = self.projection(rows).view(len(rows) * self.slots, -1)
-        slots = torch.arange(self.slots, device=tokens.device)
+        return WindowTable(self.projection(rows).view(len(rows) * self.slots, -1))
 
-        def encode(view: View) -> tuple[Tensor, dict[str, Tensor]]:
-            picked = table.index_select(0, slots.add(view.window, alpha=self.slots).view(-1))
-            return picked.view(len(view), self.slots, -1).sum(1), {}
 
-        return encode
+@dataclass(frozen=True)
+class WindowTable:
+    table: Tensor  # [(B * N + 1) * slots, hidden]: what each token adds in each slot
+
+    def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
+        count, slots = view.window.shape
+        rows = torch.arange(slots, device=self.table.device).add(view.window, alpha=slots)
+        return self.table.index_select(0, rows.view(-1)).view(count, slots, -1).sum(1), {}
 
 
 class StackBuffer(StateEncoder):

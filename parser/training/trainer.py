@@ -20,12 +20,13 @@ from parser.evaluation import evaluate
 from parser.model import Model
 from parser.network.network import Scorer
 from parser.network.views import View
-from parser.rollout import Step, roll_out
+from parser.rollout import roll_out
+from parser.rollout.plain import Step
 from parser.training.history import Epoch, best_epoch, is_finished
 from parser.training.losses import LOSSES
 from parser.transitions.arc_hybrid import initial_states
 from parser.transitions.oracle import Gold
-from parser.transitions.steps import follow_oracle
+from parser.transitions.steps import Teacher
 
 # The most pairs of a state and a token that attention scores at once. Past that, a batch is scored in
 # chunks whose activations are recomputed during the backward pass.
@@ -123,14 +124,10 @@ class Trainer:
         rows, lengths = trees.padded_rows(batch), trees.lengths[batch]
         score = self.network.train().bind(self._forget_words(trees.features[rows], rng), lengths)
 
-        states = initial_states(lengths)
         gold = Gold(trees.heads[rows], trees.labels[rows], trees.order[rows], np.ones(rows.shape, np.bool_))
-
-        def policy(active: np.ndarray, scores: np.ndarray) -> np.ndarray:
-            return follow_oracle(states, gold, active, scores, self._needed_lead(len(active), rng))
-
+        teacher = Teacher(gold, self._needed_lead((len(batch), 2 * rows.shape[1]), rng))
         self.network.eval()  # actions are chosen without the MLPs' dropout
-        steps = [step._replace(attention={}) for step in roll_out(self.network, score, states, policy)]
+        steps = list(roll_out(score, initial_states(lengths), teacher))
         self.network.train()
 
         size = max(1, CHUNK_PAIRS // rows.size) if self.network.state.attends else len(steps)
@@ -144,11 +141,11 @@ class Trainer:
         verdicts = torch.from_numpy(np.concatenate([step.report for step in steps])).to(self.device)
         return LOSSES[self.config.loss](scores, verdicts, self.config)
 
-    def _needed_lead(self, count: int, rng: np.random.Generator) -> np.ndarray:
+    def _needed_lead(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """By how much the best correct action must lead in order to be followed."""
-        if not self.config.exploration:
-            return np.full(count, -np.inf)
-        return self.config.margin * (rng.random(count) < self.config.exploration_probability)
+        if not self.config.exploration or len(self.history) + 1 < self.config.exploration_start:
+            return np.full(shape, -np.inf)
+        return self.config.margin * (rng.random(shape) < self.config.exploration_probability)
 
     def _forget_words(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Read some words as unknown. Affixes and shapes stay, as they do for a word that is really new."""

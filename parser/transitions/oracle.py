@@ -11,7 +11,6 @@ from numba import njit
 
 from parser.transitions.arc_hybrid import (
     BUFFER,
-    LEFT_ARC,
     SHIFT,
     STACK,
     SWAP,
@@ -121,7 +120,11 @@ def cost_of(states: States, gold: Gold, b: int, transition: int, taken: bool) ->
 
 @njit(cache=True)
 def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
-    """Fill in a verdict on each action. A gold arc needs its gold label; any other arc may have any."""
+    """Fill in a verdict on each action.
+
+    An arc needs s0's gold label even when its gold head is lost. If any label would do, an exploring model
+    could lower its loss by losing heads early, and under the margin loss it does.
+    """
     labels = label_count(len(verdicts))
     costs = np.full(TRANSITIONS, NEVER)
     for transition in range(TRANSITIONS):
@@ -134,12 +137,7 @@ def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
         first, end = legal_actions(states, b, transition, labels)
         if first == end or costs[transition] > costs.min():
             verdicts[first:end] = WRONG
-        elif (
-            transition >= LEFT_ARC
-            and end - first > 1
-            and gold.heads[b, top] == arc_head(states, b, transition)
-            and gold.labels[b, top] != ANY_LABEL
-        ):
+        elif end - first > 1 and gold.labels[b, top] != ANY_LABEL:
             verdicts[first:end] = WRONG
             verdicts[first + gold.labels[b, top] - split_action(first, labels)[1]] = CORRECT
         else:

@@ -1,5 +1,7 @@
 """One lockstep move of a batch: read the `active` states, choose their actions, apply them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -20,6 +22,13 @@ from parser.transitions.arc_hybrid import (
 from parser.transitions.oracle import CORRECT, WRONG, Gold, cost_of, judge
 
 ABSENT = 0  # the place of a token in a structure that does not hold it
+
+
+class Teacher(NamedTuple):
+    """What guides a rollout in training."""
+
+    gold: Gold
+    needed_lead: np.ndarray  # [B, steps], used in a cycle: what the best correct action must lead by
 
 
 @njit(cache=True)
@@ -74,21 +83,22 @@ def _best(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
 
 @njit(cache=True)
 def follow_oracle(
-    states: States, gold: Gold, active: np.ndarray, scores: np.ndarray, needed_lead: np.ndarray
+    states: States, teacher: Teacher, step: int, active: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
     """Take each state's best correct action, and return the verdicts [active, actions].
 
-    Where the best correct action leads the best wrong one by less than `needed_lead`, take the wrong one,
+    Where the best correct action leads the best wrong one by less than is needed, take the wrong one,
     unless that makes a wrong SWAP or skips a needed one.
     """
     labels = label_count(scores.shape[1])
+    gold, needed_lead = teacher.gold, teacher.needed_lead[:, step % teacher.needed_lead.shape[1]]
     verdicts = np.empty(scores.shape, np.uint8)
     for row, b in enumerate(active):
         judge(states, gold, b, verdicts[row])
         action = _best(scores[row], verdicts[row], CORRECT)
         wrong = _best(scores[row], verdicts[row], WRONG)
         may_explore = wrong != NOTHING and wrong != SWAP and action != SWAP
-        if may_explore and scores[row, action] - scores[row, wrong] < needed_lead[row]:
+        if may_explore and scores[row, action] - scores[row, wrong] < needed_lead[b]:
             action = wrong
         transition, label = split_action(action, labels)
         cost_of(states, gold, b, transition, True)

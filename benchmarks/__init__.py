@@ -1,0 +1,1 @@
+"""Speed measurements. Each reports ratios taken in one run."""

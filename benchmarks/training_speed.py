@@ -1,0 +1,82 @@
+"""Training speed of the 2x125 window model against its BiLSTM alone, on one thread.
+
+    python -m benchmarks.training_speed TREEBANK [--vectors FILE] [--set KEY=VALUE]...
+
+The model is `bist` at 550 words a batch. The BiLSTM alone is bare `nn.LSTM`s of the same sizes, each
+direction on padded input of the same shapes: forward and backward passes, with no dropout, embeddings or
+optimiser. The two take turns on the batches of a whole epoch, so that a busy moment slows both.
+"""
+
+import argparse
+import resource
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from parser.config.files import changed, load_config, parse_assignments, settle_vectors
+from parser.data.batching import batch_by_length
+from parser.data.corpus import Corpus
+from parser.data.treebank import Treebank
+from parser.training.trainer import Trainer
+
+ROUNDS = 10
+
+
+class BareBiLSTM(nn.Module):
+    def __init__(self, input_width: int, width: int, layers: int) -> None:
+        super().__init__()
+        self.input_width = input_width
+        self.lstms = nn.ModuleList(
+            nn.LSTM(2 * width if layer else input_width, width) for layer in range(layers) for _ in range(2)
+        )
+
+    def seconds_for(self, lengths: np.ndarray) -> float:
+        x = torch.randn(int(lengths.max()) + 1, len(lengths), self.input_width, requires_grad=True)
+        started = time.process_time()
+        for layer in range(0, len(self.lstms), 2):
+            x = torch.cat([self.lstms[layer](x)[0], self.lstms[layer + 1](x.flip(0))[0].flip(0)], dim=-1)
+        x.sum().backward()
+        self.zero_grad()
+        return time.process_time() - started
+
+
+def main() -> None:
+    command = argparse.ArgumentParser(description=__doc__)
+    command.add_argument("treebank")
+    command.add_argument("--vectors", type=Path)
+    command.add_argument("--set", action="append", default=[])
+    options = command.parse_args()
+    torch.set_num_threads(1)
+
+    changes = {"batch_words": 550, "batch_sentences": None, **parse_assignments(options.set)}
+    config = settle_vectors(changed(load_config("bist"), changes), options.vectors is not None)
+    corpus = Corpus.read(Treebank(options.treebank), options.vectors, config.keep_vectors)
+    trainer = Trainer(config, corpus, seed=0, device=torch.device("cpu"))
+    bare = BareBiLSTM(trainer.network.embeddings.width, config.lstm_dim, config.lstm_layers)
+    rng, lengths = np.random.default_rng(0), corpus.train.lengths
+    batches = batch_by_length(lengths, config.batch_words, config.batch_sentences, rng)
+
+    def speeds(part: list[np.ndarray]) -> tuple[float, float]:
+        started = time.process_time()
+        trainer.train_on(part, rng, lambda words: None)
+        seconds = time.process_time() - started
+        words = sum(int(lengths[batch].sum()) for batch in part)
+        return words / seconds, words / sum(bare.seconds_for(lengths[batch]) for batch in part)
+
+    speeds(batches[:3])  # loads the compiled kernels
+    rounds = [speeds(batches[start::ROUNDS]) for start in range(min(ROUNDS, len(batches)))]
+    ratios = [ours / limit for ours, limit in rounds]
+    trainer.model.predict([sentence.forms for sentence in corpus.dev])  # counts towards peak memory
+    print(f"words a batch   {lengths.sum() / len(batches):.0f}")
+    print(f"trainer         {statistics.median(ours for ours, _ in rounds):.0f} words per CPU-second")
+    print(f"BiLSTM alone    {statistics.median(limit for _, limit in rounds):.0f} words per CPU-second")
+    print(f"ratio           {statistics.median(ratios):.2f} (from {min(ratios):.2f} to {max(ratios):.2f})")
+    print(f"peak memory     {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB")
+
+
+if __name__ == "__main__":
+    main()

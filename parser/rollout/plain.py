@@ -1,0 +1,41 @@
+"""The reference rollout: torch scores each step, for any network on any device."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from parser.network.network import Scorer
+from parser.network.views import View
+from parser.transitions.arc_hybrid import States, unfinished
+from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_places, read_window
+
+
+class Step(NamedTuple):
+    view: View  # the states before the move; a faster rollout may join many moves in one view
+    report: np.ndarray  # for each state: the teacher's verdicts, or else the action taken
+    attention: dict[str, Tensor]
+
+
+@torch.no_grad()
+def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> Iterator[Step]:
+    device, encoder = score.network.device, score.network.state
+    for step in count():
+        active = unfinished(states)
+        if not len(active):
+            return
+        view = View(
+            torch.from_numpy(active).to(device),
+            torch.from_numpy(read_window(states, active, *encoder.window)).to(device),
+            torch.from_numpy(read_places(states, active)).to(device) if encoder.attends else None,
+            len(states.lengths),
+            [len(active)],
+        )
+        scores, attention = score(view)
+        if teacher is None:
+            yield Step(view, follow_model(states, active, scores.cpu().numpy()), attention)
+        else:
+            yield Step(view, follow_oracle(states, teacher, step, active, scores.cpu().numpy()), {})
