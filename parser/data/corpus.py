@@ -81,4 +81,8 @@ def vectors_for(sentences: list[Sentence], path: Path | None, first: int) -> Vec
 
 
 def checksums(train: list[Sentence], dev: list[Sentence], vectors: Vectors | None) -> dict[str, str]:
-    return {"train": checksum(train), "dev": checksum(dev), **({"vectors": vectors.sha256} if vectors else {})}
+    return {
+        "train": checksum(train),
+        "dev": checksum(dev),
+        **({"vectors": vectors.sha256} if vectors else {}),
+    }

@@ -76,4 +76,8 @@ class Selection:
         """For each present item: its cell in [S, N], its state, and its token in [B, N]."""
         states, words = self.present.nonzero(as_tuple=True)
         width = self.present.shape[1]
-        return words.add(states, alpha=width), states, words.add(self.view.sentences.take(states), alpha=width)
+        return (
+            words.add(states, alpha=width),
+            states,
+            words.add(self.view.sentences.take(states), alpha=width),
+        )

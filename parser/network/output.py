@@ -38,6 +38,4 @@ def _mlp(widths: tuple[int, ...], activation: str, dropout: float) -> nn.Sequent
     layers: list[nn.Module] = []
     for width, next_width in pairwise(widths):
         layers += [ACTIVATIONS[activation](), Dropout(dropout), nn.Linear(width, next_width)]
-    # Under the margin loss, the quickest way to level random scores is to switch every ReLU off for good.
-    layers[-1].get_parameter("weight").data *= 0.01
     return nn.Sequential(*layers)

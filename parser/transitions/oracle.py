@@ -58,7 +58,9 @@ def projective_order(heads: np.ndarray) -> np.ndarray:
 @njit(cache=True)
 def _needs_swap(states: States, gold: Gold, b: int) -> bool:
     first, end = legal_actions(states, b, SWAP, 0)
-    return first < end and gold.order[b, peek(states, b, STACK, 0)] > gold.order[b, peek(states, b, BUFFER, 0)]
+    return (
+        first < end and gold.order[b, peek(states, b, STACK, 0)] > gold.order[b, peek(states, b, BUFFER, 0)]
+    )
 
 
 @njit(cache=True)

@@ -1,0 +1,3 @@
+from arcsweep.cli import main
+
+main()

@@ -1,0 +1,141 @@
+"""The API for one parser: train, load, parse, evaluate. None of it needs Ray, Optuna or MLflow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from os import PathLike
+from typing import Any, BinaryIO
+
+from conllu import TokenList
+
+from arcsweep._arguments import (
+    Location,
+    changes_of,
+    name_or_path,
+    optional_path,
+    path,
+    require_at_least,
+    treebank_of,
+)
+from parser.config.files import changed, load_config, settle_vectors
+from parser.data.sentences import format_sentences, read_sentences, read_trees
+from parser.data.token_lists import as_token_list, words_of
+from parser.storage import require_unused
+
+
+def train(
+    config: Location | None = None,
+    *,
+    out: Location,
+    treebank: Location | None = None,
+    train: Location | None = None,
+    dev: Location | None = None,
+    train_fraction: float = 1.0,
+    vectors: Location | None = None,
+    epochs: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    threads: int = 1,
+    resume: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train a parser into the folder `out`, and return what `arcsweep train --json` prints.
+
+    The config is `default` and the seed 0, unless given or stored in a model that is resumed.
+    """
+    from arcsweep._progress import training_progress
+    from parser.data.corpus import Corpus
+    from parser.devices import choose_device, cpu_threads
+    from parser.model_folder import read_description
+    from parser.training.history import best_epoch
+    from parser.training.run import IN_THE_WAY, is_started, train_into
+
+    require_at_least(0, seed=seed)
+    folder = path(out)
+    if resume and is_started(folder):
+        base, description = read_description(folder)
+        seed = description["training"]["seed"] if seed is None else seed
+    else:
+        require_unused(folder, IN_THE_WAY)
+        base = load_config("default")
+    base = base if config is None else load_config(name_or_path(config))
+    resolved = settle_vectors(changed(base, changes_of(overrides, epochs)), vectors is not None)
+    chosen = choose_device(device)
+    with cpu_threads(threads), training_progress(progress) as watcher:
+        data = treebank_of(treebank, train, dev, None, train_fraction)
+        corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors)
+        history = train_into(folder, resolved, corpus, seed or 0, chosen, resume, [watcher])
+    best = best_epoch(history)
+    return {
+        "model": str(folder),
+        "best_epoch": best.epoch,
+        "dev": {"uas": best.uas, "las": best.las},
+        "epochs": [epoch.model_dump() for epoch in history],
+    }
+
+
+class Parser:
+    """A saved model, ready to parse. Get one from `load`."""
+
+    def __init__(self, model: Location, *, device: str = "auto", threads: int = 1) -> None:
+        from parser.devices import choose_device
+        from parser.model_folder import load_model
+
+        require_at_least(1, threads=threads)
+        self._model, self._threads = load_model(path(model), choose_device(device)), threads
+
+    def parse(self, sentences: Iterable[TokenList | Sequence[str]]) -> list[TokenList]:
+        """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set."""
+        from parser.devices import cpu_threads
+
+        parsed = [as_token_list(sentence) for sentence in sentences]
+        words = [words_of(tokens) for tokens in parsed]
+        with cpu_threads(self._threads):
+            trees = self._model.predict([[word["form"] for word in sentence] for sentence in words])
+        for sentence, tree in zip(words, trees, strict=True):
+            for word, head, deprel in zip(sentence, *tree, strict=True):
+                word.update(head=head, deprel=deprel)
+        return parsed
+
+
+def load(model: Location, *, device: str = "auto", threads: int = 1) -> Parser:
+    """Open a model folder."""
+    return Parser(model, device=device, threads=threads)
+
+
+def parse(
+    model: Location, source: Location | BinaryIO, out: BinaryIO, *, device: str = "auto", threads: int = 1
+) -> None:
+    """Stream CoNLL-U from a file or a binary stream to the binary stream `out`, with predicted trees."""
+    from parser.devices import cpu_threads
+
+    with ExitStack() as stack:
+        stream = (
+            stack.enter_context(path(source).open("rb")) if isinstance(source, str | PathLike) else source
+        )
+        parser = load(model, device=device)
+        stack.enter_context(cpu_threads(threads))
+        for sentence in parser._model.parse(
+            read_sentences(stream, str(getattr(stream, "name", "the input")))
+        ):
+            out.write(format_sentences([sentence]).encode())
+    out.flush()
+
+
+def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
+    """Score a CoNLL-U file against another, and return what `arcsweep eval --json` prints."""
+    from parser import evaluation
+
+    return asdict(evaluation.evaluate(read_trees(path(gold)), read_trees(path(predicted))))
+
+
+def download(
+    name: str, *, release: str = "2.16", out: Location | None = None, mirror: str | None = None
+) -> str:
+    """Fetch a UD treebank into `out`, by default a folder of its name, and return that folder."""
+    from parser.data.download import download_treebank
+
+    folder = path(name if out is None else out)
+    download_treebank(name, release, folder, mirror)
+    return str(folder)

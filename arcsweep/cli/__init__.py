@@ -1,0 +1,47 @@
+"""The `arcsweep` program: exit codes, logging and output encoding."""
+
+import logging
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import arcsweep
+from arcsweep._inner_packages import claim
+from arcsweep.cli.commands import app
+
+FAILURE, BAD_INPUT = 1, 2
+PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError
+
+
+class StandardError(logging.Handler):
+    """Looks `sys.stderr` up each time, since progress bars replace it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+def main() -> None:
+    claim()
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    log = logging.getLogger("arcsweep")
+    log.setLevel(logging.INFO)
+    log.addHandler(StandardError())
+    log.propagate = False
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that child processes are stopped too
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="arcsweep")  # exits with 130 on Ctrl-C
+    except arcsweep.InputError as error:
+        _exit(str(error), BAD_INPUT)
+    except arcsweep.RunError as error:
+        _exit(str(error), FAILURE)
+    except OSError as error:
+        message = f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error)
+        _exit(message, BAD_INPUT if isinstance(error, PATH_ERRORS) else FAILURE)
+
+
+def _exit(message: str, code: int) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(code)

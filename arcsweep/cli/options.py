@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such as runs/NAME.")]
+
+Treebank = Annotated[
+    str | None, Option(metavar="FOLDER", help="A folder in UD's layout, or `demo`, which is synthetic.")
+]
+Train = Annotated[str | None, Option(metavar="FILE", help="The training file, in place of the treebank's.")]
+Dev = Annotated[
+    str | None, Option(metavar="FILE", help="The dev file. With none, a tenth of train is held out.")
+]
+UnreadTest = Annotated[str | None, Option(metavar="FILE", help="Accepted and never opened: see `final`.")]
+TrainFraction = Annotated[float, Option(metavar="SHARE", help="Train on a seeded part of train.")]
+Vectors = Annotated[
+    str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text, or its .gz.")
+]
+
+Epochs = Annotated[int | None, Option(metavar="N", help="Most epochs, in place of the config's.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change an option. Repeatable.")]
+Workspace = Annotated[str, Option(metavar="FOLDER", help="The folder for sweeps and the MLflow store.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from where the run in --out stopped.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
+
+Address = Annotated[str | None, Option(metavar="auto", help="Join a running Ray cluster.")]
+ThreadsPerTrial = Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")]
+GpusPerTrial = Annotated[
+    float | None, Option(metavar="SHARE", help="From 0 to 1. By default 1 if there are GPUs.")
+]
+Parallel = Annotated[int | None, Option(metavar="N", help="Most trials at once. By default all that fit.")]

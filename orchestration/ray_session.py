@@ -1,0 +1,114 @@
+"""Starting a private Ray on this machine, or joining a cluster, and sharing out its cores and GPUs."""
+
+import logging
+import math
+import os
+import secrets
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+
+from parser.errors import InputError
+
+TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Tune's own would make Ctrl-C look like success
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),  # the ledger is the snapshot
+    "TUNE_MAX_PENDING_TRIALS_PG": "1000",  # the searcher sets the limit
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+}
+LOCAL_SETTINGS = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this makes Ray listen on loopback alone
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one for the process, since Ray remembers the first it sees
+}
+
+
+@dataclass(frozen=True)
+class Resources:
+    address: str | None = None  # of a running cluster
+    threads_per_trial: int = 1
+    gpus_per_trial: float | None = None  # None for one where there are any
+    parallel: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.gpus_per_trial is not None and not (0 <= self.gpus_per_trial <= 1):
+            raise InputError(f"--gpus-per-trial is {self.gpus_per_trial}, but must be from 0 to 1.")
+
+    def gpus(self) -> float:
+        if self.gpus_per_trial is not None:
+            return self.gpus_per_trial
+        return 1 if ray.cluster_resources().get("GPU") else 0
+
+    def slots(self) -> int:
+        """How many trials the nodes that are up can hold, each with cores of its own."""
+        gpus, total = self.gpus(), 0
+        for node in ray.nodes():
+            if node["Alive"]:
+                fit = int(node["Resources"].get("CPU", 0)) // self.threads_per_trial
+                total += (
+                    min(fit, int(node["Resources"].get("GPU", 0)) * math.floor(1 / gpus)) if gpus else fit
+                )
+        return min(total, self.parallel or total)
+
+
+@contextmanager
+def ray_session(resources: Resources) -> Iterator[None]:
+    """A Ray that can hold at least one trial. One that the caller has started is used as it is."""
+    ours = not ray.is_initialized()
+    local = ours and resources.address in (None, "local")
+    with (
+        patch.dict(os.environ, TUNE_SETTINGS | (LOCAL_SETTINGS if local else {})),
+        # Ray reads that first local setting on import, which may be long past
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER and not local),
+        tempfile.TemporaryDirectory(prefix="arcsweep-ray-") as scratch,
+    ):
+        try:
+            if ours:
+                _start(None if local else resources.address, Path(scratch))
+            if not resources.slots():
+                have = ray.cluster_resources()
+                raise InputError(
+                    f"No machine can hold a trial of {resources.threads_per_trial} threads and "
+                    f"{resources.gpus():g} GPUs: Ray has {have.get('CPU', 0):g} cores and "
+                    f"{have.get('GPU', 0):g} GPUs. Lower --threads-per-trial or --gpus-per-trial."
+                )
+            yield
+        finally:
+            if ours:
+                ray.shutdown()
+
+
+def _start(address: str | None, scratch: Path) -> None:
+    # Ray puts the working folder and the script's folder first on its workers' import path,
+    # where a user's own parser.py would hide ours.
+    script_folder = str(Path(sys.argv[0]).resolve().parent)
+    with chdir(scratch), patch.object(sys, "path", [entry for entry in sys.path if entry != script_folder]):
+        if address is None:
+            with patch.dict(os.environ, _private_home(scratch)):
+                ray.init("local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+            return
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(f"--address {address}: no Ray cluster answers. {error}") from None
+
+
+def _private_home(folder: Path) -> dict[str, str]:
+    """Ray asks cloud metadata addresses who hosts it, unless a file in its home folder says so."""
+    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n", encoding="utf-8")
+    return {
+        "HOME": str(folder),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+    }

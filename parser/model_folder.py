@@ -1,0 +1,61 @@
+"""A saved model: a folder of JSON and safetensors, with no pickle."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from parser.config.documents import validated
+from parser.config.schema import Config
+from parser.data.lexicon import Lexicon
+from parser.data.vectors import Vectors
+from parser.errors import InputError
+from parser.model import Model
+from parser.storage import read_versioned, write_atomically, write_json
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS, VECTORS = "model.json", "weights.safetensors", "vectors.safetensors"
+
+
+def save_description(model: Model, folder: Path, training: dict[str, Any]) -> None:
+    """Write all that stays the same during training."""
+    description = {
+        "format": FORMAT,
+        "config": model.config.model_dump(mode="json"),
+        "training": training,
+        "lexicon": model.lexicon.entries,
+        "tuned_rows": model.tuned_rows,
+    }
+    write_json(folder / DESCRIPTION, description)
+    if model.vectors and not (folder / VECTORS).exists():
+        model.vectors.save(folder / VECTORS)
+
+
+def save_weights(weights: dict[str, Tensor], folder: Path) -> None:
+    write_atomically(folder / WEIGHTS, safetensors.torch.save(weights))
+
+
+def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
+    if not (folder / DESCRIPTION).is_file():
+        raise InputError(f"{folder} is not a model folder: it has no {DESCRIPTION}.")
+    description = read_versioned(folder / DESCRIPTION, FORMAT)
+    return validated(Config, description.get("config"), str(folder / DESCRIPTION)), description
+
+
+def load_model(folder: Path, device: torch.device) -> Model:
+    config, description = read_description(folder)
+    if not (folder / WEIGHTS).exists():
+        raise InputError(f"{folder} has no weights: its training has not finished an epoch.")
+    vectors = None if config.vectors == "none" else Vectors.load(folder / VECTORS)
+    try:
+        lexicon = Lexicon(description["lexicon"], vectors.keys if vectors else ())
+        with torch.random.fork_rng([]):
+            model = Model(config, lexicon, vectors, description["tuned_rows"])
+        model.network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    except (KeyError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{folder} is damaged: {error}") from None
+    model.network.to(device)
+    return model

@@ -1,0 +1,54 @@
+"""A parse step by step, with the attention weights behind each action, as plain JSON values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from parser.data.sentences import Sentence
+from parser.model import Model
+from parser.rollout import plain
+from parser.transitions.arc_hybrid import BUFFER, NOTHING, STACK, split_action
+
+FORMAT = 1
+TRANSITION_NAMES = ["SHIFT", "SWAP", "LEFT-ARC", "RIGHT-ARC"]
+SAMPLE_SIZE, SAMPLE_LENGTH, MAX_SAMPLE_LENGTH = 3, 12, 60
+
+
+def sample_sentences(dev: Sequence[Sentence]) -> list[list[str]]:
+    """The words of a few sentences that fit a picture. They depend on the data alone."""
+    closest = sorted(dev, key=lambda sentence: abs(len(sentence) - SAMPLE_LENGTH))
+    return [sentence.forms[:MAX_SAMPLE_LENGTH] for sentence in closest[:SAMPLE_SIZE]]
+
+
+def trace(model: Model, sentences: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """The model must attend. Tokens count from 0, and the root is the one after the last word."""
+    return {"format": FORMAT, "sentences": [_trace_one(model, forms) for forms in sentences]}
+
+
+def _trace_one(model: Model, forms: Sequence[str]) -> dict[str, Any]:
+    score, states = model.start([forms])
+    steps = []
+    for step in plain.roll_out(score, states):
+        assert step.view.places is not None
+        places = step.view.places[0].cpu().numpy()
+        transition, label = split_action(step.report[0], len(model.lexicon.deprels))
+        steps.append(
+            {
+                "stack": _in_order(places[STACK]),
+                "buffer": _in_order(places[BUFFER]),
+                "transition": TRANSITION_NAMES[transition],
+                "deprel": None if label == NOTHING else model.lexicon.deprels[label],
+                "weights": {
+                    layer: [round(weight, 5) for weight in weights[0].tolist()]
+                    for layer, weights in step.attention.items()
+                },
+            }
+        )
+    heads, deprels = model.tree(states, 0)
+    return {"words": list(forms), "heads": heads, "deprels": deprels, "steps": steps}
+
+
+def _in_order(places: np.ndarray) -> list[int]:
+    """A structure's tokens, from its top or front."""
+    return sorted(np.flatnonzero(places).tolist(), key=lambda token: places[token])

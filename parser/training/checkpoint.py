@@ -1,0 +1,38 @@
+"""All that a trainer needs to go on after an epoch, as one safetensors file."""
+
+import safetensors.torch
+import torch
+from pydantic import TypeAdapter
+from torch import Tensor
+
+from parser.training.history import Epoch
+from parser.training.trainer import Trainer
+
+HISTORY = TypeAdapter(list[Epoch])
+
+
+def weights_of(trainer: Trainer) -> dict[str, Tensor]:
+    """Copies on the CPU. On CUDA an LSTM's weights share one buffer, which safetensors refuses."""
+    return {name: tensor.to("cpu", copy=True) for name, tensor in trainer.network.state_dict().items()}
+
+
+def make_checkpoint(trainer: Trainer) -> bytes:
+    tensors = {f"weights/{name}": tensor for name, tensor in weights_of(trainer).items()}
+    for name, parameter in trainer.network.named_parameters():
+        for kind, tensor in trainer.optimizer.state[parameter].items():
+            tensors[f"optimizer/{name}/{kind}"] = tensor.cpu().contiguous()
+    tensors["history"] = torch.frombuffer(bytearray(HISTORY.dump_json(trainer.history)), dtype=torch.uint8)
+    return safetensors.torch.save(tensors)
+
+
+def restore(trainer: Trainer, checkpoint: bytes) -> None:
+    tensors = safetensors.torch.load(checkpoint)
+
+    def under(prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+    trainer.network.load_state_dict(under("weights/"))
+    for name, parameter in trainer.network.named_parameters():
+        moments = under(f"optimizer/{name}/")
+        trainer.optimizer.state[parameter] = {k: t.to(trainer.device, copy=True) for k, t in moments.items()}
+    trainer.history = HISTORY.validate_json(tensors["history"].numpy().tobytes())

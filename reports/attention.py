@@ -1,0 +1,50 @@
+"""A picture of where a parser attends at each step."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.figure import Figure
+
+CELL_INCHES, MAX_LABEL, MAX_STEPS = 0.24, 16, 120
+ABSENT_COLOUR = "#e8e8e8"
+
+
+def attention_picture(sentence: dict[str, Any]) -> bytes:
+    """A PNG of one traced sentence: a panel for each attention layer, a row for each step."""
+    steps = sentence["steps"][:MAX_STEPS]
+    words = [_short(word) for word in [*sentence["words"], "ROOT"]]
+    actions = [f"{step['transition']} {_short(step['deprel'] or '')}".strip() for step in steps]
+    layers = list(steps[0]["weights"])
+    panel, left, gap, right, top, bottom = max(len(words) * CELL_INCHES, 2), 1.9, 0.3, 1.0, 0.5, 1.2
+    width, height = left + len(layers) * (panel + gap) + right, top + len(steps) * CELL_INCHES + bottom
+
+    # A word such as $x$ is text, not a formula
+    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
+        figure = Figure(figsize=(width, height), dpi=100)
+
+        def axes_at(x: float, inches: float) -> Any:
+            return figure.add_axes((x / width, bottom / height, inches / width, 1 - (top + bottom) / height))
+
+        for column, layer in enumerate(layers):
+            weights = np.full((len(steps), len(words)), np.nan)
+            for row, step in enumerate(steps):
+                weights[row, step[layer]] = np.take(step["weights"][layer], step[layer])
+            axes = axes_at(left + column * (panel + gap), panel)
+            colours = colormaps["Blues"].with_extremes(bad=ABSENT_COLOUR)
+            image = axes.imshow(weights, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
+            axes.set_title(f"Attention over the {layer}")
+            axes.set_xticks(range(len(words)), words, rotation=60, ha="right", rotation_mode="anchor")
+            axes.set_yticks(*((range(len(steps)), actions) if column == 0 else ([],)))
+        figure.colorbar(image, axes_at(width - right, 0.15), label="weight (grey: word is elsewhere)")
+        picture = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"

@@ -1,0 +1,13 @@
+description: The settings that matter most, over the window model and stack-buffer attention.
+trials: 20
+parameters:
+  state: [window, stack-buffer]
+  scoring: [dot, scaled-dot, general, concat, biaffine]
+  positions: [none, sinusoidal, sinusoidal-norm, learned-concat, learned-add]
+  lstm_layers: {low: 1, high: 3}
+  lstm_dropout: {low: 0.1, high: 0.5}
+  mlp_layers: [[100], [200], [100, 100]]
+  mlp_dropout: {low: 0.1, high: 0.5}
+  embedding_dropout: {low: 0.1, high: 0.5}
+  clip_at: {low: 0.5, high: 10, log: true}
+  lr: {low: 1e-3, high: 1e-2, log: true}

@@ -1,0 +1,47 @@
+"""A search space with every value checked and typed, as sweeps store it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from parser.config.schema import Count, Strict, applies, holds
+
+
+class Parameter(Strict):
+    """Either `choices`, or a range from `low` to `high`."""
+
+    choices: Annotated[list[Any], Field(min_length=1)] | None = None
+    low: Any = None
+    high: Any = None
+    log: bool = False
+    step: Annotated[float, Field(gt=0)] | None = None
+    when: dict[str, Any] = {}  # noqa: RUF012
+
+    def contains(self, value: Any) -> bool:
+        if self.choices is not None:
+            return value in self.choices
+        if value is None or not self.low <= value <= self.high:
+            return False
+        steps = (value - self.low) / self.step if self.step else 0
+        return abs(steps - round(steps)) < 1e-9
+
+
+class Pruning(Strict):
+    """Early scores favour fast starters. The grace period and the spared trials give the others a chance."""
+
+    grace: Annotated[float, Field(ge=0, le=1)] = 0.25  # the share of its epochs that every trial gets
+    spare: Annotated[float, Field(ge=0, le=1)] = 0.2  # the share of trials that are never pruned
+    keep: Annotated[float, Field(gt=0, le=1)] = 0.5  # go on while among this top share of complete trials
+    after_trials: Count = 2  # complete trials needed to compare with
+
+
+class Space(Strict):
+    description: str = ""
+    parameters: Annotated[dict[str, Parameter], Field(min_length=1)]  # each after those it depends on
+    random_trials: Count = 6  # drawn at random before TPE takes over
+    pruning: Pruning = Pruning()
+
+    def is_searched(self, key: str, values: Mapping[str, Any]) -> bool:
+        """Whether parameter `key` is drawn in a trial whose other options have these values."""
+        return applies(key, values) and holds(self.parameters[key].when, values)
