@@ -73,6 +73,7 @@ class Config(Strict):
     mlp_layers: Layers = option((100,), "Hidden widths of the transition MLP", section="Output")
     mlp_activation: Activation = option("relu", "Activation of the transition MLP")
     mlp_dropout: Rate = option(0.25, "Dropout after each hidden layer of the transition MLP")
+    mlp_norm: bool = option(True, "Layer norm before each activation, so that units do not die or saturate")
     label_mlp_layers: Layers | None = option(None, "As mlp_layers, for the label MLP; null for the same")
     label_mlp_activation: Activation | None = option(None, "As mlp_activation; null for the same")
     label_mlp_dropout: Rate | None = option(None, "As mlp_dropout; null for the same")
@@ -103,9 +104,9 @@ class Config(Strict):
     patience: Count | None = option(10, "Stop after this many epochs with no better dev LAS; null for never")
     lr: Annotated[float, Field(gt=0)] = option(0.004, "Adam's peak learning rate")
     schedule: Literal["constant", "linear", "cosine"] = option("linear", "How the rate falls to 0, if at all")
-    warmup: Rate = option(0.0, "Share of training in which the rate rises from 0")
+    warmup_batches: Annotated[int, Field(ge=0)] = option(50, "Batches over which the rate first rises from 0")
     beta2: Rate = option(0.99, "Adam's decay of squared gradients")
-    batch_words: Count = option(550, "Most words in a batch, padding included")
+    batch_words: Count = option(300, "Most words in a batch, padding included")
     batch_sentences: Count | None = option(None, "Most sentences in a batch; null for no limit")
 
     def applicable(self) -> dict[str, Any]:

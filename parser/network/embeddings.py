@@ -11,7 +11,8 @@ from parser.config.schema import Config
 from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, VECTOR, WORD, Lexicon
 from parser.network.layers import Dropout
 
-SCALE = 0.3  # the size that every kind of input starts at; small enough for Adam to move it quickly
+LEARNED_SIZE = 0.1  # of a learned embedding's entries at the start: Adam soon outweighs the random part
+PRETRAINED_SIZE = 0.3  # a file's vectors are scaled to this, whatever tool made them
 
 
 class Learned(nn.Module):
@@ -20,7 +21,9 @@ class Learned(nn.Module):
     def __init__(self, rows: int, width: int, columns: slice) -> None:
         super().__init__()
         self.width, self.columns = width, columns
-        self.table = nn.Parameter(torch.randn(rows, width) * SCALE / (columns.stop - columns.start) ** 0.5)
+        self.table = nn.Parameter(
+            torch.randn(rows, width) * LEARNED_SIZE / (columns.stop - columns.start) ** 0.5
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         return F.embedding(features[..., self.columns], self.table).sum(-2)
@@ -43,13 +46,13 @@ class Pretrained(nn.Module):
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self.register_buffer("table", torch.from_numpy(table), persistent=False)
         size = float(torch.linalg.vector_norm(self.table, dim=1).mean()) / self.width**0.5
-        self.register_buffer("scale", torch.tensor(SCALE / (size or 1.0)))
+        self.register_buffer("scale", torch.tensor(PRETRAINED_SIZE / (size or 1.0)))
         learned = np.concatenate([np.arange(RESERVED), tuned_rows]).astype(np.int64)
         offset_rows = torch.full((RESERVED + len(table),), len(learned))  # the last row stays zero
         offset_rows[learned] = torch.arange(len(learned))
         self.register_buffer("offset_rows", offset_rows, persistent=False)
         self.offsets = nn.Parameter(torch.zeros(len(learned) + 1, self.width))
-        nn.init.normal_(self.offsets[:RESERVED], std=SCALE)
+        nn.init.normal_(self.offsets[:RESERVED], std=PRETRAINED_SIZE)
 
     def forward(self, features: Tensor) -> Tensor:
         rows = features[..., VECTOR]

@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from parser.config.schema import Config
-from parser.network.layers import ACTIVATIONS, Dropout
+from parser.network.layers import ACTIVATIONS, NORM_EPSILON, Dropout
 from parser.transitions.arc_hybrid import TRANSITIONS, action_count, split_action
 
 
@@ -18,14 +19,18 @@ class Output(nn.Module):
     def __init__(self, config: Config, labels: int) -> None:
         super().__init__()
         actions = action_count(labels)
-        label_layers = config.label_mlp_layers or config.mlp_layers
-        label_activation = config.label_mlp_activation or config.mlp_activation
-        label_dropout = config.mlp_dropout if config.label_mlp_dropout is None else config.label_mlp_dropout
-        self.first_widths = [config.mlp_layers[0], label_layers[0]]
-        self.transition = _mlp((*config.mlp_layers, TRANSITIONS), config.mlp_activation, config.mlp_dropout)
-        self.label = _mlp((*label_layers, actions), label_activation, label_dropout)
+        self.transition = MLP(
+            (*config.mlp_layers, TRANSITIONS), config.mlp_activation, config.mlp_dropout, config.mlp_norm
+        )
+        self.label = MLP(
+            (*(config.label_mlp_layers or config.mlp_layers), actions),
+            config.label_mlp_activation or config.mlp_activation,
+            config.mlp_dropout if config.label_mlp_dropout is None else config.label_mlp_dropout,
+            config.mlp_norm,
+        )
+        self.first_widths = [self.transition.widths[0], self.label.widths[0]]
         transitions = torch.tensor([split_action(action, labels)[0] for action in range(actions)])
-        spread = nn.functional.one_hot(transitions, TRANSITIONS).T.float().contiguous()
+        spread = F.one_hot(transitions, TRANSITIONS).T.float().contiguous()
         self.register_buffer("transition_of_action", spread, persistent=False)
 
     def forward(self, hidden: Tensor) -> Tensor:
@@ -34,8 +39,22 @@ class Output(nn.Module):
         return torch.addmm(self.label(for_label), self.transition(for_transition), self.transition_of_action)
 
 
-def _mlp(widths: tuple[int, ...], activation: str, dropout: float) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for width, next_width in pairwise(widths):
-        layers += [ACTIVATIONS[activation](), Dropout(dropout), nn.Linear(width, next_width)]
-    return nn.Sequential(*layers)
+class MLP(nn.Module):
+    """Layers of layer norm (without gain or bias), activation, dropout and a linear map."""
+
+    def __init__(self, widths: tuple[int, ...], activation: str, dropout: float, norm: bool) -> None:
+        super().__init__()
+        self.widths, self.activation, self.norm = widths, activation, norm
+        self.activations = nn.ModuleList(ACTIVATIONS[activation]() for _ in widths[1:])
+        self.dropout = Dropout(dropout)
+        self.linears = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        for weight in self.linears.parameters():
+            if weight.ndim == 2:  # from torch's smaller default, training starts on a long plateau
+                nn.init.kaiming_normal_(weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        for activation, linear in zip(self.activations, self.linears, strict=True):
+            if self.norm:
+                x = F.layer_norm(x, x.shape[1:], eps=NORM_EPSILON)
+            x = linear(self.dropout(activation(x)))
+        return x

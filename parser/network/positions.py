@@ -6,9 +6,8 @@ from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.network.items import Items
-from parser.network.layers import Dropout
+from parser.network.layers import NORM_EPSILON, Dropout
 
-NORM_EPSILON = 1e-5
 WAVELENGTH = 10_000
 
 

@@ -8,7 +8,9 @@ import torch
 from numba import njit
 from torch import nn
 
+from parser.network.layers import NORM_EPSILON
 from parser.network.network import Scorer
+from parser.network.output import MLP
 from parser.network.state_encoders import WindowTable
 from parser.network.views import View
 from parser.rollout.plain import Step
@@ -17,20 +19,19 @@ from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_
 
 RECTIFIER, TANH, HARD_TANH, SIGMOID, ELU, GELU = range(6)
 KERNELS = {
-    nn.ReLU: RECTIFIER,
-    nn.LeakyReLU: RECTIFIER,
-    nn.PReLU: RECTIFIER,
-    nn.Tanh: TANH,
-    nn.Hardtanh: HARD_TANH,
-    nn.Sigmoid: SIGMOID,
-    nn.ELU: ELU,
-    nn.GELU: GELU,
+    "relu": RECTIFIER,
+    "leaky-relu": RECTIFIER,
+    "prelu": RECTIFIER,
+    "tanh": TANH,
+    "hard-tanh": HARD_TANH,
+    "sigmoid": SIGMOID,
+    "elu": ELU,
+    "gelu": GELU,
 }
 
 
-class MLP(NamedTuple):
-    """Layers of an activation and a linear map."""
-
+class FlatMLP(NamedTuple):
+    norm: bool
     activation: int
     slopes: np.ndarray  # [layers], of a rectifier below zero
     widths: np.ndarray  # [layers + 1]
@@ -42,7 +43,7 @@ def supports(score: Scorer) -> bool:
     return (
         isinstance(score.encode, WindowTable)
         and score.network.device.type == "cpu"
-        and all(type(mlp[0]) in KERNELS for mlp in (output.transition, output.label))
+        and all(mlp.activation in KERNELS for mlp in (output.transition, output.label))
     )
 
 
@@ -62,20 +63,18 @@ def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> l
     return [Step(view, np.concatenate(verdicts), {})]
 
 
-def _flatten(mlp: nn.Sequential) -> MLP:
-    linears = [layer for layer in mlp if isinstance(layer, nn.Linear)]
+def _flatten(mlp: MLP) -> FlatMLP:
     slopes = [
         layer.weight.item() if isinstance(layer, nn.PReLU) else getattr(layer, "negative_slope", 0.0)
-        for layer in mlp
-        if type(layer) in KERNELS
+        for layer in mlp.activations
     ]
-    widths = [linears[0].in_features, *(linear.out_features for linear in linears)]
-    weights = torch.cat([part for linear in linears for part in (linear.weight.T.flatten(), linear.bias)])
-    return MLP(KERNELS[type(mlp[0])], np.array(slopes, np.float32), np.array(widths), weights.numpy())
+    weights = torch.cat([part.t().flatten() for part in mlp.linears.parameters()]).numpy()
+    kernel = KERNELS[mlp.activation]
+    return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights)
 
 
 @njit(cache=True)
-def _parse(states: States, table: np.ndarray, stack: int, transition: MLP, label: MLP) -> None:
+def _parse(states: States, table: np.ndarray, stack: int, transition: FlatMLP, label: FlatMLP) -> None:
     active = unfinished(states)
     while len(active):
         window = read_window(states, active, stack, table.shape[1] - stack)
@@ -85,7 +84,7 @@ def _parse(states: States, table: np.ndarray, stack: int, transition: MLP, label
 
 @njit(cache=True)
 def _teach(
-    states: States, teacher: Teacher, table: np.ndarray, stack: int, transition: MLP, label: MLP
+    states: States, teacher: Teacher, table: np.ndarray, stack: int, transition: FlatMLP, label: FlatMLP
 ) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
     actives, windows, verdicts = [], [], []  # type: ignore[var-annotated]
     active = unfinished(states)
@@ -100,7 +99,7 @@ def _teach(
 
 
 @njit(cache=True)
-def _scores(table: np.ndarray, window: np.ndarray, transition: MLP, label: MLP) -> np.ndarray:
+def _scores(table: np.ndarray, window: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np.ndarray:
     """[states, actions], from `table` [tokens, slots, hidden]."""
     split = transition.widths[0]
     transitions = _run(transition, _first_layer(table, window, 0, split))
@@ -124,7 +123,7 @@ def _first_layer(table: np.ndarray, window: np.ndarray, start: int, end: int) ->
 
 
 @njit(cache=True, fastmath={"contract"})
-def _run(mlp: MLP, x: np.ndarray) -> np.ndarray:
+def _run(mlp: FlatMLP, x: np.ndarray) -> np.ndarray:
     start = 0
     for layer in range(len(mlp.slopes)):
         inputs, outputs = mlp.widths[layer], mlp.widths[layer + 1]
@@ -132,6 +131,8 @@ def _run(mlp: MLP, x: np.ndarray) -> np.ndarray:
         start += weights.size
         y = np.empty((len(x), outputs), np.float32)
         for row in range(len(x)):
+            if mlp.norm:
+                _normalise(x[row])
             for j in range(outputs):
                 y[row, j] = weights[inputs, j]
             for i in range(inputs):
@@ -141,6 +142,16 @@ def _run(mlp: MLP, x: np.ndarray) -> np.ndarray:
                         y[row, j] += value * weights[i, j]
         x = y
     return x
+
+
+@njit(cache=True, fastmath={"reassoc"})
+def _normalise(x: np.ndarray) -> None:
+    mean = x.sum() / np.float32(len(x))
+    squares = np.float32(0)
+    for i in range(len(x)):
+        x[i] -= mean
+        squares += x[i] * x[i]
+    x *= np.float32(1 / math.sqrt(squares / len(x) + NORM_EPSILON))
 
 
 @njit(cache=True)

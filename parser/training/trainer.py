@@ -113,7 +113,7 @@ class Trainer:
                 raise RunError(f"Training diverged in epoch {len(self.history) + 1}. Try a lower `lr`.")
             violations += int(losses.count_nonzero()) if needed_violations else 0
             if violations >= needed_violations or index == len(batches) - 1:
-                self._update(done=(len(self.history) + (index + 0.5) / len(batches)) / self.config.epochs)
+                self._update(len(self.history) * len(batches) + index, self.config.epochs * len(batches))
                 violations = 0
             on_words(words[index])
         return total
@@ -155,17 +155,16 @@ class Trainer:
             features[forgotten, VECTOR] = UNKNOWN
         return features
 
-    def _update(self, done: float) -> None:
-        """One optimiser step, when the share `done` of all training is behind."""
+    def _update(self, batch: int, batches: int) -> None:
+        """One optimiser step, at this batch among those of all epochs."""
         config = self.config
         if config.clipping == "norm":
             nn.utils.clip_grad_norm_(self.parameters, config.clip_at)
         elif config.clipping == "value":
             nn.utils.clip_grad_value_(self.parameters, config.clip_at)
-        if done < config.warmup:
-            share = done / config.warmup
-        else:
-            share = SCHEDULES[config.schedule]((done - config.warmup) / (1 - config.warmup))
+        share = SCHEDULES[config.schedule](batch / batches) * min(
+            1, (batch + 1) / (config.warmup_batches + 1)
+        )
         for group in self.optimizer.param_groups:
             group["lr"] = config.lr * share
         self.optimizer.step()

@@ -13,6 +13,7 @@ window_buffer: 1
 mlp_layers: [100]
 mlp_activation: tanh
 mlp_dropout: 0.25
+mlp_norm: false
 loss: margin
 margin: 1.0
 min_violations: 50
@@ -23,6 +24,7 @@ clip_at: 5
 epochs: 40
 lr: 0.001
 schedule: constant
+warmup_batches: 0
 beta2: 0.999
 batch_sentences: 4
 batch_words: 2000
