@@ -25,6 +25,7 @@ TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),  # the ledger is the snapshot
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",  # the searcher sets the limit
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints to standard output at any verbosity
 }
 LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this makes Ray listen on loopback alone

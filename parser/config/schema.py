@@ -70,7 +70,7 @@ class Config(Strict):
         0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}
     )
 
-    mlp_layers: Layers = option((100,), "Hidden widths of the transition MLP", section="Output")
+    mlp_layers: Layers = option((200,), "Hidden widths of the transition MLP", section="Output")
     mlp_activation: Activation = option("relu", "Activation of the transition MLP")
     mlp_dropout: Rate = option(0.25, "Dropout after each hidden layer of the transition MLP")
     mlp_norm: bool = option(True, "Layer norm before each activation, so that units do not die or saturate")
