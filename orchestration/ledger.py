@@ -93,7 +93,7 @@ class Ledger:
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:
-    """The complete trial with the best dev LAS; the earliest of equals. Other trials' scores are not final."""
+    """The complete trial with the best dev LAS; the earliest of equals. No other score is final."""
     complete = [trial for trial in trials if trial.state == "complete"]
     return max(complete, key=lambda trial: trial.best_las or 0.0, default=None)
 

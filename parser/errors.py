@@ -1,7 +1,6 @@
 """Errors that a user can act on."""
 
 import difflib
-from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -12,6 +11,7 @@ class RunError(RuntimeError):
     """The input was fine, but the work failed: training diverged, or a server did not answer."""
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: list[str]) -> str:
     """The known name that `name` most likely stands for."""
-    return difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=0)[0]
+    initials = "".join(word[:1] for word in name.lower().split("_"))  # learning_rate is lr
+    return initials if initials in known else difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]

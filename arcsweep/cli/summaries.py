@@ -6,8 +6,8 @@ from typing import Any
 
 
 def of_training(result: dict[str, Any]) -> str:
-    dev = result["dev"]
-    return f"Saved epoch {result['best_epoch']} to {result['model']}: dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}"
+    scores = f"dev LAS {result['dev']['las']:.2f}, UAS {result['dev']['uas']:.2f}"
+    return f"Saved epoch {result['best_epoch']} to {result['model']}: {scores}"
 
 
 def of_scores(scores: dict[str, Any]) -> str:

@@ -23,7 +23,6 @@ from parser.storage import write_atomically
 
 HEADER = re.compile(rb"([0-9]+) ([0-9]+)")
 NUMBER = re.compile(rb"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-ENDS_IN_A_VALUE = re.compile(rb" (-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?)?$")
 ROWS_TO_FIND_WIDTH = 100
 
 log = logging.getLogger("arcsweep")
@@ -113,9 +112,18 @@ def _split(row: bytes, width: int) -> tuple[str, bytes]:
         row.decode()
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text. Binary vector files are not supported.") from None
-    if found < width or (key.strip() and ENDS_IN_A_VALUE.search(key)):
+    values = row[len(key) + 1 :]
+    if found < width or (found > width and _ends_in_a_value(key, values)):
         raise ValueError(f"expected a word and {width} values with one space between, found {found} values.")
-    return unicodedata.normalize("NFC", key.decode()), row[len(key) + 1 :]
+    return unicodedata.normalize("NFC", key.decode()), values
+
+
+def _ends_in_a_value(key: bytes, values: bytes) -> bool:
+    """Tells a row that is too long from a key such as `route 66`, as far as that can be done."""
+    start, _, last = key.rpartition(b" ")
+    if not last:  # two spaces in a row, unless the key is itself a space
+        return bool(start)
+    return bool(NUMBER.fullmatch(last)) and (b"." in last or b"." not in values)
 
 
 def _values(text: bytes) -> np.ndarray:

@@ -25,7 +25,6 @@ class Attention(nn.Module):
         self.scoring = SCORINGS[config.scoring](config, self.width)
         self.query_norm = nn.LayerNorm(self.width)
         nn.init.constant_(self.query_norm.weight, self.scoring.query_gain())
-        self.empty = nn.Parameter(torch.zeros(self.width))  # the context of an empty structure
 
     def bind(self, tokens: Tensor) -> Attend:
         values = self.positions(tokens)
@@ -37,8 +36,7 @@ class Attention(nn.Module):
             selection = Selection(values, view, self.structure)
             scores = self.scoring(self.query_norm(query), keys, selection)
             scores = torch.where(selection.present, scores, torch.finfo(scores.dtype).min)
-            weights = scores.softmax(-1) * selection.present
-            context = selection.weighted_sum(weights, values)
-            return torch.where(selection.present.any(-1, keepdim=True), context, self.empty), weights
+            weights = scores.softmax(-1) * selection.present  # all zero for an empty structure
+            return selection.weighted_sum(weights, values), weights
 
         return attend

@@ -63,14 +63,15 @@ class StackBuffer(StateEncoder):
 
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
         super().__init__(config, token_width, hidden)
-        self.padding = nn.Parameter(torch.randn(1, token_width))
         self.stack = Attention(config, token_width, STACK)
         self.buffer = Attention(config, token_width, BUFFER)
         self.projection = nn.Linear(self.stack.width + self.buffer.width, hidden)
 
     def bind(self, tokens: Tensor) -> EncodeStates:
         tokens = F.layer_norm(tokens, tokens.shape[-1:])  # or positions would drown an LSTM's small outputs
-        rows = torch.cat([tokens.flatten(0, 1), self.padding])
+        rows = F.pad(
+            tokens.flatten(0, 1), (0, 0, 0, 1)
+        )  # without an s0 only SHIFT is legal: any query will do
         over_stack, over_buffer = self.stack.bind(tokens), self.buffer.bind(tokens)
 
         def encode(view: View) -> tuple[Tensor, dict[str, Tensor]]:
