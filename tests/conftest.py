@@ -1,0 +1,83 @@
+import io
+import logging
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import arcsweep
+from arcsweep.cli import main
+from parser.data.corpus import Corpus
+from parser.data.treebank import Treebank
+from tests.support import TINY, Result
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own server
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(scope="session")
+def treebanks():
+    if "ARCSWEEP_TREEBANKS" not in os.environ:
+        pytest.skip("needs real treebanks: set ARCSWEEP_TREEBANKS to a folder that holds some")
+    return Path(os.environ["ARCSWEEP_TREEBANKS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo treebank as files."""
+    return Path(arcsweep.download("demo", out=tmp_path_factory.mktemp("data") / "demo"))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    train, dev = Treebank("demo").read_train_and_dev()
+    return Corpus.build(train[:60], dev[:20])
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model") / "model"
+    arcsweep.train(treebank="demo", out=folder, epochs=2, overrides=TINY)
+    return folder
+
+
+@pytest.fixture
+def browser_page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page.set_default_timeout(90_000)
+        yield page
+        browser.close()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsysbinary, tmp_path):
+    """Runs the program in this process, from a scratch folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    log = logging.getLogger("arcsweep")
+    monkeypatch.setattr(log, "propagate", True)
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(log, "handlers", [])
+        monkeypatch.setattr(sys, "argv", ["arcsweep", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = capsysbinary.readouterr()
+        return Result(ending.value.code, out.decode(), err.decode())
+
+    return run

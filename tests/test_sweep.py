@@ -1,0 +1,170 @@
+"""The whole path, on real Ray, Optuna and MLflow: sweep, status, export, final, ui."""
+
+import json
+import os
+import shutil
+
+import pytest
+import yaml
+
+import arcsweep
+from parser.config.files import load_config
+from parser.config.schema import Config
+from tests.support import SET_TINY, TINY, mlflow_runs, run, serving_ui
+
+WORKSPACE = "my runs 100% ü?"
+SPACE = """
+parameters:
+  state: [stack-buffer, window]
+  scoring: [dot, concat]
+  lr: {low: 1e-6, high: 1e-4, log: true}  # far below the base's, so that these trials are pruned
+base: base.yaml
+pruning: {after_trials: 1, spare: 0.25}
+"""
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, demo):
+    """A user's folder after a sweep that was given relative paths."""
+    home = tmp_path_factory.mktemp("home")
+    shutil.copytree(demo, home / "data")
+    (home / "data" / "demo-ud-test.conllu").unlink()
+    os.mkfifo(home / "data" / "demo-ud-test.conllu")  # opening it would hang the sweep
+    (home / "parser.py").write_text("raise SystemExit('the wrong parser was imported')\n")
+    (home / "base.yaml").write_text(yaml.safe_dump(TINY | {"state": "stack-buffer"}))
+    (home / "space.yaml").write_text(SPACE)
+    (home / "v.vec").write_text("the 1 2\ncook 3 4\n")
+    result = run(
+        *("sweep", "space.yaml", "--treebank", "data", "--vectors", "v.vec"),
+        *("--workspace", WORKSPACE, "--name", "first", "--trials", 7, "--epochs", 4, "--json"),
+        cwd=home,
+    )
+    (home / "printed.json").write_text(json.dumps(result.json))
+    return home
+
+
+@pytest.fixture(scope="module")
+def sweep(home):
+    return home / WORKSPACE / "first"
+
+
+def record(sweep, number):
+    return json.loads((sweep / "trials" / str(number) / "trial.json").read_text())
+
+
+def test_trial_0_is_the_base_and_slow_trials_are_pruned_unless_spared(home, sweep, cli):
+    status = cli("status", sweep, "--json").json
+    trials = status["trials"]
+    assert trials == json.loads((home / "printed.json").read_text())["trials"]
+    assert [trial["number"] for trial in trials] == list(range(7))
+    assert trials[0]["params"] == {"state": "stack-buffer", "scoring": "concat", "lr": 0.01}
+    assert status["best"] == 0
+    assert [(trials[n]["state"], trials[n]["epochs"]) for n in (0, 4)] == [("complete", 4)] * 2
+    assert trials[6]["state"] == "pruned" and 1 <= trials[6]["epochs"] < 4
+    assert all(("scoring" in t["params"]) == (t["params"]["state"] != "window") for t in trials)
+    assert "which is the base config" in cli("status", sweep).out
+
+
+def test_a_sweep_writes_only_into_its_workspace(home):
+    mine = {"data", "parser.py", "base.yaml", "space.yaml", "v.vec", "printed.json"}
+    assert {path.name for path in home.iterdir()} == {*mine, WORKSPACE}
+
+
+def test_a_trial_scores_as_training_alone_does_and_keeps_its_dev_predictions(home, sweep, demo, tmp_path):
+    arcsweep.export(sweep, out=tmp_path / "c.yaml", trial=4)
+    data = {"treebank": demo, "vectors": home / "v.vec"}
+    alone = arcsweep.train(tmp_path / "c.yaml", out=tmp_path / "m", device="cpu", **data)
+    assert [e["las"] for e in alone["epochs"]] == [e["las"] for e in record(sweep, 4)["history"]]
+    stored = arcsweep.evaluate(demo / "demo-ud-dev.conllu", sweep / "trials" / "4" / "dev.conllu")
+    assert stored["las"] == alone["dev"]["las"]
+
+
+def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
+    client, runs = mlflow_runs(sweep.parent, "first")
+    trials = arcsweep.status(sweep)["trials"]
+    assert {trial["mlflow_run_id"] for trial in trials} == set(runs) and len(runs) == 7
+    for trial in trials:
+        shown, stored = runs[trial["mlflow_run_id"]], record(sweep, trial["number"])
+        assert shown.info.status == {"complete": "FINISHED", "pruned": "KILLED"}[trial["state"]]
+        assert shown.data.tags["state"] == trial["state"]
+        assert {"sha256.train", "sha256.dev", "sha256.vectors", "version.torch"} <= set(shown.data.tags)
+        assert set(shown.data.params) == {*Config(**stored["config"]).applicable(), "seed"}
+        assert float(shown.data.params["lr"]) == trial["params"]["lr"]
+        assert shown.data.metrics["best_las"] == trial["best_las"]
+        assert shown.data.metrics["train_words_per_second"] > 0
+        for metric, key in [("loss", "loss"), ("dev_las", "las"), ("dev_uas", "uas")]:
+            logged = [(m.step, m.value) for m in client.get_metric_history(shown.info.run_id, metric)]
+            assert logged == [(epoch["epoch"], epoch[key]) for epoch in stored["history"]]
+
+
+def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
+    client, _ = mlflow_runs(sweep.parent, "first")
+    attending = set()
+    for trial in arcsweep.status(sweep)["trials"]:
+        names = {file.path for file in client.list_artifacts(trial["mlflow_run_id"], "attention")}
+        if trial["params"]["state"] == "window":
+            assert not names
+        else:
+            assert names == {"attention/picture.png", "attention/weights.json"}
+            attending.add(trial["state"])
+    assert attending == {"complete", "pruned"}
+
+
+def test_export_is_complete_and_overwrites_nothing(sweep, cli, tmp_path):
+    assert cli("export", sweep, "--out", "best.yaml").code == 0
+    written = yaml.safe_load((tmp_path / "best.yaml").read_text())
+    assert set(written) == {*Config.model_fields, "format", "source"}
+    assert written["source"]["trial"] == 0
+    assert load_config(tmp_path / "best.yaml") == Config(**record(sweep, 0)["config"])
+    assert cli("export", sweep, "--out", "best.yaml", "--trial", 4).refused("already exists", "--force")
+    assert cli("export", sweep, "--trial", 7).refused("no trial 7")
+    assert yaml.safe_load((tmp_path / "best.yaml").read_text()) == written
+
+
+def test_a_sweep_is_not_overwritten_or_shrunk(sweep, cli):
+    again = cli("sweep", "--treebank", "demo", "--workspace", sweep.parent, "--name", "first")
+    assert again.refused("already exists", "resume")
+    assert cli("resume", sweep, "--trials", 3).refused("already has 7")
+    assert cli("status", sweep.parent).refused("not a sweep folder")
+
+
+def test_final_scores_the_test_set_with_models_that_reproduce_it(cli, demo, tmp_path):
+    command = ["final", "default", "--treebank", demo, "--train-fraction", 0.3, *SET_TINY, "--epochs", 2]
+    result = cli(*command, "--out", "out", "--seeds", 2, "--json").json
+    first, second = result["runs"]
+    assert [first["seed"], second["seed"]] == [1, 2] and first["las"] != second["las"]
+    assert result["las"]["mean"] == pytest.approx((first["las"] + second["las"]) / 2)
+    assert result["las"]["std"] == pytest.approx(abs(first["las"] - second["las"]) / 2**0.5)
+
+    client, runs = mlflow_runs(tmp_path / "runs", "final")
+    test = demo / "demo-ud-test.conllu"
+    for seed in result["runs"]:
+        assert cli("parse", seed["model"], test).out == (tmp_path / seed["predictions"]).read_text()
+        assert cli("eval", test, seed["predictions"], "--json").json["las"] == seed["las"]
+        assert runs[seed["mlflow_run_id"]].data.metrics["test_las"] == seed["las"]
+        assert {file.path for file in client.list_artifacts(seed["mlflow_run_id"])} == {
+            "model",
+            "test.conllu",
+        }
+
+    assert cli(*command, "--out", "out").refused("out already exists")
+    assert cli(*command, "--out", "out", "--resume", "--set", "lr=0.1").refused("another config")
+    more = cli(*command, "--out", "out", "--seeds", 3, "--resume", "--json")
+    assert more.json["runs"][:2] == result["runs"] and "seed 1" not in more.err
+    assert len(mlflow_runs(tmp_path / "runs", "final")[1]) == 3
+
+
+def test_final_without_a_test_file_trains_nothing(cli, demo, tmp_path):
+    assert cli("final", "default", "--train", demo / "demo-ud-train.conllu", "--out", "o").refused("--test")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_ui_shows_the_runs_and_the_attention_picture(sweep, browser_page):
+    client, _ = mlflow_runs(sweep.parent, "first")
+    experiment = client.get_experiment_by_name("first").experiment_id
+    base = arcsweep.status(sweep)["trials"][0]["mlflow_run_id"]
+    with serving_ui(sweep.parent) as address:
+        browser_page.goto(f"{address}/#/experiments/{experiment}/runs")
+        browser_page.get_by_text("trial-0 (base)").wait_for()
+        browser_page.goto(f"{address}/#/experiments/{experiment}/runs/{base}/artifacts/attention/picture.png")
+        browser_page.wait_for_function("[...document.images].some(image => image.naturalHeight > 400)")
