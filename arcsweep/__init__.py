@@ -8,7 +8,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arcsweep._inspecting import explain, spaces
     from arcsweep._parsing import Parser, download, evaluate, load, parse, train
+    from arcsweep._plugins import register_scoring, register_state_encoder
     from arcsweep._sweeping import export, final, resume, status, sweep, ui
     from parser.errors import InputError, RunError
 
@@ -18,23 +20,28 @@ __all__ = [
     "RunError",
     "download",
     "evaluate",
+    "explain",
     "export",
     "final",
     "load",
     "parse",
+    "register_scoring",
+    "register_state_encoder",
     "resume",
+    "spaces",
     "status",
     "sweep",
     "train",
     "ui",
 ]
+_MODULES = ["parser.errors", "._plugins", "._parsing", "._inspecting", "._sweeping"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'arcsweep' has no attribute {name!r}")
     importlib.import_module("arcsweep._inner_packages").claim()
-    modules = map(importlib.import_module, ["parser.errors", "arcsweep._parsing", "arcsweep._sweeping"])
+    modules = (importlib.import_module(module, __name__) for module in _MODULES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 

@@ -28,6 +28,8 @@ def sweep(
     name: str | None = None,
     workspace: Location = "runs",
     base: Location | None = None,
+    strategy: str | None = None,
+    seeds: int | None = None,
     trials: int | None = None,
     epochs: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -40,17 +42,24 @@ def sweep(
 ) -> dict[str, Any]:
     """Search a space in a new folder of the workspace, and return its `status`."""
     from orchestration.creation import draft_sweep
+    from search_spaces.files import load_plan
 
     require_at_least(0, seed=seed)
-    require_at_least(1, trials=trials, threads_per_trial=threads_per_trial, parallel=parallel)
-    draft = draft_sweep(
+    require_at_least(1, trials=trials, seeds=seeds, threads_per_trial=threads_per_trial, parallel=parallel)
+    plan = load_plan(
         name_or_path(space),
+        None if base is None else name_or_path(base),
+        changes_of(overrides, epochs),
+        with_vectors=vectors is not None,
+        strategy=strategy,
+        seeds=seeds,
+        trials=trials,
+    )
+    draft = draft_sweep(
+        plan,
         treebank_of(treebank, train, dev, None, train_fraction),
         workspace=path(workspace),
         name=name,
-        base=None if base is None else name_or_path(base),
-        changes=changes_of(overrides, epochs),
-        trials=trials,
         vectors=optional_path(vectors),
         seed=seed,
     )

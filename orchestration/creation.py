@@ -3,11 +3,9 @@
 import re
 import tempfile
 import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from orchestration.ledger import DEFINITION, Definition, Ledger
 from orchestration.workspace import RESERVED_NAMES
@@ -17,7 +15,7 @@ from parser.data.treebank import Treebank
 from parser.data.vectors import Vectors
 from parser.errors import InputError
 from parser.storage import write_atomically, write_json
-from search_spaces.files import load_plan
+from search_spaces.files import Plan
 
 NAME = re.compile(r"\w[\w .,+=@-]{0,99}")
 TRAIN, DEV, VECTORS = "data/train.conllu", "data/dev.conllu", "data/vectors.safetensors"
@@ -48,19 +46,15 @@ class Draft:
 
 
 def draft_sweep(
-    space: str | Path,
+    plan: Plan,
     treebank: Treebank,
     *,
     workspace: Path,
     name: str | None,
-    base: str | Path | None,
-    changes: Mapping[str, Any],
-    trials: int | None,
     vectors: Path | None,
     seed: int,
 ) -> Draft:
     """Read and check all input. The test split is not touched."""
-    plan = load_plan(space, base, changes, with_vectors=vectors is not None)
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, treebank.name)
     train, dev = treebank.read_train_and_dev()
     kept = vectors_for([*train, *dev], vectors, plan.base.keep_vectors)
@@ -71,7 +65,7 @@ def draft_sweep(
         train_fraction=treebank.train_fraction,
         checksums=checksums(train, dev, kept),
         seed=seed,
-        trials=trials or plan.trials,
+        trials=plan.trials,
         base=plan.base,
         space=plan.space,
     )

@@ -1,6 +1,7 @@
 """The decisions of a sweep: which trial comes next, and what becomes of each. The ledger's only writer."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Callable
 
@@ -12,10 +13,13 @@ from parser.errors import InputError
 from parser.storage import write_atomically
 from parser.training.history import is_finished
 from reports.attention import attention_picture
-from search_spaces.study import Study
+from reports.steps import steps_page
+from search_spaces.study import Draw, Study
 
-WEIGHTS, PICTURE = "attention/weights.json", "attention/picture.png"
+WEIGHTS, PICTURE, PAGE = "attention/weights.json", "attention/picture.png", "attention/steps.html"
 MAX_LOST_WORKERS = 3  # for one trial in one launch; by then the trial itself is the likely cause
+
+log = logging.getLogger("arcsweep")
 
 
 class Driver:
@@ -28,7 +32,7 @@ class Driver:
         for number, trial in enumerate(self.trials):
             if trial.number != number:
                 raise InputError(f"{ledger.folder} is damaged: the record of trial {number} is missing.")
-            self.study.adopt(trial.params)
+            self.study.adopt(Draw(trial.params, trial.seed))
             self.study.report(number, [epoch.las for epoch in trial.history])
             if trial.state != "running":
                 self.study.end(number, trial.state)
@@ -41,21 +45,24 @@ class Driver:
     def has_work(self) -> bool:
         return bool(self.waiting) or len(self.trials) < self.ledger.definition.trials
 
-    def next_trial(self) -> Trial:
-        """An unfinished trial if there is one, else a new one. All share the sweep's seed."""
+    def next_trial(self) -> Trial | None:
+        """An unfinished trial if there is one, else a new one. If the space has none left, the sweep ends."""
         if self.waiting:
             trial = self.waiting.pop(0)
-        else:
-            definition, params = self.ledger.definition, self.study.draw()
+        elif draw := self.study.draw():
             trial = Trial(
                 number=len(self.trials),
-                params=params,
-                config=changed(definition.base, params),
-                seed=definition.seed,
+                params=draw.params,
+                config=changed(self.ledger.definition.base, draw.params),
+                seed=draw.seed,
                 versions=versions(),
             )
             self.trials.append(trial)
             write_atomically(self.ledger.artifacts(trial) / "config.yaml", format_config(trial.config))
+        else:
+            log.info("The space has no config left to try.")
+            self.ledger.set_total(len(self.trials))
+            return None
         self._record(trial)
         return trial
 
@@ -88,8 +95,10 @@ class Driver:
     def _end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         artifacts = self.ledger.artifacts(trial)
         if (artifacts / WEIGHTS).exists():
-            sentence = json.loads((artifacts / WEIGHTS).read_bytes())["sentences"][0]
-            write_atomically(artifacts / PICTURE, attention_picture(sentence))
+            trace = json.loads((artifacts / WEIGHTS).read_bytes())
+            write_atomically(artifacts / PICTURE, attention_picture(trace["sentences"][0]))
+            title = f"{self.ledger.definition.name}, trial {trial.number}"
+            write_atomically(artifacts / PAGE, steps_page(trace, title))
         trial.state, trial.failure = state, failure
         self.study.end(trial.number, state)
         self._record(trial)

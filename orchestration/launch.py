@@ -11,6 +11,7 @@ from orchestration.ray_session import Resources, ray_session
 from orchestration.tuning import run_trials
 from parser.errors import InputError, RunError
 from parser.storage import locked
+from search_spaces.files import possible_trials, require_registered
 
 OnChange = Callable[[Trial, int], None]
 
@@ -26,12 +27,14 @@ def start_sweep(draft: Draft, resources: Resources, on_change: OnChange) -> Ledg
 
 def resume_sweep(ledger: Ledger, resources: Resources, on_change: OnChange, total: int | None = None) -> None:
     """Finish the unfinished trials, then draw new ones up to the total."""
+    space, base = ledger.definition.space, ledger.definition.base
+    require_registered(space, base, str(ledger.folder))
     with locked(ledger.folder):
         driver = Driver(ledger, on_change)
         if total is not None:
             if total < len(driver.trials):
                 raise InputError(f"--trials is the total, and the sweep already has {len(driver.trials)}.")
-            ledger.set_total(total)
+            ledger.set_total(possible_trials(space, base, total))
         driver.tracker.catch_up(driver.trials)
         if driver.has_work:
             _work(driver, resources)

@@ -9,6 +9,7 @@ trials/N/checkpoint.safetensors, while the trial is unfinished
 """
 
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -92,10 +93,23 @@ class Ledger:
         return self.folder / "trials" / str(trial.number)
 
 
+def repeats(trials: list[Trial]) -> list[list[Trial]]:
+    """The complete trials, those of one config together. No other trial's score is final."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        if trial.state == "complete":
+            groups.setdefault(trial.config.identity(), []).append(trial)
+    return list(groups.values())
+
+
+def mean_las(trials: list[Trial]) -> float:
+    return fmean(trial.best_las or 0.0 for trial in trials)
+
+
 def best_trial(trials: list[Trial]) -> Trial | None:
-    """The complete trial with the best dev LAS; the earliest of equals. No other score is final."""
-    complete = [trial for trial in trials if trial.state == "complete"]
-    return max(complete, key=lambda trial: trial.best_las or 0.0, default=None)
+    """The first trial of the config with the best mean dev LAS over its seeds; the earliest of equals."""
+    groups = repeats(trials)
+    return max(groups, key=mean_las)[0] if groups else None
 
 
 def _read(schema: type[Stored], path: Path) -> Stored:

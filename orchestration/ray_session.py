@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import secrets
+import signal
 import site
 import sys
 import tempfile
@@ -72,11 +73,13 @@ def ray_session(resources: Resources) -> Iterator[None]:
         patch.dict(os.environ, TUNE_SETTINGS | (LOCAL_SETTINGS if local else {})),
         # Ray reads that first local setting on import, which may be long past
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER and not local),
+        patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),  # it aborts on SIGTERM
         tempfile.TemporaryDirectory(prefix="arcsweep-ray-") as scratch,
     ):
         try:
             if ours:
-                _start(None if local else resources.address, Path(scratch))
+                with _keeping_sigterm_handler():
+                    _start(None if local else resources.address, Path(scratch))
             if not resources.slots():
                 have = ray.cluster_resources()
                 raise InputError(
@@ -88,6 +91,17 @@ def ray_session(resources: Resources) -> Iterator[None]:
         finally:
             if ours:
                 ray.shutdown()
+
+
+@contextmanager
+def _keeping_sigterm_handler() -> Iterator[None]:
+    """Ray sets its own, and leaves it in place after it shuts down."""
+    before = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if before is not None and signal.getsignal(signal.SIGTERM) != before:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _start(address: str | None, scratch: Path) -> None:

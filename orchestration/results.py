@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from orchestration.ledger import Ledger, best_trial
+from orchestration.ledger import Ledger, best_trial, mean_las, repeats
 from parser.config.files import format_config
 from parser.errors import InputError
 from parser.storage import is_locked, write_atomically
@@ -19,12 +19,18 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
         "sweep": str(ledger.folder),
         "active": is_locked(ledger.folder),
         "total": ledger.definition.trials,
+        "strategy": ledger.definition.space.strategy,
         "best": best.number if best else None,
+        "configs": [
+            {"trials": [trial.number for trial in group], "mean_las": mean_las(group)}
+            for group in repeats(trials)
+        ],
         "trials": [
             {
                 "number": trial.number,
                 "state": trial.state,
                 "params": trial.params,
+                "seed": trial.seed,
                 "best_las": trial.best_las,
                 "epochs": len(trial.history),
                 "mlflow_run_id": trial.mlflow_run_id,

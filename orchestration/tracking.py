@@ -43,7 +43,7 @@ class SweepTracker:
         tags |= {"trial": str(trial.number), **({"failure": trial.failure} if trial.failure else {})}
         run = Run(
             key=str(trial.number),
-            name=f"trial-{trial.number}" + (" (base)" if trial.number == 0 else ""),
+            name=f"trial-{trial.number}" + (" (base)" if trial.config == definition.base else ""),
             state="interrupted" if trial.state == "running" and not in_progress else trial.state,
             params=run_params(trial.config, trial.seed),
             tags=tags,

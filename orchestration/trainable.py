@@ -7,6 +7,7 @@ import ray
 import torch
 from ray import tune
 
+from orchestration.plugins import unpack_plugins
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.data.sentences import format_sentences
@@ -26,6 +27,7 @@ class Assignment:
     threads: int
     on_gpu: bool
     corpus: ray.ObjectRef
+    plugins: bytes
     checkpoint: ray.ObjectRef | None
     recorded_epochs: int
 
@@ -77,6 +79,7 @@ class ParserTrainable(tune.Trainable):
 
     def _start(self) -> Trainer:
         job = self.assignment
+        unpack_plugins(job.plugins)
         torch.set_num_threads(job.threads)
         trainer = Trainer(job.config, self.corpus, job.seed, choose_device("cuda" if job.on_gpu else "cpu"))
         if job.checkpoint is not None:

@@ -11,6 +11,7 @@ from ray.tune.search import Searcher
 
 from orchestration.driver import Driver
 from orchestration.ledger import Trial
+from orchestration.plugins import pack_plugins
 from orchestration.ray_session import Resources
 from orchestration.trainable import ASSIGNMENT, DELIVERY, Assignment, ParserTrainable
 from parser.data.corpus import Corpus
@@ -22,13 +23,14 @@ class Attempts:
     def __init__(self, driver: Driver, corpus: Corpus, resources: Resources) -> None:
         self.driver, self.resources = driver, resources
         self.corpus = ray.put(corpus)
+        self.plugins = pack_plugins()
         self.trials: dict[str, Trial] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return object, ()  # Tune pickles its searcher into snapshots, which nothing reads
 
-    def assign(self, attempt: str) -> Assignment:
-        trial = self.trials[attempt] = self.driver.next_trial()
+    def assign(self, attempt: str, trial: Trial) -> Assignment:
+        self.trials[attempt] = trial
         checkpoint = self.driver.ledger.checkpoint(trial)
         return Assignment(
             config=trial.config,
@@ -36,6 +38,7 @@ class Attempts:
             threads=self.resources.threads_per_trial,
             on_gpu=self.resources.gpus() > 0,
             corpus=self.corpus,
+            plugins=self.plugins,
             checkpoint=ray.put(checkpoint.read_bytes()) if checkpoint.exists() else None,
             recorded_epochs=len(trial.history),
         )
@@ -54,7 +57,8 @@ class LedgerSearcher(Searcher):
             return None if attempts.trials else Searcher.FINISHED  # a running trial may yet lose its worker
         if len(attempts.trials) >= attempts.resources.slots():
             return None
-        return {ASSIGNMENT: attempts.assign(trial_id)}
+        trial = attempts.driver.next_trial()
+        return None if trial is None else {ASSIGNMENT: attempts.assign(trial_id, trial)}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         pass

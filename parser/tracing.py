@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from parser.data.sentences import Sentence
 from parser.model import Model
 from parser.rollout import plain
-from parser.transitions.arc_hybrid import BUFFER, NOTHING, STACK, split_action
+from parser.transitions.arc_hybrid import NOTHING, States, split_action
+from parser.transitions.steps import STRUCTURE_NAMES
 
 FORMAT = 1
 TRANSITION_NAMES = ["SHIFT", "SWAP", "LEFT-ARC", "RIGHT-ARC"]
@@ -22,21 +21,20 @@ def sample_sentences(dev: Sequence[Sentence]) -> list[list[str]]:
 
 
 def trace(model: Model, sentences: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """The model must attend. Tokens count from 0, and the root is the one after the last word."""
+    """Tokens count from 0, and the root is the one after the last word."""
     return {"format": FORMAT, "sentences": [_trace_one(model, forms) for forms in sentences]}
 
 
 def _trace_one(model: Model, forms: Sequence[str]) -> dict[str, Any]:
     score, states = model.start([forms])
-    steps = []
+    steps, before = [], _structures(states)
     for step in plain.roll_out(score, states):
-        assert step.view.places is not None
-        places = step.view.places[0].cpu().numpy()
         transition, label = split_action(step.report[0], len(model.lexicon.deprels))
+        window = step.view.window[0].tolist() if "window_stack" in model.config.applicable() else []
         steps.append(
             {
-                "stack": _in_order(places[STACK]),
-                "buffer": _in_order(places[BUFFER]),
+                **before,
+                "window": [token for token in window if token <= len(forms)],
                 "transition": TRANSITION_NAMES[transition],
                 "deprel": None if label == NOTHING else model.lexicon.deprels[label],
                 "weights": {
@@ -45,10 +43,14 @@ def _trace_one(model: Model, forms: Sequence[str]) -> dict[str, Any]:
                 },
             }
         )
+        before = _structures(states)
     heads, deprels = model.tree(states, 0)
     return {"words": list(forms), "heads": heads, "deprels": deprels, "steps": steps}
 
 
-def _in_order(places: np.ndarray) -> list[int]:
-    """A structure's tokens, from its top or front."""
-    return sorted(np.flatnonzero(places).tolist(), key=lambda token: places[token])
+def _structures(states: States) -> dict[str, list[int]]:
+    """The tokens of each, from its top, its front or its latest."""
+    return {
+        STRUCTURE_NAMES[structure]: states.items[0, structure, :size][::-1].tolist()
+        for structure, size in enumerate(states.sizes[0])
+    }

@@ -31,11 +31,12 @@ def attention_picture(sentence: dict[str, Any]) -> bytes:
         for column, layer in enumerate(layers):
             weights = np.full((len(steps), len(words)), np.nan)
             for row, step in enumerate(steps):
-                weights[row, step[layer]] = np.take(step["weights"][layer], step[layer])
+                held = step.get(layer, range(len(words)))  # the sentence holds every token
+                weights[row, held] = np.take(step["weights"][layer], held)
             axes = axes_at(left + column * (panel + gap), panel)
             colours = colormaps["Blues"].with_extremes(bad=ABSENT_COLOUR)
             image = axes.imshow(weights, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
-            axes.set_title(f"Attention over the {layer}")
+            axes.set_title(f"Attention: {layer}")
             axes.set_xticks(range(len(words)), words, rotation=60, ha="right", rotation_mode="anchor")
             axes.set_yticks(*((range(len(steps)), actions) if column == 0 else ([],)))
         figure.colorbar(image, axes_at(width - right, 0.15), label="weight (grey: word is elsewhere)")

@@ -1,32 +1,27 @@
-"""Space files, checked against the config schema before anything starts."""
+"""From a space file and the command line to a plan, all checked before anything starts."""
 
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from parser.config.documents import read_document, require_known, validated
-from parser.config.files import beside, changed, format_value, load_config, settle_vectors
-from parser.config.schema import Config, Count, Strict, condition_of
+from parser.config.documents import validated
+from parser.config.files import changed, config_from, load_config, settle_vectors
+from parser.config.schema import Config, condition_of
 from parser.errors import InputError
+from search_spaces.cells import cells
+from search_spaces.includes import read_space
 from search_spaces.space import Parameter, Pruning, Space
 
-SHIPPED = Path(__file__).with_name("shipped")
 OPTIONS = list(Config.model_fields)
+VECTOR_OPTIONS = {"vectors", *(key for key in OPTIONS if "vectors" in condition_of(key))}
+DEFAULT_TRIALS = 20
+MAX_LISTED_TRIALS = 5000
 
 log = logging.getLogger("arcsweep")
-
-
-class SpaceFile(Strict):
-    description: str = ""
-    base: str = "default"
-    set: dict[str, Any] = {}  # noqa: RUF012
-    trials: Count = 20
-    parameters: dict[str, Any]
-    random_trials: Any = Space.model_fields["random_trials"].default
-    pruning: Any = {}  # noqa: RUF012
 
 
 @dataclass(frozen=True)
@@ -37,77 +32,89 @@ class Plan:
 
 
 def load_plan(
-    name: str | Path, base: str | Path | None, changes: Mapping[str, Any], with_vectors: bool
+    name: str | Path,
+    base: str | Path | None,
+    changes: Mapping[str, Any],
+    with_vectors: bool | None,
+    *,
+    strategy: str | None = None,
+    seeds: int | None = None,
+    trials: int | None = None,
 ) -> Plan:
-    """`base` replaces the file's own. `changes` fix options, and so take them out of the search."""
-    document, path = read_document(name, SHIPPED, "space")
-    file = validated(SpaceFile, document, str(name))
-    config = changed(load_config(base or beside(path, file.base)), file.set, f"{name}, set")
-    config = settle_vectors(changed(config, changes), with_vectors)
+    """The arguments replace the file's own values. `changes` fix options, and take them out of the search.
 
-    parameters = {}
-    for key, written in file.parameters.items():
-        require_known(key, OPTIONS, f"{name}, parameters")
-        if key in file.set:
-            raise InputError(f"{name}: `{key}` is under both `set` and `parameters`.")
-        parameters[key] = _parameter(key, written, f"{name}, parameter {key}")
+    `with_vectors` is None where no data is given: then vectors are taken to be there if they are needed.
+    """
+    file, path, parameters = read_space(name)
+    if base is not None:
+        config = load_config(base)
+    else:
+        config = config_from(
+            file.base if isinstance(file.base, dict) else {"base": file.base}, path, str(name)
+        )
+    config = changed(changed(config, file.set, f"{name}, set"), changes)
+    if with_vectors is None:
+        with_vectors = config.vectors in ("frozen", "tuned") or bool(VECTOR_OPTIONS & set(parameters))
+    config = settle_vectors(config, with_vectors)
+
     _check_vectors(parameters, with_vectors, str(name))
     for key in [key for key in parameters if key in changes]:
         log.info("`%s` is fixed, and so not searched.", key)
         del parameters[key]
-
     ordered = _in_dependency_order(parameters, str(name))
     for key in _never_drawn(ordered, config):
         log.warning("`%s` has no effect in any trial, and so is not searched.", key)
         del ordered[key]
     if not ordered:
         raise InputError(f"{name} leaves nothing to search.")
-    space = {
+    strategy = strategy or file.strategy
+    settings = {
         "description": file.description,
         "parameters": ordered,
+        "strategy": strategy,
+        "seeds": seeds or file.seeds,
         "random_trials": file.random_trials,
         "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
     }
-    return Plan(validated(Space, space, str(name)), config, file.trials)
+    space = validated(Space, settings, str(name))
+    if not space.is_listed:
+        if space.seeds > 1:
+            raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")
+        return Plan(space, config, possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS))
+
+    for key, parameter in ordered.items():
+        if not parameter.is_finite:
+            raise InputError(f"{name}: {strategy} needs a list of values. Give `{key}` choices, or a `step`.")
+    whole = _count(space, config, MAX_LISTED_TRIALS + 1)
+    if whole > MAX_LISTED_TRIALS:
+        raise InputError(
+            f"{name}: {strategy} would take more than {MAX_LISTED_TRIALS} trials, which is the limit. "
+            "Fix some options with --set, or choose another --strategy."
+        )
+    asked = trials or (file.trials if strategy == file.strategy else None)
+    return Plan(space, config, possible_trials(space, config, asked) if asked else whole)
 
 
-def _typed(key: str, value: Any, source: str) -> Any:
-    """The value as the option's own type, in JSON form."""
-    return validated(Config, {key: value}, source).model_dump(mode="json")[key]
+def possible_trials(space: Space, base: Config, asked: int) -> int:
+    """As many trials as were asked for, unless some would have to repeat others."""
+    if asked > MAX_LISTED_TRIALS or not all(parameter.is_finite for parameter in space.parameters.values()):
+        return asked
+    possible = _count(space, base, asked)
+    if possible < asked:
+        log.info("The space holds only %d different trials.", possible)
+    return possible
 
 
-def _parameter(key: str, written: Any, source: str) -> Parameter:
-    if not isinstance(written, list | dict):
-        raise InputError(f"{source}: expected a list of choices or a range. To fix a value, use `set`.")
-    raw = validated(Parameter, {"choices": written} if isinstance(written, list) else written, source)
-    when = {other: _allowed_values(other, values, f"{source}, when") for other, values in raw.when.items()}
-    if raw.choices is not None:
-        if raw.model_fields_set - {"choices", "when"}:
-            raise InputError(f"{source}: give either `choices` or a range, not both.")
-        choices = [_typed(key, choice, source) for choice in raw.choices]
-        for index, choice in enumerate(choices):
-            if choice in choices[:index]:
-                raise InputError(f"{source}: the choice {format_value(choice)} is given twice.")
-        return Parameter(choices=choices, when=when)
-
-    if raw.low is None or raw.high is None:
-        raise InputError(f"{source}: give `choices`, or both `low` and `high`.")
-    low, high = _typed(key, raw.low, source), _typed(key, raw.high, source)
-    if type(low) not in (int, float):
-        raise InputError(f"{source}: `{key}` is not a number, so it takes `choices`, not a range.")
-    if low >= high:
-        raise InputError(f"{source}: `low` is {low}, but must be below `high`, which is {high}.")
-    if raw.log and (low <= 0 or raw.step):
-        raise InputError(f"{source}: a log scale needs `low` above 0, and no `step`.")
-    parameter = Parameter(low=low, high=high, log=raw.log, step=raw.step, when=when)
-    if not parameter.contains(high) or (isinstance(low, int) and (raw.step or 1) % 1):
-        raise InputError(f"{source}: steps of {raw.step:g} do not lead from {low} to {high} in valid values.")
-    return parameter
+def require_registered(space: Space, base: Config, source: str) -> None:
+    """Refuse a stored space that names what no plugin has registered."""
+    changed(base, {}, source)
+    for key, parameter in space.parameters.items():
+        for choice in parameter.choices or []:
+            validated(Config, {key: choice}, source)
 
 
-def _allowed_values(key: str, values: Any, source: str) -> list[Any]:
-    require_known(key, OPTIONS, source)
-    return [_typed(key, value, source) for value in (values if isinstance(values, list) else [values])]
+def _count(space: Space, base: Config, most: int) -> int:
+    return min(most, space.seeds * sum(1 for _ in islice(cells(space, base), most)))
 
 
 def _check_vectors(parameters: dict[str, Parameter], given: bool, source: str) -> None:

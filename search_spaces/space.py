@@ -1,7 +1,7 @@
 """A search space with every value checked and typed, as sweeps store it."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,19 @@ class Parameter(Strict):
     log: bool = False
     step: Annotated[float, Field(gt=0)] | None = None
     when: dict[str, Any] = {}  # noqa: RUF012
+
+    @property
+    def is_finite(self) -> bool:
+        return self.choices is not None or self.step is not None or isinstance(self.low, int)
+
+    def values(self) -> Iterable[Any]:
+        """All of them, if they are finite."""
+        if self.choices is not None:
+            return self.choices
+        if isinstance(self.low, int):
+            return range(self.low, self.high + 1, int(self.step or 1))
+        steps = round((self.high - self.low) / self.step)
+        return (float(f"{self.low + index * self.step:.12g}") for index in range(steps + 1))
 
     def contains(self, value: Any) -> bool:
         if self.choices is not None:
@@ -39,8 +52,19 @@ class Pruning(Strict):
 class Space(Strict):
     description: str = ""
     parameters: Annotated[dict[str, Parameter], Field(min_length=1)]  # each after those it depends on
+    strategy: Literal["tpe", "random", "grid", "one-factor"] = "tpe"
+    seeds: Count = 1  # for each cell of a listed space
     random_trials: Count = 6  # drawn at random before TPE takes over
     pruning: Pruning = Pruning()
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its trials are known from the start. Such trials are never pruned."""
+        return self.strategy in ("grid", "one-factor")
+
+    def searched_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a config's values that the space draws."""
+        return {key: values[key] for key in self.parameters if self.is_searched(key, values)}
 
     def is_searched(self, key: str, values: Mapping[str, Any]) -> bool:
         """Whether parameter `key` is drawn in a trial whose other options have these values."""

@@ -3,28 +3,35 @@
 import json
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
+from parser.config.files import changed
 from parser.config.schema import Config
+from search_spaces.cells import Params, cells, config_of
 from search_spaces.space import Parameter, Space
 
 ENDINGS = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+TPE_TRIES, RANDOM_TRIES = 5, 50  # at a new config that can work
+
+
+class Draw(NamedTuple):
+    params: Params  # the values of the parameters that have an effect in the trial
+    seed: int
 
 
 class Study:
     """Trials are numbered in the order in which they are drawn or adopted. Trial 0 is the base config."""
 
     def __init__(self, space: Space, base: Config, seed: int) -> None:
-        self.space, self.seed = space, seed
-        self.base = base.model_dump(mode="json")
+        self.space, self.base, self.seed = space, base, seed
         self.distributions = {key: _distribution(parameter) for key, parameter in space.parameters.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         pruner = optuna.pruners.PercentilePruner(
@@ -33,28 +40,48 @@ class Study:
         self.study = optuna.create_study(direction="maximize", pruner=pruner)
         self.trials: list[optuna.Trial] = []
         self.best_so_far: list[list[float]] = []
+        self.taken: set[tuple[str, int]] = set()
+        # All cells on one seed before any on the next, so that a sweep cut short has covered the most
+        seeds = range(seed, seed + space.seeds)
+        self.listed = (Draw(params, seed) for seed in seeds for params in cells(space, base))
 
-    def draw(self) -> dict[str, Any]:
-        """The next trial's values for the parameters that have an effect in it."""
+    def draw(self) -> Draw | None:
+        """The next trial, or None if no config is left that has not been trained on its seeds."""
+        draw: Draw | None
         if not self.trials:
-            params = {k: self.base[k] for k in self.space.parameters if self.space.is_searched(k, self.base)}
-            self.adopt(params)
-            return params
-        self.study.sampler = self._sampler(len(self.trials))
-        trial, params = self._ask({}), {}
-        for key in self.space.parameters:
-            if self.space.is_searched(key, self.base | params):
-                params[key] = _suggest(trial, key, self.distributions[key])
-        return params
+            draw = Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
+        elif not self.space.is_listed and (sampled := self._sample()):
+            return sampled
+        elif all(parameter.is_finite for parameter in self.space.parameters.values()):
+            draw = next(filter(self._is_new, self.listed), None)
+        else:
+            draw = None
+        if draw:
+            self.adopt(draw)
+        return draw
 
-    def adopt(self, params: Mapping[str, Any]) -> None:
+    def _sample(self) -> Draw | None:
+        base = self.base.model_dump(mode="json")
+        for attempt in range(TPE_TRIES + RANDOM_TRIES):
+            self.study.sampler = self._sampler(attempt)
+            trial, draw = self.study.ask(), Draw({}, self.seed)
+            for key in self.space.parameters:
+                if self.space.is_searched(key, base | draw.params):
+                    draw.params[key] = _suggest(trial, key, self.distributions[key])
+            if self._is_new(draw):
+                self._add(trial, draw)
+                return draw
+            self.study.tell(trial, state=TrialState.FAIL)  # which the sampler and the pruner ignore
+        return None
+
+    def adopt(self, draw: Draw) -> None:
         """Add a trial whose values are known. The sampler does not see a value outside the space."""
-        inside = {key: value for key, value in params.items() if self.space.parameters[key].contains(value)}
+        inside = {k: v for k, v in draw.params.items() if self.space.parameters[k].contains(v)}
         self.study.sampler = optuna.samplers.RandomSampler()  # draws nothing, and does no work to get ready
         self.study.enqueue_trial(
             {k: json.dumps(v) if self.space.parameters[k].choices else v for k, v in inside.items()}
         )
-        self._ask({key: self.distributions[key] for key in inside})
+        self._add(self.study.ask({key: self.distributions[key] for key in inside}), draw)
 
     def report(self, number: int, scores: Sequence[float]) -> None:
         """Give a trial's dev LAS for each epoch so far. Trials are compared by their best up to an epoch."""
@@ -71,23 +98,31 @@ class Study:
     def is_spared(self, number: int) -> bool:
         """Spared trials are evenly spaced, starting with the base config."""
         share = Fraction(str(self.space.pruning.spare))
-        return number == 0 or math.floor(number * share) > math.floor((number - 1) * share)
+        in_turn = math.floor(number * share) > math.floor((number - 1) * share)
+        return self.space.is_listed or number == 0 or in_turn
 
     def end(self, number: int, state: str) -> None:
         value = self.best_so_far[number][-1] if state == "complete" else None
         self.study.tell(self.trials[number], value, ENDINGS[state])
 
-    def _ask(self, distributions: dict[str, BaseDistribution]) -> optuna.Trial:
-        self.trials.append(self.study.ask(distributions))
-        self.best_so_far.append([])
-        return self.trials[-1]
+    def _is_new(self, draw: Draw) -> bool:
+        config = config_of(self.base, draw.params)
+        return config is not None and (config.identity(), draw.seed) not in self.taken
 
-    def _sampler(self, number: int) -> optuna.samplers.BaseSampler:
+    def _add(self, trial: optuna.Trial, draw: Draw) -> None:
+        self.trials.append(trial)
+        self.best_so_far.append([])
+        self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
+
+    def _sampler(self, attempt: int) -> optuna.samplers.BaseSampler:
         """Seeded for each trial, so that a resumed sweep does not draw its first trials again."""
+        seed = int(np.random.SeedSequence([self.seed, len(self.trials), attempt]).generate_state(1)[0])
+        if self.space.strategy == "random" or attempt >= TPE_TRIES:
+            return optuna.samplers.RandomSampler(seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             return optuna.samplers.TPESampler(
-                seed=int(np.random.SeedSequence([self.seed, number]).generate_state(1)[0]),
+                seed=seed,
                 n_startup_trials=self.space.random_trials,
                 multivariate=True,
                 group=True,  # models conditional parameters together with those they are drawn with

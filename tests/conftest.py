@@ -11,10 +11,12 @@ import torch
 from hypothesis import settings
 
 import arcsweep
+from arcsweep._plugins import run_plugin
 from arcsweep.cli import main
+from parser.config.registry import REGISTERED
 from parser.data.corpus import Corpus
 from parser.data.treebank import Treebank
-from tests.support import TINY, Result
+from tests.support import PLUGIN, TINY, Result
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -47,6 +49,15 @@ def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model") / "model"
     arcsweep.train(treebank="demo", out=folder, epochs=2, overrides=TINY)
     return folder
+
+
+@pytest.fixture(scope="module")
+def plugin():
+    """The example plugin's classes, registered for one module's tests."""
+    run_plugin(PLUGIN)
+    yield
+    for registered in REGISTERED.values():
+        registered.clear()
 
 
 @pytest.fixture

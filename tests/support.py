@@ -16,6 +16,7 @@ from parser.training.trainer import Trainer
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"
+PLUGIN = ROOT / "tests" / "plugin.py"
 PROGRAM = [sys.executable, "-m", "arcsweep"]
 
 TINY = {
@@ -26,6 +27,10 @@ TINY = {
     "mlp_layers": [24],
     "scoring_dim": 8,
     "position_dim": 6,
+    "transformer_dim": 20,
+    "feed_forward_dim": 24,
+    "pre_mlp_dim": 16,
+    "post_mlp_dim": 16,
     "lr": 0.01,
     "warmup_batches": 5,
     "batch_words": 150,

@@ -5,7 +5,7 @@ import pytest
 from parser.config.files import changed, load_config
 from parser.errors import InputError
 from search_spaces.files import load_plan
-from search_spaces.study import Study
+from search_spaces.study import Draw, Study
 
 
 def plan_of(tmp_path, text, **changes):
@@ -18,7 +18,7 @@ def study_of(plan, seed=0):
 
 
 def complete(study, scores):
-    params = study.draw()
+    params = study.draw().params
     number = len(study.trials) - 1
     study.report(number, scores(params) if callable(scores) else scores)
     study.end(number, "complete")
@@ -28,7 +28,7 @@ def complete(study, scores):
 def test_quick_covers_both_state_encoders_and_draws_only_what_applies():
     plan = load_plan("quick", None, {}, with_vectors=False)
     study = study_of(plan)
-    draws = [study.draw() for _ in range(40)]
+    draws = [study.draw().params for _ in range(40)]
     assert changed(plan.base, draws[0]) == plan.base
     assert {params["state"] for params in draws} == {"window", "stack-buffer"}
     for params in draws:
@@ -51,7 +51,7 @@ parameters:
     plan = plan_of(tmp_path, text)
     assert plan.base == changed(load_config("bist"), {"epochs": 3, "vectors": "none"})
     study = study_of(plan)
-    draws = [study.draw() for _ in range(80)][1:]
+    draws = [study.draw().params for _ in range(80)][1:]
 
     def seen(key):
         return {str(params[key]) for params in draws}
@@ -90,6 +90,12 @@ parameters:
         ("scoring: [dot, concat]", "nothing to search"),
         ("vectors: [none, frozen]", "needs --vectors"),
         ("keep_vectors: [1, 2]", "cannot be searched"),
+        ("lr: {low: 0.1, high: 1}\nstrategy: grid", "Give `lr` choices, or a `step`"),
+        ("lr: [1]\nstrategy: bayes", "'tpe', 'random', 'grid' or 'one-factor'"),
+        ("lr: [1]\nseeds: 2", "several seeds need"),
+        ("lr: [1]\ninclude: space.yaml", "includes itself"),
+        ("lr: [1]\nbase: {stat: window}", "Did you mean `state`"),
+        ("epochs: {low: 1, high: 1000000000}\nstrategy: grid", "more than 5000 trials"),
     ],
 )
 def test_a_bad_space_is_refused_before_anything_starts(cli, tmp_path, parameters, message):
@@ -114,7 +120,7 @@ def test_a_fixed_option_leaves_the_search_with_those_that_hang_on_it():
 def test_the_base_is_trial_zero_even_outside_the_space(tmp_path):
     study = study_of(plan_of(tmp_path, "parameters: {lr: {low: 0.1, high: 0.2}, lstm_dim: [7, 8]}"))
     assert complete(study, [50]) == {"lr": 0.004, "lstm_dim": 125}
-    assert study.draw()["lstm_dim"] in (7, 8)
+    assert study.draw().params["lstm_dim"] in (7, 8)
 
 
 def test_the_sampler_finds_a_planted_optimum_and_a_rebuilt_study_goes_on_alike(tmp_path):
@@ -127,14 +133,16 @@ def test_the_sampler_finds_a_planted_optimum_and_a_rebuilt_study_goes_on_alike(t
     draws = [complete(study, scores) for _ in range(40)]
     assert sum(1e-6 < params["lr"] < 1e-4 for params in draws[20:]) >= 14  # random search: about 7
     for number, params in enumerate(draws):
-        rebuilt.adopt(params)
+        rebuilt.adopt(Draw(params, 0))
         rebuilt.report(number, scores(params))
         rebuilt.end(number, "complete")
-    assert rebuilt.draw() == study.draw() not in draws[:6]
+    assert rebuilt.draw().params == study.draw().params not in draws[:6]
 
 
 def test_pruning_has_a_grace_period_and_spares_its_share(tmp_path):
-    study = study_of(plan_of(tmp_path, "parameters: {lr: [1, 2]}\npruning: {grace: 0.3, spare: 0.25}"))
+    study = study_of(
+        plan_of(tmp_path, "parameters: {lr: {low: 1, high: 2}}\npruning: {grace: 0.3, spare: 0.25}")
+    )
 
     def pruned_after(las):
         study.draw()

@@ -98,14 +98,16 @@ def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
 
 
 def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
-    client, _ = mlflow_runs(sweep.parent, "first")
+    client, runs = mlflow_runs(sweep.parent, "first")
     attending = set()
     for trial in arcsweep.status(sweep)["trials"]:
         names = {file.path for file in client.list_artifacts(trial["mlflow_run_id"], "attention")}
         if trial["params"]["state"] == "window":
             assert not names
         else:
-            assert names == {"attention/picture.png", "attention/weights.json"}
+            assert names == {"attention/picture.png", "attention/steps.html", "attention/weights.json"}
+            metrics = runs[trial["mlflow_run_id"]].data.metrics
+            assert metrics["attention_buffer_entropy"] > 0 and 0 < metrics["attention_stack_top_weight"] < 1
             attending.add(trial["state"])
     assert attending == {"complete", "pruned"}
 
@@ -159,7 +161,7 @@ def test_final_without_a_test_file_trains_nothing(cli, demo, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_ui_shows_the_runs_and_the_attention_picture(sweep, browser_page):
+def test_the_ui_shows_the_runs_the_attention_picture_and_the_page(sweep, browser_page):
     client, _ = mlflow_runs(sweep.parent, "first")
     experiment = client.get_experiment_by_name("first").experiment_id
     base = arcsweep.status(sweep)["trials"][0]["mlflow_run_id"]
@@ -168,3 +170,7 @@ def test_the_ui_shows_the_runs_and_the_attention_picture(sweep, browser_page):
         browser_page.get_by_text("trial-0 (base)").wait_for()
         browser_page.goto(f"{address}/#/experiments/{experiment}/runs/{base}/artifacts/attention/picture.png")
         browser_page.wait_for_function("[...document.images].some(image => image.naturalHeight > 400)")
+        browser_page.get_by_text("steps.html").click()
+        steps = browser_page.frame_locator("iframe")
+        steps.get_by_role("button", name="Next").click()
+        assert steps.locator("#count").inner_text().startswith("Step 2 of")

@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import arcsweep
+from parser.config.documents import shipped_names
+from parser.config.files import SHIPPED
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.vectors import Vectors
@@ -37,7 +39,7 @@ def test_losses_match_their_formulas():
 
 def test_training_stops_after_its_patience_or_its_epochs():
     def finished(scores, **changes):
-        rest = dict.fromkeys(Epoch.model_fields, 1)
+        rest = dict.fromkeys(Epoch.model_fields, 1) | {"attention": {}}
         history = [Epoch(**rest | {"epoch": n, "las": las}) for n, las in enumerate(scores, 1)]
         return is_finished(history, tiny_config(**changes))
 
@@ -146,7 +148,7 @@ def test_divergence_is_a_failure_with_a_reason(cli):
     assert result.code == 1 and "diverged" in result.err
 
 
-@pytest.mark.parametrize("config", ["default", "bist", "attention-stack-buffer"])
+@pytest.mark.parametrize("config", shipped_names(SHIPPED))
 def test_each_shipped_config_trains_and_its_model_needs_no_vectors_file(cli, tmp_path, config):
     vectors = tmp_path / "v.vec"
     vectors.write_bytes((INPUTS / "vectors-with-header.vec").read_bytes())
@@ -169,7 +171,7 @@ def test_a_model_keeps_the_first_vectors_and_those_of_train_and_dev(tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("state", ["window", "stack-buffer"])
+@pytest.mark.parametrize("state", ["window", "stack-buffer", "sentence"])
 def test_cuda_trains_resumes_and_agrees_with_the_cpu(tmp_path, demo, state):
     (tmp_path / "v.vec").write_text("the 1 2\ncook 3 4\n", encoding="utf-8")
     options = {"treebank": demo, "vectors": tmp_path / "v.vec", "out": tmp_path / "m", "device": "cuda"}

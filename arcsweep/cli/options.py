@@ -1,9 +1,32 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+
+def _run_plugins(files: list[str] | None) -> None:
+    for file in files or []:
+        from arcsweep._plugins import run_plugin
+
+        run_plugin(file)
+
+
+Plugins = Annotated[
+    list[str] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_run_plugins,
+        help="Run a Python file that registers a scoring function or state encoder. Repeatable.",
+    ),
+]
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A model folder.")]
+Base = Annotated[str | None, Option(metavar="CONFIG", help="Trial 0, which the others change.")]
+Strategy = Annotated[
+    str | None, Option(metavar="NAME", help="tpe, random, grid or one-factor, in place of the space's.")
+]
 Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such as runs/NAME.")]
 
 Treebank = Annotated[
@@ -34,3 +57,9 @@ GpusPerTrial = Annotated[
     float | None, Option(metavar="SHARE", help="From 0 to 1. By default 1 if there are GPUs.")
 ]
 Parallel = Annotated[int | None, Option(metavar="N", help="Most trials at once. By default all that fit.")]
+
+
+def overrides_of(assignments: list[str] | None) -> dict[str, Any]:
+    from parser.config.files import parse_assignments
+
+    return parse_assignments(assignments or [])

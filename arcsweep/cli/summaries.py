@@ -2,7 +2,12 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from typing import Any
+
+
+def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
+    print(json.dumps(result, indent=2) if as_json else summary(result))
 
 
 def of_training(result: dict[str, Any]) -> str:
@@ -16,23 +21,50 @@ def of_scores(scores: dict[str, Any]) -> str:
 
 def of_sweep(status: dict[str, Any]) -> str:
     trials, folder = status["trials"], shlex.quote(status["sweep"])
-    lines = ["trial  state     epochs  dev LAS  searched options"]
+    lines = ["trial  state     epochs  dev LAS  options (after trial 0, those that differ from it)"]
     for trial in trials:
-        params = " ".join(f"{key}={_value(value)}" for key, value in sorted(trial["params"].items()))
+        params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
         las = "" if trial["best_las"] is None else f"{trial['best_las']:.2f}"
-        lines.append(f"{trial['number']:>5}  {trial['state']:<8}  {trial['epochs']:>6}  {las:>7}  {params}")
+        lines.append(
+            f"{trial['number']:>5}  {trial['state']:<8}  {trial['epochs']:>6}  {las:>7}  {_pairs(params)}"
+        )
         if trial["failure"]:
             lines.append(f"       {trial['failure']}")
+    if any(len(config["trials"]) > 1 for config in status["configs"]):
+        lines += ["", "mean dev LAS  trials of one config"]
+        lines += [f"{c['mean_las']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
     ended = sum(trial["state"] != "running" for trial in trials)
     lines += ["", f"{ended} of {status['total']} trials have ended."]
     if status["best"] is not None:
-        lines.append(_gain({trial["number"]: trial for trial in trials}, status["best"]))
+        lines.append(_gain({config["trials"][0]: config for config in status["configs"]}, status["best"]))
     if status["active"]:
         lines.append("The sweep is running.")
     elif ended < status["total"]:
         lines.append(f"The sweep is stopped. Next: arcsweep resume {folder}")
     elif status["best"] is not None:
         lines.append(f"Next: arcsweep export {folder} --out best.yaml")
+    return "\n".join(lines)
+
+
+def of_spaces(result: dict[str, Any]) -> str:
+    lines = ["space           strategy    trials  what it searches"]
+    lines += [
+        f"{s['name']:<16}{s['strategy']:<12}{s['trials']:>6}  {s['description']}" for s in result["spaces"]
+    ]
+    return "\n".join([*lines, "", "For one space's options and sample draws: arcsweep spaces NAME"])
+
+
+def of_space(result: dict[str, Any]) -> str:
+    [space] = result["spaces"]
+    seeds = f" on {space['seeds']} seeds" if space["seeds"] > 1 else ""
+    lines = [f"{space['name']}: {space['strategy']}, {space['trials']} trials{seeds}", space["description"]]
+    for key, p in space["parameters"].items():
+        values = ", ".join(map(_value, p["choices"])) if "choices" in p else f"{p['low']} to {p['high']}"
+        values += ", log scale" if p.get("log") else f", in steps of {p['step']:g}" if "step" in p else ""
+        lines += ["", f"{key}: {values}", f"  {p['description']}. Base: {_value(p['base'])}."]
+        lines += [f"  Only where {k} is one of {', '.join(map(_value, v))}." for k, v in p["when"].items()]
+    if space["draws"]:
+        lines += ["", "Sample draws:", *(f"  {_pairs(draw)}" for draw in space["draws"])]
     return "\n".join(lines)
 
 
@@ -49,14 +81,26 @@ def of_final(result: dict[str, Any]) -> str:
     )
 
 
-def _gain(trials: dict[int, dict[str, Any]], best: int) -> str:
-    las = trials[best]["best_las"]
-    line = f"Best: trial {best}, dev LAS {las:.2f}"
+def _gain(configs: dict[int, dict[str, Any]], best: int) -> str:
+    """`configs` are listed by their first trial."""
+    las, seeds = configs[best]["mean_las"], len(configs[best]["trials"])
+    line = f"Best: trial {best}, dev LAS {las:.2f} " + (
+        f"(mean of {seeds} seeds)" if seeds > 1 else "(one seed)"
+    )
     if best == 0:
         return f"{line}, which is the base config."
-    if 0 in trials and trials[0]["state"] == "complete":
-        return f"{line}, {las - trials[0]['best_las']:+.2f} over the base config on one seed."
-    return f"{line}."
+    return (
+        f"{line}, {las - configs[0]['mean_las']:+.2f} over the base config." if 0 in configs else f"{line}."
+    )
+
+
+def _changes(trial: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+    ours, theirs = ({**each["params"], "seed": each["seed"]} for each in (trial, base))
+    return {key: value for key, value in ours.items() if (key, value) not in theirs.items()}
+
+
+def _pairs(params: dict[str, Any]) -> str:
+    return " ".join(f"{key}={_value(value)}" for key, value in sorted(params.items()))
 
 
 def _value(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from parser.config.registry import TO_BE_USED
 from parser.errors import InputError, nearest
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -48,7 +49,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 def read_document(name: str | Path, shipped: Path, kind: str) -> tuple[dict[str, Any], Path]:
     """The mapping in a shipped file or the user's own, and where it was found."""
-    names = sorted(path.stem for path in shipped.glob("*.yaml"))
+    names = shipped_names(shipped)
     path = shipped / f"{name}.yaml" if name in names else Path(name)
     if not path.exists() or path.is_dir():
         raise InputError(f"{name} is neither a file nor a shipped {kind} ({', '.join(names)}).")
@@ -58,16 +59,27 @@ def read_document(name: str | Path, shipped: Path, kind: str) -> tuple[dict[str,
     return document, path
 
 
+def beside(path: Path, name: str, shipped: Path) -> str | Path:
+    """What the file at `path` means by `name`: a shipped file, or a path from its own folder."""
+    return name if name in shipped_names(shipped) else path.parent / name
+
+
+def shipped_names(shipped: Path) -> list[str]:
+    return sorted(path.stem for path in shipped.glob("*.yaml"))
+
+
 def validated(schema: type[Schema], values: Any, source: str) -> Schema:
     if not isinstance(values, Mapping):
         raise InputError(f"{source}: expected `key: value` pairs, found {values!r}.")
     for key in values:
         require_known(key, list(schema.model_fields), source)
     try:
-        return schema.model_validate(values)
+        return schema.model_validate(values, context=TO_BE_USED)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = fault["loc"][0] if fault["loc"] else ""
+        if not fault["loc"]:
+            raise InputError(f"{source}: {fault['msg']}.") from None
+        key = fault["loc"][0]
         if fault["type"] == "missing":
             raise InputError(f"{source}: `{key}` is missing.") from None
         reason = fault["msg"].replace("Input", "it").replace("a valid tuple", "a list, such as [100, 100]")

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from parser.config.documents import parse_yaml, read_document, require_known, validated
+from parser.config.documents import beside, parse_yaml, read_document, require_known, validated
 from parser.config.schema import Config, applies, section_started_by
 from parser.errors import InputError
 from parser.storage import check_format
@@ -17,24 +17,25 @@ FILE_KEYS = ["format", "base", "source"]
 
 
 def load_config(name: str | Path, _seen: tuple[Path, ...] = ()) -> Config:
-    """A file with `format` stands alone. Any other changes its `base`, which is `default` if not named."""
     document, path = read_document(name, SHIPPED, "config")
     if path.resolve() in _seen:
         raise InputError(f"{name} is its own base.")
+    return config_from(document, path, str(name), _seen)
+
+
+def config_from(document: dict[str, Any], path: Path, source: str, _seen: tuple[Path, ...] = ()) -> Config:
+    """A document with `format` stands alone. Any other changes its `base`, by default `default`."""
     if "format" in document:
-        check_format(document["format"], FORMAT, name)
+        check_format(document["format"], FORMAT, source)
     for key in document:
-        require_known(key, [*Config.model_fields, *FILE_KEYS], str(name))
+        require_known(key, [*Config.model_fields, *FILE_KEYS], source)
     if "format" in document and "base" not in document:
         base = Config()
     else:
-        base = load_config(beside(path, str(document.get("base", "default"))), (*_seen, path.resolve()))
-    return changed(base, {key: document[key] for key in document if key not in FILE_KEYS}, str(name))
-
-
-def beside(path: Path, base: str) -> str | Path:
-    """The config that the file at `path` means by `base`: a shipped one, or a path from its own folder."""
-    return base if base in {shipped.stem for shipped in SHIPPED.glob("*.yaml")} else path.parent / base
+        base = load_config(
+            beside(path, str(document.get("base", "default")), SHIPPED), (*_seen, path.resolve())
+        )
+    return changed(base, {key: document[key] for key in document if key not in FILE_KEYS}, source)
 
 
 def changed(config: Config, changes: Mapping[str, Any], source: str = "--set") -> Config:

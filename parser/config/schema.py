@@ -4,10 +4,14 @@ A stored config that lacks an option gets the default given here. So a released 
 and a new option's default means "as before". To tune the `default` config, edit `shipped/default.yaml`.
 """
 
+import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from parser.config.registry import known_name
 
 Activation = Literal["sigmoid", "tanh", "hard-tanh", "relu", "leaky-relu", "prelu", "elu", "gelu"]
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -17,8 +21,16 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
 Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
-WITH_WINDOW = {"state": ["window"]}
-WITH_ATTENTION = {"state": ["stack-buffer"]}
+ExtraMLP = Literal["none", "plain", "residual"]
+
+WITH_LSTM = {"encoder": ["bilstm"]}
+WITH_TRANSFORMER = {"encoder": ["transformer"]}
+WITH_FEED_FORWARD = {"encoder": ["feed-forward"]}
+WITH_WINDOW = {"state": ["window", "window-attention"]}
+WITH_SCORING = {"state": ["universal", "stack-buffer", "finished", "sentence", "window-attention"]}
+WITH_ATTENTION = {"state": ["average", *WITH_SCORING["state"]]}
+WITH_PRE_MLP = {"pre_mlp": ["plain", "residual"]}
+WITH_POST_MLP = {"post_mlp": ["plain", "residual"]}
 WITH_VECTORS = {"vectors": ["frozen", "tuned"]}
 
 
@@ -46,22 +58,44 @@ class Config(Strict):
         100_000, "Keep this many first vectors, besides those of train and dev words", WITH_VECTORS
     )
 
-    lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", section="Encoder")
-    lstm_dim: Width = option(125, "Width of each LSTM direction")
+    encoder: Literal["bilstm", "transformer", "feed-forward", "none"] = option(
+        "bilstm", "How tokens get their context", section="Encoder"
+    )
+    lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", WITH_LSTM)
+    lstm_dim: Width = option(125, "Width of each LSTM direction", WITH_LSTM)
     lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", {"lstm_layers": list(range(2, 13))})
+    transformer_layers: Annotated[int, Field(ge=1, le=48)] = option(4, "Transformer depth", WITH_TRANSFORMER)
+    transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(6, "Heads in a layer", WITH_TRANSFORMER)
+    transformer_dim: Width = option(144, "Transformer width", WITH_TRANSFORMER)
+    transformer_dropout: Rate = option(0.1, "Dropout on each block's output", WITH_TRANSFORMER)
+    transformer_warmup: Annotated[int, Field(ge=0)] = option(
+        100, "The least warmup_batches for a Transformer", WITH_TRANSFORMER
+    )
+    feed_forward_dim: Width = option(128, "Width of the feed-forward encoder", WITH_FEED_FORWARD)
+    feed_forward_dropout: Rate = option(0.1, "Dropout on its residual layer", WITH_FEED_FORWARD)
+    reduction_dim: OptionalWidth = option(0, "Reduce the encoder's output to this width; 0 for no reduction")
+    pre_mlp: ExtraMLP = option("none", "An MLP on each token before the state encoder")
+    pre_mlp_dim: Width = option(512, "Its hidden width", WITH_PRE_MLP)
+    pre_mlp_activation: Activation = option("relu", "Its activation", WITH_PRE_MLP)
 
-    state: Literal["window", "stack-buffer"] = option(
+    state: Annotated[str, known_name("state")] = option(
         "window", "How a parser state becomes a vector", section="State"
     )
     window_stack: Annotated[int, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
     window_buffer: Annotated[int, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
-    scoring: Literal["dot", "scaled-dot", "general", "concat", "biaffine"] = option(
-        "concat", "Attention scoring function", WITH_ATTENTION
+    scoring: Annotated[str, known_name("scoring")] = option(
+        "concat", "Attention scoring function", WITH_SCORING
     )
     scoring_dim: Width = option(64, "Hidden width of concat scoring", {"scoring": ["concat"]})
+    attention_weights: Literal["softmax", "sigmoid"] = option(
+        "softmax", "How scores become weights", WITH_SCORING
+    )
+    projection_dim: OptionalWidth = option(
+        0, "Project queries, keys and values to this width; 0 leaves them unchanged", WITH_ATTENTION
+    )
     positions: Literal[
         "none", "sinusoidal", "sinusoidal-norm", "sinusoidal-dropout-norm", "learned-concat", "learned-add"
-    ] = option("learned-add", "Encoding of a word's place in the stack or buffer", WITH_ATTENTION)
+    ] = option("learned-add", "Encoding of a word's place in the structure attended to", WITH_ATTENTION)
     position_dim: Width = option(64, "Width of concatenated positions", {"positions": ["learned-concat"]})
     max_position: Width = option(
         32, "Later places share this one's embedding", {"positions": ["learned-concat", "learned-add"]}
@@ -69,6 +103,9 @@ class Config(Strict):
     position_dropout: Rate = option(
         0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}
     )
+    post_mlp: ExtraMLP = option("none", "An MLP on the state's vector")
+    post_mlp_dim: Width = option(512, "Its hidden width", WITH_POST_MLP)
+    post_mlp_activation: Activation = option("relu", "Its activation", WITH_POST_MLP)
 
     mlp_layers: Layers = option((200,), "Hidden widths of the transition MLP", section="Output")
     mlp_activation: Activation = option("relu", "Activation of the transition MLP")
@@ -108,6 +145,20 @@ class Config(Strict):
     beta2: Rate = option(0.99, "Adam's decay of squared gradients")
     batch_words: Count = option(300, "Most words in a batch, padding included")
     batch_sentences: Count | None = option(None, "Most sentences in a batch; null for no limit")
+
+    @model_validator(mode="after")
+    def _options_fit_together(self) -> Self:
+        if self.scoring == "learned" and self.state != "universal" and self.state in WITH_SCORING["state"]:
+            reason = "`scoring: learned` ignores the query, so it needs `state: universal`, not `{state}`"
+            raise PydanticCustomError("conflict", reason, {"state": self.state})
+        return self
+
+    def identity(self) -> str:
+        """Equal for configs that train alike."""
+        values = self.applicable()
+        for key in [key for key in values if key.startswith("label_mlp_") and values[key] is None]:
+            values[key] = values[key.removeprefix("label_")]
+        return json.dumps(values)
 
     def applicable(self) -> dict[str, Any]:
         """The options that have an effect on this config, as JSON values."""

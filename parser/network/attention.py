@@ -1,42 +1,93 @@
-"""One attention layer over the stack, the buffer or the finished words."""
+"""One attention layer over the stack, the buffer, the finished words or the sentence.
+
+All that is linear is done once a token: the maps of queries and keys, and also the map that follows the
+weighted sum, which is applied to the values instead. A state only compares, weighs and adds.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
-from parser.network.items import Selection
+from parser.network.items import Items, Selection
+from parser.network.layers import Projection
 from parser.network.positions import POSITIONS
-from parser.network.scoring import SCORINGS
+from parser.network.registered_scoring import build_scoring
+from parser.network.scoring import Scoring
 from parser.network.views import View
+from parser.transitions.steps import STRUCTURE_NAMES
 
-# Queries [S, query width] and their states, to contexts [S, width] and weights [S, N]
-Attend = Callable[[Tensor, View], tuple[Tensor, Tensor]]
+
+@dataclass(frozen=True)
+class BoundAttention:
+    """A layer bound to one batch. K is the width of mapped queries and keys."""
+
+    structure: int
+    scoring: Scoring | None  # None gives equal weights
+    sigmoid: bool
+    bias: Tensor  # [K], the part of the query that all states share
+    keys: Items
+    values: Items
+
+    def __call__(self, query: Tensor | None, view: View) -> tuple[Tensor, Tensor]:
+        """Weighted sums of the values, and the weights [S, N], which are zero for an empty structure."""
+        selection = Selection(self.values, view, self.structure)
+        present = selection.present
+        if self.scoring is None:
+            weights = present / present.sum(-1, keepdim=True).clamp(min=1)
+        else:
+            query = self.bias.expand(len(view), -1).contiguous() if query is None else query + self.bias
+            scores = self.scoring(query, self.keys, selection)
+            if self.sigmoid:  # shifted by the log of the count, so that the sum does not grow with it
+                weights = (scores - present.sum(-1, keepdim=True).clamp(min=1).log()).sigmoid() * present
+            else:
+                weights = torch.where(present, scores, torch.finfo(scores.dtype).min).softmax(-1) * present
+        return selection.weighted_sum(weights, self.values), weights
 
 
 class Attention(nn.Module):
-    def __init__(self, config: Config, token_width: int, structure: int) -> None:
+    def __init__(self, config: Config, token_width: int, structure: int, query_width: int | None) -> None:
+        """With no `query_width`, the query is a learned vector."""
         super().__init__()
-        self.structure = structure
+        self.structure, self.name = structure, STRUCTURE_NAMES[structure]
+        self.sigmoid = config.attention_weights == "sigmoid"
         self.positions = POSITIONS[config.positions](config, token_width)
-        self.width = self.positions.width
-        self.scoring = SCORINGS[config.scoring](config, self.width)
-        self.query_norm = nn.LayerNorm(self.width)
-        nn.init.constant_(self.query_norm.weight, self.scoring.query_gain())
+        self.width = config.projection_dim or self.positions.width
 
-    def bind(self, tokens: Tensor) -> Attend:
-        values = self.positions(tokens)
-        keys = self.scoring.prepare(values)
+        def projection(width: int) -> nn.Module:
+            return Projection(width, self.width) if config.projection_dim else nn.Identity()
 
-        def attend(query: Tensor, view: View) -> tuple[Tensor, Tensor]:
-            if query.shape[1] < self.width:  # the norm's bias learns what to ask of concatenated positions
-                query = F.pad(query, (0, self.width - query.shape[1]))
-            selection = Selection(values, view, self.structure)
-            scores = self.scoring(self.query_norm(query), keys, selection)
-            scores = torch.where(selection.present, scores, torch.finfo(scores.dtype).min)
-            weights = scores.softmax(-1) * selection.present  # all zero for an empty structure
-            return selection.weighted_sum(weights, values), weights
+        self.value = projection(self.positions.width)
+        self.scoring = None if config.state == "average" else build_scoring(config, self.width)
+        if self.scoring is None:
+            return
+        self.key = projection(self.positions.width)
+        gain = self.scoring.query_gain()
+        self.bias = nn.Parameter(torch.zeros(self.width if self.scoring.reads_query else 1))
+        if query_width is not None:
+            self.query = projection(query_width)
+            self.gain = nn.Parameter(torch.full((config.projection_dim or query_width,), gain))
+        elif self.scoring.reads_query:
+            nn.init.normal_(self.bias, std=gain)
 
-        return attend
+    def ask(self, x: Tensor) -> Tensor:
+        """The linear part of the way from a token or a context to a mapped query."""
+        assert self.scoring is not None
+        query = self.query(x) * self.gain
+        if query.shape[-1] < self.width:  # the bias learns what to ask of concatenated positions
+            query = F.pad(query, (0, self.width - query.shape[-1]))
+        return self.scoring.map_query(query)
+
+    def bind(self, tokens: Tensor, then: Callable[[Tensor], Tensor]) -> BoundAttention:
+        """`then` is the linear map that the context is meant for."""
+        items, scoring = self.positions(tokens), self.scoring
+        values = items.mapped(self.value).mapped(then)
+        if scoring is None:
+            return BoundAttention(self.structure, None, False, tokens.new_zeros(0), values, values)
+        keys = items.mapped(self.key).mapped(scoring.map_key)
+        return BoundAttention(
+            self.structure, scoring, self.sigmoid, scoring.map_bias(self.bias), keys, values
+        )

@@ -23,10 +23,10 @@ class Items:
     positions: Tensor | None = None  # [P, width]; later places share the last row
     scales: Tensor | None = None  # [B, N, P], which is how layer norm is applied
 
-    def mapped(self, weight: Tensor) -> "Items":
+    def mapped(self, linear: Callable[[Tensor], Tensor]) -> "Items":
         """The items under a linear map without bias."""
-        positions = None if self.positions is None else F.linear(self.positions, weight)
-        return replace(self, tokens=F.linear(self.tokens, weight), positions=positions)
+        positions = None if self.positions is None else linear(self.positions)
+        return replace(self, tokens=linear(self.tokens), positions=positions)
 
 
 class Selection:

@@ -1,4 +1,4 @@
-"""Dropout and activations."""
+"""Dropout, activations and projections."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 NORM_EPSILON = 1e-5
+STORED_SIZE = 0.15  # of a projection's weights
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "sigmoid": nn.Sigmoid,
@@ -35,3 +36,21 @@ class Dropout(nn.Module):
         bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
         kept = bits.view(np.uint16)[: x.numel()] >= int(self.rate * 2**16)
         return x * torch.from_numpy(kept * np.float32(1 / (1 - self.rate))).view(x.shape)
+
+
+class Projection(nn.Module):
+    """A linear map that starts out scaling its input's entries by `size`.
+
+    Adam moves every weight by about the learning rate, so a wide matrix of small weights is overwritten
+    in a few steps, and a softmax or tanh behind it saturates. So the weights are stored at one size,
+    whatever the width, and scaled down in use.
+    """
+
+    def __init__(self, inputs: int, outputs: int, size: float = 1.0, bias: bool = False) -> None:
+        super().__init__()
+        self.scale = size / STORED_SIZE / inputs**0.5
+        self.weight = nn.Parameter(torch.randn(outputs, inputs) * STORED_SIZE)
+        self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.linear(x, self.weight * self.scale, self.bias)

@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
 from parser.network.embeddings import Embeddings
-from parser.network.encoders import BiLSTM
+from parser.network.encoders import ENCODERS
+from parser.network.extra_layers import ExtraMLP, Reduction
 from parser.network.output import Output
-from parser.network.state_encoders import STATE_ENCODERS, EncodeStates
+from parser.network.registered_state import build_state_encoder
+from parser.network.state_encoders import EncodeStates
 from parser.network.views import View
 
 
@@ -21,9 +23,19 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.embeddings = Embeddings(config, lexicon, vectors, tuned_rows)
-        self.encoder = BiLSTM(config, self.embeddings.width)
+        self.encoder = ENCODERS[config.encoder](config, self.embeddings.width)
         self.output = Output(config, len(lexicon.deprels))
-        self.state = STATE_ENCODERS[config.state](config, self.encoder.width, sum(self.output.first_widths))
+        width, hidden = config.reduction_dim or self.encoder.width, sum(self.output.first_widths)
+        self.before_state, self.after_state = nn.Sequential(), nn.Sequential()
+        if config.reduction_dim:
+            self.before_state.append(Reduction(self.encoder.width, width))
+        if config.pre_mlp != "none":
+            mlp = ExtraMLP(config.pre_mlp, width, config.pre_mlp_dim, config.pre_mlp_activation)
+            self.before_state.append(mlp)
+        if config.post_mlp != "none":  # on a vector as wide as two contexts
+            mlp = ExtraMLP(config.post_mlp, 2 * width, config.post_mlp_dim, config.post_mlp_activation)
+            self.after_state.extend([mlp, nn.Linear(2 * width, hidden)])
+        self.state = build_state_encoder(config, width, 2 * width if self.after_state else hidden)
 
     @property
     def device(self) -> torch.device:
@@ -33,7 +45,7 @@ class Network(nn.Module):
         """Encode a batch [B, N, FEATURES] once, for all of its states."""
         words = self.embeddings(torch.from_numpy(features).to(self.device, torch.long))
         tokens = self.encoder(words, torch.from_numpy(lengths + 1).to(self.device))
-        return Scorer(self, self.state.bind(tokens))
+        return Scorer(self, self.state.bind(self.before_state(tokens)))
 
 
 @dataclass(frozen=True)
@@ -46,4 +58,4 @@ class Scorer:
     def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
         """Action scores [S, actions], and the weights [S, N] of each attention layer by name."""
         hidden, attention = self.encode(view)
-        return self.network.output(hidden), attention
+        return self.network.output(self.network.after_state(hidden)), attention

@@ -24,12 +24,12 @@ class Positions(nn.Module):
 
 class Sinusoidal(Positions):
     def forward(self, tokens: Tensor) -> Items:
-        return Items(tokens, _waves(tokens))
+        return Items(tokens, waves(tokens))
 
 
 class SinusoidalNorm(Positions):
     def forward(self, tokens: Tensor) -> Items:
-        return _normalised(tokens, _waves(tokens))
+        return _normalised(tokens, waves(tokens))
 
 
 class SinusoidalDropoutNorm(Positions):
@@ -40,7 +40,7 @@ class SinusoidalDropoutNorm(Positions):
         self.dropout = Dropout(config.position_dropout)
 
     def forward(self, tokens: Tensor) -> Items:
-        return _normalised(self.dropout(tokens), self.dropout(_waves(tokens)))
+        return _normalised(self.dropout(tokens), self.dropout(waves(tokens)))
 
 
 class LearnedAdd(Positions):
@@ -72,7 +72,7 @@ POSITIONS: dict[str, type[Positions]] = {
 }
 
 
-def _waves(tokens: Tensor) -> Tensor:
+def waves(tokens: Tensor) -> Tensor:
     """[N, width]: sines in the even columns and cosines in the odd ones."""
     _, places, width = tokens.shape
     columns = torch.arange(width, device=tokens.device)

@@ -1,13 +1,21 @@
-"""Attention scoring functions. A query and a key have the same width, and entries of about size one."""
+"""Attention scoring functions. A query and a key have the same width, and entries of about size one.
+
+Each is a linear map of the query, a linear map of the key, and a comparison. The maps run once a token,
+so only the comparison is left for each state.
+"""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.network.items import Items, Selection
+from parser.network.layers import Projection
 
 
 class Scoring(nn.Module):
+    reads_query = True
+
     def __init__(self, config: Config, width: int) -> None:
         super().__init__()
         self.width = width
@@ -16,12 +24,18 @@ class Scoring(nn.Module):
         """The size that queries start at, chosen so that the softmax does not start saturated."""
         return 1.0
 
-    def prepare(self, keys: Items) -> Items:
-        """The work on keys that is done once a batch."""
-        return keys
+    def map_query(self, query: Tensor) -> Tensor:
+        return query
+
+    def map_bias(self, bias: Tensor) -> Tensor:
+        """As `map_query`, for the part that all queries share. This one need not be linear."""
+        return self.map_query(bias)
+
+    def map_key(self, key: Tensor) -> Tensor:
+        return key
 
     def forward(self, query: Tensor, keys: Items, selection: Selection) -> Tensor:
-        """Scores [S, N] for queries [S, width]. Those of absent tokens are ignored."""
+        """Scores [S, N] from mapped queries [S, K] and keys. Those of absent tokens are ignored."""
         raise NotImplementedError
 
 
@@ -35,11 +49,14 @@ class Dot(Scoring):
         return selection.dot(query, keys)
 
 
-class ScaledDot(Scoring):
+class ScaledDot(Dot):
     """qᵀk / √d"""
 
-    def forward(self, query: Tensor, keys: Items, selection: Selection) -> Tensor:
-        return selection.dot(query, keys) / self.width**0.5
+    def query_gain(self) -> float:
+        return 1.0
+
+    def map_query(self, query: Tensor) -> Tensor:
+        return query / self.width**0.5
 
 
 class General(Dot):
@@ -47,40 +64,61 @@ class General(Dot):
 
     def __init__(self, config: Config, width: int) -> None:
         super().__init__(config, width)
-        self.key = nn.Linear(width, width, bias=False)
+        self.key = Projection(width, width)
 
-    def prepare(self, keys: Items) -> Items:
-        return keys.mapped(self.key.weight)
+    def map_key(self, key: Tensor) -> Tensor:
+        return self.key(key)
 
 
-class Biaffine(Dot):
+class Biaffine(General):
     """qᵀWk + uᵀk, computed as one dot product of [q, 1] and [Wk, uᵀk]"""
 
     def __init__(self, config: Config, width: int) -> None:
         super().__init__(config, width)
-        self.key = nn.Linear(width, width + 1, bias=False)
+        self.key = Projection(width, width + 1)
 
-    def prepare(self, keys: Items) -> Items:
-        return keys.mapped(self.key.weight)
+    def map_query(self, query: Tensor) -> Tensor:
+        return F.pad(query, (0, 1))
+
+    def map_bias(self, bias: Tensor) -> Tensor:
+        return F.pad(bias, (0, 1), value=1.0)
+
+
+class Additive(Scoring):
+    """Compares by vᵀ tanh(query + key)."""
+
+    key: Projection
+    vector: Tensor
+
+    def map_key(self, key: Tensor) -> Tensor:
+        return self.key(key)
 
     def forward(self, query: Tensor, keys: Items, selection: Selection) -> Tensor:
-        return selection.dot(nn.functional.pad(query, (0, 1), value=1.0), keys)
+        return selection.pairwise(lambda q, k: (q + k).tanh_() @ self.vector, query, keys)
 
 
-class Concat(Scoring):
+class Concat(Additive):
     """vᵀ tanh(Wq + Uk)"""
 
     def __init__(self, config: Config, width: int) -> None:
         super().__init__(config, width)
-        self.query = nn.Linear(width, config.scoring_dim, bias=False)
-        self.key = nn.Linear(width, config.scoring_dim, bias=False)
+        self.query = Projection(width, config.scoring_dim)
+        self.key = Projection(width, config.scoring_dim)
         self.vector = nn.Parameter(torch.randn(config.scoring_dim) / config.scoring_dim**0.5)
 
-    def prepare(self, keys: Items) -> Items:
-        return keys.mapped(self.key.weight)
+    def map_query(self, query: Tensor) -> Tensor:
+        return self.query(query)
 
-    def forward(self, query: Tensor, keys: Items, selection: Selection) -> Tensor:
-        return selection.pairwise(lambda q, k: (q + k).tanh_() @ self.vector, self.query(query), keys)
+
+class Learned(Additive):
+    """v tanh(uᵀk + b). Without the scalar v, no weight could be more than e² times another."""
+
+    reads_query = False
+
+    def __init__(self, config: Config, width: int) -> None:
+        super().__init__(config, width)
+        self.key = Projection(width, 1, size=0.25)
+        self.vector = nn.Parameter(torch.full((1,), 4.0))
 
 
 SCORINGS: dict[str, type[Scoring]] = {
@@ -89,4 +127,5 @@ SCORINGS: dict[str, type[Scoring]] = {
     "general": General,
     "concat": Concat,
     "biaffine": Biaffine,
+    "learned": Learned,
 }

@@ -1,24 +1,61 @@
 """State encoders: from a parser state to the first hidden layer of the output MLPs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
-from parser.network.attention import Attention
+from parser.network.attention import Attention, BoundAttention
 from parser.network.views import View
-from parser.transitions.arc_hybrid import BUFFER, STACK
+from parser.transitions.arc_hybrid import BUFFER, FINISHED, STACK
+from parser.transitions.steps import SENTENCE, STRUCTURE_NAMES
 
 # States to their vectors [S, hidden], and the weights [S, N] of each attention layer by name
 EncodeStates = Callable[[View], tuple[Tensor, dict[str, Tensor]]]
 
 
+@dataclass(frozen=True)
+class Tables:
+    """A built-in state encoder bound to one batch. Rows of tokens are numbered as `View.window` does."""
+
+    window: Tensor | None = None  # [B * N + 1, slots, hidden]: what each token adds in each slot
+    bias: Tensor | None = None  # [hidden]
+    # Layers whose context is the query of the next, and at last the queries of `layers`, side by side
+    chain: tuple[BoundAttention, ...] = ()
+    # Else, for each of `layers`: the slot whose token asks, and each token's query [B * N + 1, K]
+    askers: tuple[tuple[int, Tensor], ...] = ()
+    layers: tuple[BoundAttention, ...] = ()  # their contexts add to the hidden layer
+
+    def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
+        parts, weights, message = [], {}, None
+        if self.window is not None:
+            count, slots = view.window.shape
+            rows = torch.arange(slots, device=self.window.device).add(view.window, alpha=slots)
+            parts.append(
+                self.window.flatten(0, 1).index_select(0, rows.view(-1)).view(count, slots, -1).sum(1)
+            )
+        for layer in self.chain:
+            message, weights[STRUCTURE_NAMES[layer.structure]] = layer(message, view)
+        queries = [table.index_select(0, view.window[:, slot]) for slot, table in self.askers]
+        if message is not None:
+            queries = list(message.chunk(len(self.layers), dim=1))
+        for index, layer in enumerate(self.layers):
+            context, weights[STRUCTURE_NAMES[layer.structure]] = layer(
+                queries[index] if queries else None, view
+            )
+            parts.append(context)
+        hidden = sum(parts[1:], parts[0])
+        return hidden if self.bias is None else hidden + self.bias, weights
+
+
 class StateEncoder(nn.Module):
     window: tuple[int, int]  # how many stack and buffer words `View.window` holds
-    attends: bool  # whether it reads `View.places`
+    reads_places = False  # whether it needs `View.places`
+    attends = False  # whether it gives attention weights
 
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
         super().__init__()
@@ -31,57 +68,100 @@ class StateEncoder(nn.Module):
 class Window(StateEncoder):
     """The top of the stack and the front of the buffer. Each token is projected once for each slot."""
 
-    attends = False
-
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
         super().__init__(config, token_width, hidden)
         self.window = config.window_stack, config.window_buffer
-        self.slots = sum(self.window)
         self.padding = nn.Parameter(torch.zeros(1, token_width))
-        self.projection = nn.Linear(token_width, self.slots * hidden)
+        self.projection = nn.Linear(token_width, sum(self.window) * hidden)
 
-    def bind(self, tokens: Tensor) -> EncodeStates:
+    def bind(self, tokens: Tensor) -> Tables:
         rows = torch.cat([tokens.flatten(0, 1), self.padding])  # [B * N + 1, width]
-        return WindowTable(self.projection(rows).view(len(rows) * self.slots, -1))
+        return Tables(window=self.projection(rows).view(len(rows), sum(self.window), -1))
 
 
-@dataclass(frozen=True)
-class WindowTable:
-    table: Tensor  # [(B * N + 1) * slots, hidden]: what each token adds in each slot
-
-    def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
-        count, slots = view.window.shape
-        rows = torch.arange(slots, device=self.table.device).add(view.window, alpha=slots)
-        return self.table.index_select(0, rows.view(-1)).view(count, slots, -1).sum(1), {}
-
-
-class StackBuffer(StateEncoder):
-    """b0 attends over the stack, and s0 over the buffer."""
+class Universal(StateEncoder):
+    """Learned queries attend over the stack and the buffer. The other attention models change the queries."""
 
     window = 1, 1
-    attends = True
+    reads_places = attends = True
+    chained: ClassVar[tuple[int, ...]] = ()  # the structures that make the query, in turn
+    tokens_ask = False
 
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
         super().__init__(config, token_width, hidden)
-        self.stack = Attention(config, token_width, STACK)
-        self.buffer = Attention(config, token_width, BUFFER)
+        query_width = token_width if self.tokens_ask else None
+        chain = []
+        for structure in self.chained:
+            chain.append(Attention(config, token_width, structure, query_width))
+            query_width = chain[-1].width
+        self.stack = Attention(config, token_width, STACK, query_width)
+        self.buffer = Attention(config, token_width, BUFFER, query_width)
+        self.chain = nn.ModuleList(chain)
         self.projection = nn.Linear(self.stack.width + self.buffer.width, hidden)
 
-    def bind(self, tokens: Tensor) -> EncodeStates:
+    def bind(self, tokens: Tensor) -> Tables:
         tokens = F.layer_norm(tokens, tokens.shape[-1:])  # or positions would drown an LSTM's small outputs
-        rows = F.pad(
-            tokens.flatten(0, 1), (0, 0, 0, 1)
-        )  # without an s0 only SHIFT is legal: any query will do
-        over_stack, over_buffer = self.stack.bind(tokens), self.buffer.bind(tokens)
+        stack, buffer = self.stack, self.buffer
+        for_stack, for_buffer = self.projection.weight.chunk(2, dim=1)
+        layers = (
+            stack.bind(tokens, lambda values: F.linear(values, for_stack)),
+            buffer.bind(tokens, lambda values: F.linear(values, for_buffer)),
+        )
 
-        def encode(view: View) -> tuple[Tensor, dict[str, Tensor]]:
-            top, front = F.embedding(view.window, rows).unbind(1)
-            stack, stack_weights = over_stack(front, view)
-            buffer, buffer_weights = over_buffer(top, view)
-            hidden = self.projection(torch.cat([stack, buffer], dim=1))
-            return hidden, {"stack": stack_weights, "buffer": buffer_weights}
+        def ask_both(context: Tensor) -> Tensor:
+            return torch.cat([stack.ask(context), buffer.ask(context)], dim=-1)
 
-        return encode
+        chain: list[Attention] = list(self.chain)  # type: ignore[arg-type]
+        asks = [*(layer.ask for layer in chain[1:]), ask_both]
+        bound = tuple(layer.bind(tokens, ask) for layer, ask in zip(chain, asks, strict=False))
+        askers: tuple[tuple[int, Tensor], ...] = ()
+        if self.tokens_ask:
+            rows = F.pad(tokens.flatten(0, 1), (0, 0, 0, 1))  # with no s0, only SHIFT is legal
+            askers = (self.window[0], stack.ask(rows)), (0, buffer.ask(rows))
+        return Tables(None, self.projection.bias, bound, askers, layers)
 
 
-STATE_ENCODERS: dict[str, type[StateEncoder]] = {"window": Window, "stack-buffer": StackBuffer}
+class Average(Universal):
+    """Equal weights: its layers have no scoring function."""
+
+
+class StackBuffer(Universal):
+    """b0 attends over the stack, and s0 over the buffer."""
+
+    tokens_ask = True
+
+
+class Finished(Universal):
+    """A learned query attends over the finished words, and their context over the stack and the buffer."""
+
+    chained = (FINISHED,)
+
+
+class Sentence(Universal):
+    """As `Finished`, but the finished words' context first attends over the sentence."""
+
+    chained = FINISHED, SENTENCE
+
+
+class WindowAttention(StackBuffer):
+    """The window, and stack-buffer attention beside it."""
+
+    def __init__(self, config: Config, token_width: int, hidden: int) -> None:
+        super().__init__(config, token_width, hidden)
+        self.slots = Window(config, token_width, hidden)
+        self.window = self.slots.window
+
+    def bind(self, tokens: Tensor) -> Tables:
+        window = self.slots.bind(F.layer_norm(tokens, tokens.shape[-1:])).window  # as large as the contexts
+        return replace(super().bind(tokens), window=window)
+
+
+STATE_ENCODERS: dict[str, type[StateEncoder]] = {
+    "window": Window,
+    "average": Average,
+    "universal": Universal,
+    "stack-buffer": StackBuffer,
+    "finished": Finished,
+    "sentence": Sentence,
+    "window-attention": WindowAttention,
+}

@@ -1,6 +1,6 @@
 """What the network sees of parser states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +19,7 @@ class View:
 
     sentences: Tensor  # [S]
     window: Tensor  # [S, slots], as `read_window` gives it
-    places: Tensor | None  # [S, STRUCTURES, N], as `read_places` gives it
+    places: Tensor | None  # [S, structures, N], as `read_places` gives it
     batch_size: int
     step_sizes: Sequence[int]  # how many states each step holds
 
@@ -36,6 +36,15 @@ class View:
             steps[0].batch_size,
             [size for step in steps for size in step.step_sizes],
         )
+
+    def split(self, steps: int) -> Iterator["View"]:
+        """Views of so many steps each."""
+        start = 0
+        for first in range(0, len(self.step_sizes), steps):
+            sizes = self.step_sizes[first : first + steps]
+            rows = slice(start, start := start + sum(sizes))
+            places = None if self.places is None else self.places[rows]
+            yield View(self.sentences[rows], self.window[rows], places, self.batch_size, sizes)
 
     def by_sentence(self, x: Tensor) -> Tensor:
         """[S, width] to [B, steps, width], with zeros for sentences that have ended."""

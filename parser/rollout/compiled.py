@@ -1,169 +1,93 @@
-"""The window model's rollout on a CPU, wholly in Numba: a step's torch calls cost more than its sums."""
+"""The rollout on a CPU, wholly in Numba: a step's torch calls cost more than its sums."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numba import njit
-from torch import nn
 
-from parser.network.layers import NORM_EPSILON
 from parser.network.network import Scorer
-from parser.network.output import MLP
-from parser.network.state_encoders import WindowTable
+from parser.network.state_encoders import Tables
 from parser.network.views import View
+from parser.rollout import compiled_attention, compiled_mlp
+from parser.rollout.compiled_attention import FlatTables, encode
+from parser.rollout.compiled_mlp import FlatMLP, action_scores
 from parser.rollout.plain import Step
-from parser.transitions.arc_hybrid import States, label_count, split_action, unfinished
-from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_window
-
-RECTIFIER, TANH, HARD_TANH, SIGMOID, ELU, GELU = range(6)
-KERNELS = {
-    "relu": RECTIFIER,
-    "leaky-relu": RECTIFIER,
-    "prelu": RECTIFIER,
-    "tanh": TANH,
-    "hard-tanh": HARD_TANH,
-    "sigmoid": SIGMOID,
-    "elu": ELU,
-    "gelu": GELU,
-}
+from parser.transitions.arc_hybrid import States, unfinished
+from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_places, read_window
 
 
-class FlatMLP(NamedTuple):
-    norm: bool
-    activation: int
-    slopes: np.ndarray  # [layers], of a rectifier below zero
-    widths: np.ndarray  # [layers + 1]
-    weights: np.ndarray  # each layer's [inputs + 1, outputs], with the bias last, end to end
+class FlatNetwork(NamedTuple):
+    stack: int  # the window's sizes
+    buffer: int
+    tables: FlatTables
+    transition: FlatMLP
+    label: FlatMLP
 
 
 def supports(score: Scorer) -> bool:
-    output = score.network.output
+    network = score.network
     return (
-        isinstance(score.encode, WindowTable)
-        and score.network.device.type == "cpu"
-        and all(mlp.activation in KERNELS for mlp in (output.transition, output.label))
+        isinstance(score.encode, Tables)
+        and compiled_attention.supports(score.encode)
+        and network.device.type == "cpu"
+        and not network.after_state
+        and all(
+            mlp.activation in compiled_mlp.KERNELS
+            for mlp in (network.output.transition, network.output.label)
+        )
     )
 
 
 @torch.no_grad()
 def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> list[Step]:
     """With a teacher, one step that holds every state. Without, none."""
-    assert isinstance(score.encode, WindowTable)
-    output, (stack, buffer) = score.network.output, score.network.state.window
-    table = score.encode.table.detach().numpy().reshape(-1, stack + buffer, sum(output.first_widths))
-    model = table, stack, _flatten(output.transition), _flatten(output.label)
+    assert isinstance(score.encode, Tables)
+    output, encoder = score.network.output, score.network.state
+    tables = compiled_attention.flatten(score.encode, sum(output.first_widths))
+    mlps = compiled_mlp.flatten(output.transition), compiled_mlp.flatten(output.label)
+    network = FlatNetwork(*encoder.window, tables, *mlps)
     if teacher is None:
-        _parse(states, *model)
+        _parse(states, network)
         return []
-    actives, windows, verdicts = _teach(states, teacher, *model)
-    sentences, window = torch.from_numpy(np.concatenate(actives)), torch.from_numpy(np.concatenate(windows))
-    view = View(sentences, window, None, len(states.lengths), [len(active) for active in actives])
+    actives, windows, places, verdicts = _teach(states, teacher, network)
+    view = View(
+        torch.from_numpy(np.concatenate(actives)),
+        torch.from_numpy(np.concatenate(windows)),
+        torch.from_numpy(np.concatenate(places)) if encoder.reads_places else None,
+        len(states.lengths),
+        [len(active) for active in actives],
+    )
     return [Step(view, np.concatenate(verdicts), {})]
 
 
-def _flatten(mlp: MLP) -> FlatMLP:
-    slopes = [
-        layer.weight.item() if isinstance(layer, nn.PReLU) else getattr(layer, "negative_slope", 0.0)
-        for layer in mlp.activations
-    ]
-    weights = torch.cat([part.t().flatten() for part in mlp.linears.parameters()]).numpy()
-    kernel = KERNELS[mlp.activation]
-    return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights)
-
-
 @njit(cache=True)
-def _parse(states: States, table: np.ndarray, stack: int, transition: FlatMLP, label: FlatMLP) -> None:
+def _parse(states: States, network: FlatNetwork) -> None:
     active = unfinished(states)
     while len(active):
-        window = read_window(states, active, stack, table.shape[1] - stack)
-        follow_model(states, active, _scores(table, window, transition, label))
+        follow_model(states, active, _score(states, active, network)[2])
         active = unfinished(states)
 
 
 @njit(cache=True)
-def _teach(
-    states: States, teacher: Teacher, table: np.ndarray, stack: int, transition: FlatMLP, label: FlatMLP
-) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
-    actives, windows, verdicts = [], [], []  # type: ignore[var-annotated]
+def _teach(states: States, teacher: Teacher, network: FlatNetwork) -> tuple[list[np.ndarray], ...]:
+    actives, verdicts = [], []  # type: ignore[var-annotated]
+    windows, all_places = [], []
     active = unfinished(states)
     while len(active):
-        window = read_window(states, active, stack, table.shape[1] - stack)
-        scores = _scores(table, window, transition, label)
+        window, places, scores = _score(states, active, network)
         verdicts.append(follow_oracle(states, teacher, len(actives), active, scores))
         actives.append(active)
         windows.append(window)
+        all_places.append(places)
         active = unfinished(states)
-    return actives, windows, verdicts
+    return actives, windows, all_places, verdicts
 
 
 @njit(cache=True)
-def _scores(table: np.ndarray, window: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np.ndarray:
-    """[states, actions], from `table` [tokens, slots, hidden]."""
-    split = transition.widths[0]
-    transitions = _run(transition, _first_layer(table, window, 0, split))
-    scores = _run(label, _first_layer(table, window, split, table.shape[2]))
-    for action in range(scores.shape[1]):
-        column = split_action(action, label_count(scores.shape[1]))[0]
-        for row in range(len(scores)):
-            scores[row, action] += transitions[row, column]
-    return scores
-
-
-@njit(cache=True)
-def _first_layer(table: np.ndarray, window: np.ndarray, start: int, end: int) -> np.ndarray:
-    hidden = np.zeros((len(window), end - start), np.float32)
-    for row in range(len(window)):
-        for slot in range(window.shape[1]):
-            part = table[window[row, slot], slot, start:end]
-            for unit in range(len(part)):
-                hidden[row, unit] += part[unit]
-    return hidden
-
-
-@njit(cache=True, fastmath={"contract"})
-def _run(mlp: FlatMLP, x: np.ndarray) -> np.ndarray:
-    start = 0
-    for layer in range(len(mlp.slopes)):
-        inputs, outputs = mlp.widths[layer], mlp.widths[layer + 1]
-        weights = mlp.weights[start : start + (inputs + 1) * outputs].reshape(inputs + 1, outputs)
-        start += weights.size
-        y = np.empty((len(x), outputs), np.float32)
-        for row in range(len(x)):
-            if mlp.norm:
-                _normalise(x[row])
-            for j in range(outputs):
-                y[row, j] = weights[inputs, j]
-            for i in range(inputs):
-                value = np.float32(_activate(mlp.activation, mlp.slopes[layer], x[row, i]))
-                if value != 0:
-                    for j in range(outputs):
-                        y[row, j] += value * weights[i, j]
-        x = y
-    return x
-
-
-@njit(cache=True, fastmath={"reassoc"})
-def _normalise(x: np.ndarray) -> None:
-    mean = x.sum() / np.float32(len(x))
-    squares = np.float32(0)
-    for i in range(len(x)):
-        x[i] -= mean
-        squares += x[i] * x[i]
-    x *= np.float32(1 / math.sqrt(squares / len(x) + NORM_EPSILON))
-
-
-@njit(cache=True)
-def _activate(activation: int, slope: float, x: float) -> float:
-    if activation == RECTIFIER:
-        return x if x > 0 else slope * x
-    if activation == TANH:
-        return 1 - 2 / (1 + math.exp(x + x))  # faster than the C library's tanh
-    if activation == HARD_TANH:
-        return min(max(x, -1), 1)
-    if activation == SIGMOID:
-        return 1 / (1 + math.exp(-x))
-    if activation == ELU:
-        return x if x > 0 else math.expm1(x)
-    return x * (1 + math.erf(x / math.sqrt(2))) / 2
+def _score(states: States, active: np.ndarray, network: FlatNetwork) -> tuple[np.ndarray, ...]:
+    """The states' windows, places and action scores."""
+    window = read_window(states, active, network.stack, network.buffer)
+    places = read_places(states, active if network.tables.count else active[:0])
+    hidden = encode(network.tables, active, window, places)
+    return window, places, action_scores(hidden, network.transition, network.label)

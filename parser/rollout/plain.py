@@ -1,6 +1,6 @@
 """The reference rollout: torch scores each step, for any network on any device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -19,6 +19,12 @@ class Step(NamedTuple):
     report: np.ndarray  # for each state: the teacher's verdicts, or else the action taken
     attention: dict[str, Tensor]
 
+    @classmethod
+    def join(cls, steps: Sequence["Step"]) -> "Step":
+        if len(steps) == 1:
+            return steps[0]
+        return cls(View.join([step.view for step in steps]), np.concatenate([s.report for s in steps]), {})
+
 
 @torch.no_grad()
 def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> Iterator[Step]:
@@ -30,7 +36,7 @@ def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> I
         view = View(
             torch.from_numpy(active).to(device),
             torch.from_numpy(read_window(states, active, *encoder.window)).to(device),
-            torch.from_numpy(read_places(states, active)).to(device) if encoder.attends else None,
+            torch.from_numpy(read_places(states, active)).to(device) if encoder.reads_places else None,
             len(states.lengths),
             [len(active)],
         )

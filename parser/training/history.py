@@ -16,6 +16,7 @@ class Epoch(BaseModel, frozen=True):
     train_words: int
     dev_seconds: float
     dev_words: int
+    attention: dict[str, float] = {}  # each layer's `NAME_entropy` and `NAME_top_weight`
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:

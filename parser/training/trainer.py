@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from parser.attention_measures import attention_measures
 from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
@@ -18,8 +19,6 @@ from parser.data.sentences import Sentence
 from parser.errors import RunError
 from parser.evaluation import evaluate
 from parser.model import Model
-from parser.network.network import Scorer
-from parser.network.views import View
 from parser.rollout import roll_out
 from parser.rollout.plain import Step
 from parser.training.history import Epoch, best_epoch, is_finished
@@ -81,6 +80,7 @@ class Trainer:
             loss = self.train_on(batches, rng, on_words)
         trained = time.perf_counter()
         predictions = list(self.model.parse(self.corpus.dev))
+        parsed = time.perf_counter()
         scores = evaluate(self.corpus.dev, predictions)
         self.history.append(
             Epoch(
@@ -90,8 +90,9 @@ class Trainer:
                 uas=scores.uas,
                 train_seconds=trained - started,
                 train_words=words,
-                dev_seconds=time.perf_counter() - trained,
+                dev_seconds=parsed - trained,
                 dev_words=scores.words,
+                attention=attention_measures(self.model, self.corpus.dev),
             )
         )
         return predictions
@@ -127,19 +128,17 @@ class Trainer:
         gold = Gold(trees.heads[rows], trees.labels[rows], trees.order[rows], np.ones(rows.shape, np.bool_))
         teacher = Teacher(gold, self._needed_lead((len(batch), 2 * rows.shape[1]), rng))
         self.network.eval()  # actions are chosen without the MLPs' dropout
-        steps = list(roll_out(score, initial_states(lengths), teacher))
+        view, report, _ = Step.join(list(roll_out(score, initial_states(lengths), teacher)))
         self.network.train()
 
-        size = max(1, CHUNK_PAIRS // rows.size) if self.network.state.attends else len(steps)
-        if len(steps) <= size:
-            return self._score(score, steps)
-        chunks = [steps[start : start + size] for start in range(0, len(steps), size)]
-        return torch.cat([checkpoint(self._score, score, chunk, use_reentrant=False) for chunk in chunks])
-
-    def _score(self, score: Scorer, steps: list[Step]) -> Tensor:
-        scores, _ = score(View.join([step.view for step in steps]))
-        verdicts = torch.from_numpy(np.concatenate([step.report for step in steps])).to(self.device)
-        return LOSSES[self.config.loss](scores, verdicts, self.config)
+        steps = max(1, CHUNK_PAIRS // rows.size)
+        if view.places is None or len(view.step_sizes) <= steps:
+            scores = score(view)[0]
+        else:
+            scores = torch.cat(
+                [checkpoint(score, part, use_reentrant=False)[0] for part in view.split(steps)]
+            )
+        return LOSSES[self.config.loss](scores, torch.from_numpy(report).to(self.device), self.config)
 
     def _needed_lead(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """By how much the best correct action must lead in order to be followed."""
@@ -162,9 +161,8 @@ class Trainer:
             nn.utils.clip_grad_norm_(self.parameters, config.clip_at)
         elif config.clipping == "value":
             nn.utils.clip_grad_value_(self.parameters, config.clip_at)
-        share = SCHEDULES[config.schedule](batch / batches) * min(
-            1, (batch + 1) / (config.warmup_batches + 1)
-        )
+        warmup = max(config.warmup_batches, config.transformer_warmup * (config.encoder == "transformer"))
+        share = SCHEDULES[config.schedule](batch / batches) * min(1, (batch + 1) / (warmup + 1))
         for group in self.optimizer.param_groups:
             group["lr"] = config.lr * share
         self.optimizer.step()

@@ -22,6 +22,8 @@ from parser.transitions.arc_hybrid import (
 from parser.transitions.oracle import CORRECT, WRONG, Gold, cost_of, judge
 
 ABSENT = 0  # the place of a token in a structure that does not hold it
+SENTENCE = STRUCTURES  # attention reads it like the structures of a state, but it never changes
+STRUCTURE_NAMES = ["stack", "buffer", "finished", "sentence"]
 
 
 class Teacher(NamedTuple):
@@ -45,12 +47,14 @@ def read_window(states: States, active: np.ndarray, stack: int, buffer: int) -> 
 
 @njit(cache=True)
 def read_places(states: States, active: np.ndarray) -> np.ndarray:
-    """[active, STRUCTURES, N]: each token's place, from 1 at the top, the front or the latest finished."""
-    places = np.full((len(active), STRUCTURES, states.heads.shape[1]), ABSENT, np.int16)
+    """[active, structures, N]: each token's place, from 1 at the top, the front or the latest finished."""
+    places = np.full((len(active), SENTENCE + 1, states.heads.shape[1]), ABSENT, np.int16)
     for row, b in enumerate(active):
         for structure in range(STRUCTURES):
             for depth in range(states.sizes[b, structure]):
                 places[row, structure, peek(states, b, structure, depth)] = depth + 1
+        for word in range(states.lengths[b] + 1):
+            places[row, SENTENCE, word] = word + 1
     return places
 
 

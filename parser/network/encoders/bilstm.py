@@ -1,13 +1,14 @@
-"""Sentence encoders: each token in its context."""
+"""The bidirectional LSTM."""
 
 import torch
 from torch import Tensor, nn
 
 from parser.config.schema import Config
+from parser.network.encoders.base import Encoder
 from parser.network.layers import Dropout
 
 
-class BiLSTM(nn.Module):
+class BiLSTM(Encoder):
     """Each direction runs on padded input, which trains faster on a CPU than a `PackedSequence`.
 
     The backward direction reads each sentence reversed within its own length, so padding always comes last
@@ -15,15 +16,13 @@ class BiLSTM(nn.Module):
     """
 
     def __init__(self, config: Config, input_width: int) -> None:
-        super().__init__()
-        self.width = 2 * config.lstm_dim
+        super().__init__(config, 2 * config.lstm_dim)
         widths = [input_width] + [self.width] * (config.lstm_layers - 1)
         self.forwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
         self.backwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
         self.dropout = Dropout(config.lstm_dropout)
 
     def forward(self, x: Tensor, sizes: Tensor) -> Tensor:
-        """[B, N, input width] to [B, N, width]. `sizes` [B] counts each sentence's tokens."""
         count, longest, _ = x.shape
         steps = torch.arange(longest, device=x.device)[:, None]
         mirror = torch.where(steps < sizes, sizes - 1 - steps, steps)  # [N, B]

@@ -1,0 +1,78 @@
+"""The API for looking at things: search spaces, and a parser's steps."""
+
+import logging
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from arcsweep._arguments import Location, name_or_path, path, require_at_least
+from parser.data.sentences import read_sentences
+from parser.errors import InputError
+from parser.storage import write_atomically
+
+MAX_EXPLAINED_WORDS = 200  # the page grows with the square of a sentence's length
+MAX_DRAWS = 1000
+
+log = logging.getLogger("arcsweep")
+
+
+def spaces(
+    space: Location | None = None,
+    *,
+    base: Location | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    strategy: str | None = None,
+    draws: int = 5,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """What `arcsweep spaces --json` prints: under `spaces`, the one named or else all that are shipped."""
+    from parser.config.documents import shipped_names
+    from search_spaces.files import load_plan
+    from search_spaces.includes import SHIPPED
+    from search_spaces.overview import overview
+
+    require_at_least(0, draws=draws, seed=seed)
+    if draws > MAX_DRAWS:
+        raise InputError(f"--draws is {draws}, but must be at most {MAX_DRAWS}.")
+    found = []
+    for name in shipped_names(SHIPPED) if space is None else [name_or_path(space)]:
+        config = None if base is None else name_or_path(base)
+        plan = load_plan(name, config, overrides or {}, with_vectors=None, strategy=strategy)
+        found.append(overview(str(name), plan, 0 if space is None else draws, seed))
+    return {"spaces": found}
+
+
+def explain(
+    model: Location,
+    source: Location,
+    *,
+    out: Location = "page.html",
+    sentences: int = 20,
+    device: str = "auto",
+) -> str:
+    """Write a page that steps through the parses of a CoNLL-U file's first sentences, and return its path."""
+    require_at_least(1, sentences=sentences)
+    from parser.devices import choose_device, cpu_threads
+    from parser.model_folder import load_model
+    from parser.tracing import trace
+    from reports.steps import is_page, steps_page
+
+    page = path(out)
+    if page.exists() and not is_page(page):
+        raise InputError(f"{page} already exists, and is not a page of arcsweep's. Choose another --out.")
+    with path(source).open("rb") as stream:
+        chosen = list(islice(filter(len, read_sentences(stream, str(source))), sentences + 1))
+    if not chosen:
+        raise InputError(f"{source} holds no sentences.")
+    if chosen[sentences:]:
+        log.info("The page shows the first %d sentences. For more, use --sentences.", sentences)
+    for sentence in chosen[:sentences]:
+        if len(sentence) > MAX_EXPLAINED_WORDS:
+            raise InputError(
+                f"{sentence.place()}: the sentence has {len(sentence)} words, "
+                f"and a page shows at most {MAX_EXPLAINED_WORDS}."
+            )
+    with cpu_threads(1):
+        traced = trace(load_model(path(model), choose_device(device)), [s.forms for s in chosen[:sentences]])
+    write_atomically(page, steps_page(traced, f"{path(model).resolve().name} on {path(source).name}"))
+    return str(page)

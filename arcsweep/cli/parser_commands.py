@@ -1,0 +1,96 @@
+"""The commands for one parser. Each reads its arguments, calls one function of the API, and prints."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+import arcsweep
+from arcsweep.cli import options as o
+from arcsweep.cli import summaries
+from arcsweep.cli.options import overrides_of
+from arcsweep.cli.summaries import show
+
+
+def train(
+    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the model.")],
+    config: Annotated[
+        str | None,
+        Argument(metavar="[CONFIG]", help="A shipped config or a YAML file; `default` if left out."),
+    ] = None,
+    treebank: o.Treebank = None,
+    train: o.Train = None,
+    dev: o.Dev = None,
+    test: o.UnreadTest = None,
+    train_fraction: o.TrainFraction = 1.0,
+    vectors: o.Vectors = None,
+    epochs: o.Epochs = None,
+    assignments: o.Set = None,
+    seed: Annotated[int | None, Option(metavar="N", help="By default 0.")] = None,
+    device: o.Device = "auto",
+    threads: o.Threads = 1,
+    resume: o.Resume = False,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train one parser, and keep its best epoch on dev."""
+    result = arcsweep.train(
+        config,
+        out=out,
+        treebank=treebank,
+        train=train,
+        dev=dev,
+        train_fraction=train_fraction,
+        vectors=vectors,
+        epochs=epochs,
+        overrides=overrides_of(assignments),
+        seed=seed,
+        device=device,
+        threads=threads,
+        resume=resume,
+        progress=True,
+    )
+    show(result, as_json, summaries.of_training)
+
+
+def parse(
+    model: o.Model,
+    file: Annotated[str, Argument(metavar="[FILE]", help="CoNLL-U; - is standard input.")] = "-",
+    device: o.Device = "auto",
+    threads: o.Threads = 1,
+    plugins: o.Plugins = None,
+) -> None:
+    """Fill in HEAD and DEPREL, and write CoNLL-U to standard output."""
+    source = sys.stdin.buffer if file == "-" else file
+    arcsweep.parse(model, source, sys.stdout.buffer, device=device, threads=threads)
+
+
+def evaluate(
+    gold: Annotated[str, Argument(metavar="GOLD", help="CoNLL-U with the right trees.")],
+    predicted: Annotated[str, Argument(metavar="PREDICTED", help="CoNLL-U with the same words.")],
+    as_json: o.Json = False,
+) -> None:
+    """Score predicted trees: UAS, LAS and CLAS."""
+    show(arcsweep.evaluate(gold, predicted), as_json, summaries.of_scores)
+
+
+def download(
+    name: Annotated[str, Argument(metavar="TREEBANK", help="Such as UD_English-EWT, or `demo`.")],
+    release: Annotated[str, Option(metavar="X.Y", help="The UD release.")] = "2.16",
+    out: Annotated[str | None, Option(metavar="FOLDER", help="By default, the treebank's name.")] = None,
+    mirror: Annotated[str | None, Option(metavar="URL", help="A server laid out like UD's GitHub.")] = None,
+) -> None:
+    """Fetch a Universal Dependencies treebank, and print its folder."""
+    print(arcsweep.download(name, release=release, out=out, mirror=mirror))
+
+
+def explain(
+    model: o.Model,
+    file: Annotated[str, Argument(metavar="FILE", help="CoNLL-U. Its heads are ignored.")],
+    out: Annotated[str, Option(metavar="FILE", help="The page to write.")] = "page.html",
+    sentences: Annotated[int, Option(metavar="N", help="Show the first N sentences.")] = 20,
+    device: o.Device = "auto",
+    plugins: o.Plugins = None,
+) -> None:
+    """Write a page that steps through parses and their attention."""
+    print(f"Wrote {arcsweep.explain(model, file, out=out, sentences=sentences, device=device)}")

@@ -1,0 +1,172 @@
+"""The commands for sweeps. Each reads its arguments, calls one function of the API, and prints."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import arcsweep
+from arcsweep.cli import options as o
+from arcsweep.cli import summaries
+from arcsweep.cli.options import overrides_of
+from arcsweep.cli.summaries import show
+
+
+def sweep(
+    space: Annotated[str, Argument(metavar="[SPACE]", help="A shipped space or a YAML file.")] = "quick",
+    treebank: o.Treebank = None,
+    train: o.Train = None,
+    dev: o.Dev = None,
+    test: o.UnreadTest = None,
+    train_fraction: o.TrainFraction = 1.0,
+    vectors: o.Vectors = None,
+    name: Annotated[str | None, Option(help="By default, the treebank's name and a number.")] = None,
+    workspace: o.Workspace = "runs",
+    base: o.Base = None,
+    strategy: o.Strategy = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Repeat a grid or one-factor run on N seeds.")
+    ] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="By default, the space's number.")] = None,
+    epochs: o.Epochs = None,
+    assignments: o.Set = None,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the sampler and every trial.")] = 0,
+    address: o.Address = None,
+    threads_per_trial: o.ThreadsPerTrial = 1,
+    gpus_per_trial: o.GpusPerTrial = None,
+    parallel: o.Parallel = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Search a space of configs on a treebank's train and dev."""
+    result = arcsweep.sweep(
+        space,
+        treebank=treebank,
+        train=train,
+        dev=dev,
+        train_fraction=train_fraction,
+        vectors=vectors,
+        name=name,
+        workspace=workspace,
+        base=base,
+        strategy=strategy,
+        seeds=seeds,
+        trials=trials,
+        epochs=epochs,
+        overrides=overrides_of(assignments),
+        seed=seed,
+        address=address,
+        threads_per_trial=threads_per_trial,
+        gpus_per_trial=gpus_per_trial,
+        parallel=parallel,
+        progress=True,
+    )
+    show(result, as_json, summaries.of_sweep)
+
+
+def resume(
+    sweep: o.Sweep,
+    trials: Annotated[int | None, Option(metavar="TOTAL", help="A new total of trials.")] = None,
+    address: o.Address = None,
+    threads_per_trial: o.ThreadsPerTrial = 1,
+    gpus_per_trial: o.GpusPerTrial = None,
+    parallel: o.Parallel = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Go on with a stopped sweep, or extend a finished one."""
+    result = arcsweep.resume(
+        sweep,
+        trials=trials,
+        address=address,
+        threads_per_trial=threads_per_trial,
+        gpus_per_trial=gpus_per_trial,
+        parallel=parallel,
+        progress=True,
+    )
+    show(result, as_json, summaries.of_sweep)
+
+
+def status(sweep: o.Sweep, as_json: o.Json = False) -> None:
+    """Show a sweep's trials, and the best so far."""
+    show(arcsweep.status(sweep), as_json, summaries.of_sweep)
+
+
+def ui(
+    workspace: Annotated[str, Argument(metavar="[WORKSPACE]", help="The folder of sweeps.")] = "runs",
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="The port, on loopback.")] = 5000,
+    browser: Annotated[bool, Option(help="Open a browser.")] = True,
+) -> None:
+    """Open a workspace's runs in the MLflow UI."""
+    arcsweep.ui(workspace, port=port, browser=browser)
+
+
+def export(
+    sweep: o.Sweep,
+    out: Annotated[str | None, Option(metavar="FILE", help="By default, standard output.")] = None,
+    trial: Annotated[int | None, Option(metavar="N", help="By default, the best complete trial.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Write a trial's complete config."""
+    text = arcsweep.export(sweep, out=out, trial=trial, force=force)
+    print(text.rstrip() if out is None else f"Wrote {out}")
+
+
+def final(
+    config: Annotated[str, Argument(metavar="CONFIG", help="A shipped config or a YAML file.")],
+    out: Annotated[str, Option(metavar="FOLDER", help="A new folder for models and predictions.")],
+    treebank: o.Treebank = None,
+    train: o.Train = None,
+    dev: o.Dev = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="The test file, in place of the treebank's.")
+    ] = None,
+    train_fraction: o.TrainFraction = 1.0,
+    vectors: o.Vectors = None,
+    seeds: Annotated[int, Option(metavar="N", help="Train on seeds 1 to N.")] = 5,
+    epochs: o.Epochs = None,
+    assignments: o.Set = None,
+    workspace: o.Workspace = "runs",
+    device: o.Device = "auto",
+    threads: o.Threads = 1,
+    resume: o.Resume = False,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Retrain a config on several seeds, and score the test set."""
+    result = arcsweep.final(
+        config,
+        out=out,
+        treebank=treebank,
+        train=train,
+        dev=dev,
+        test=test,
+        train_fraction=train_fraction,
+        vectors=vectors,
+        seeds=seeds,
+        epochs=epochs,
+        overrides=overrides_of(assignments),
+        workspace=workspace,
+        device=device,
+        threads=threads,
+        resume=resume,
+        progress=True,
+    )
+    show(result, as_json, summaries.of_final)
+
+
+def spaces(
+    space: Annotated[
+        str | None, Argument(metavar="[SPACE]", help="A shipped space or a YAML file. Without, list them.")
+    ] = None,
+    base: o.Base = None,
+    assignments: o.Set = None,
+    strategy: o.Strategy = None,
+    draws: Annotated[int, Option(metavar="N", help="Sample draws to show.")] = 5,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the draws.")] = 0,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the shipped spaces, or explain one and show sample draws."""
+    overrides = overrides_of(assignments)
+    result = arcsweep.spaces(space, base=base, overrides=overrides, strategy=strategy, draws=draws, seed=seed)
+    show(result, as_json, summaries.of_spaces if space is None else summaries.of_space)

@@ -1,0 +1,55 @@
+"""A Transformer encoder. Each block normalises its input, not its output, so a deep one trains."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parser.config.schema import Config
+from parser.network.encoders.base import Encoder
+from parser.network.layers import Dropout, Projection
+from parser.network.positions import waves
+
+WIDENING = 4  # of the feed-forward layer
+
+
+class Transformer(Encoder):
+    def __init__(self, config: Config, input_width: int) -> None:
+        super().__init__(config, config.transformer_dim)
+        self.input = Projection(input_width, self.width)
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.transformer_layers))
+        self.norm = nn.LayerNorm(self.width)
+
+    def forward(self, x: Tensor, sizes: Tensor) -> Tensor:
+        x = F.layer_norm(self.input(x), (self.width,))
+        x = x + waves(x)
+        present = torch.arange(x.shape[1], device=x.device) < sizes[:, None]  # [B, N]
+        for block in self.blocks:
+            x = block(x, present[:, None, None])
+        return self.norm(x)
+
+
+class Block(nn.Module):
+    """Heads that do not divide the width are rounded up to the next whole size."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.heads = config.transformer_dim, config.transformer_heads
+        inner = self.heads * math.ceil(width / self.heads)
+        size = (2 * config.transformer_layers) ** -0.5  # all blocks together start as large as the input
+        self.inputs = nn.Sequential(nn.LayerNorm(width), Projection(width, 3 * inner))
+        self.output = Projection(inner, width, size)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width),
+            Projection(width, WIDENING * width, bias=True),
+            nn.ReLU(),
+            Projection(WIDENING * width, width, size),
+        )
+        self.dropout = Dropout(config.transformer_dropout)
+
+    def forward(self, x: Tensor, present: Tensor) -> Tensor:
+        query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        context = F.scaled_dot_product_attention(query, key, value, present)  # [B, heads, N, size]
+        x = x + self.dropout(self.output(context.transpose(1, 2).flatten(2)))
+        return x + self.dropout(self.feed_forward(x))

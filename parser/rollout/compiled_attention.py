@@ -1,0 +1,166 @@
+"""`Tables` as arrays, and the first hidden layer from them, in Numba."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from torch import Tensor
+
+from parser.network.attention import BoundAttention
+from parser.network.items import Items
+from parser.network.scoring import SCORINGS, Additive
+from parser.network.state_encoders import Tables
+from parser.rollout.compiled_mlp import FAST, tanh
+from parser.transitions.steps import ABSENT
+
+EQUAL, DOT, ADDITIVE = range(3)
+NO_SLOT = -1
+MOST_LAYERS = 4
+
+
+class FlatLayer(NamedTuple):
+    structure: int
+    comparison: int
+    sigmoid: bool
+    slot: int  # whose token asks
+    queries: np.ndarray  # [B * N + 1, K], if there is a slot
+    bias: np.ndarray  # [K]
+    vector: np.ndarray  # [K], if additive
+    key_tokens: np.ndarray  # [B, N, K]
+    key_positions: np.ndarray  # [P, K]
+    value_tokens: np.ndarray  # [B, N, V]
+    value_positions: np.ndarray  # [P, V]
+    scales: np.ndarray  # [B, N, P], or empty
+
+
+class FlatTables(NamedTuple):
+    window: np.ndarray  # [B * N + 1, slots, hidden], with no slots if there is no window
+    bias: np.ndarray  # [hidden]
+    chained: int  # how many of the layers are the chain
+    count: int
+    layers: tuple[FlatLayer, ...]  # always MOST_LAYERS long, so that one compiled version serves all
+
+
+def supports(tables: Tables) -> bool:
+    layers = *tables.chain, *tables.layers
+    return all(layer.scoring is None or type(layer.scoring) in SCORINGS.values() for layer in layers)
+
+
+def flatten(tables: Tables, hidden: int) -> FlatTables:
+    askers = [*[None] * len(tables.chain), *(tables.askers or [None] * len(tables.layers))]
+    layers = [_flatten(*pair) for pair in zip((*tables.chain, *tables.layers), askers, strict=True)]
+    unused = FlatLayer(0, EQUAL, False, NO_SLOT, *(_array(None, *[0] * n) for n in (2, 1, 1, 3, 2, 3, 2, 3)))
+    return FlatTables(
+        _array(tables.window, 0, 0, hidden),
+        _array(tables.bias, hidden),
+        len(tables.chain),
+        len(layers),
+        (*layers, *[unused] * (MOST_LAYERS - len(layers))),
+    )
+
+
+def _flatten(layer: BoundAttention, asker: tuple[int, Tensor] | None) -> FlatLayer:
+    def parts(items: Items) -> tuple[np.ndarray, np.ndarray]:
+        return _array(items.tokens), _array(items.positions, 1, items.tokens.shape[2])
+
+    slot, queries = asker or (NO_SLOT, None)
+    vector = layer.scoring.vector if isinstance(layer.scoring, Additive) else None
+    return FlatLayer(
+        layer.structure,
+        EQUAL if layer.scoring is None else DOT if vector is None else ADDITIVE,
+        layer.sigmoid,
+        slot,
+        _array(queries, 0, 0),
+        _array(layer.bias),
+        _array(vector, 0),
+        *parts(layer.keys),
+        *parts(layer.values),
+        _array(layer.values.scales, 0, 0, 0),
+    )
+
+
+def _array(tensor: Tensor | None, *shape_if_none: int) -> np.ndarray:
+    return np.zeros(shape_if_none, np.float32) if tensor is None else tensor.detach().contiguous().numpy()
+
+
+@njit(cache=True)
+def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """[states, hidden]"""
+    hidden = np.empty((len(active), len(tables.bias)), np.float32)
+    for row in range(len(active)):
+        for unit in range(len(tables.bias)):
+            hidden[row, unit] = tables.bias[unit]
+        for slot in range(tables.window.shape[1]):
+            part = tables.window[window[row, slot], slot]
+            for unit in range(len(part)):
+                hidden[row, unit] += part[unit]
+    message = np.zeros((len(active), 0), np.float32)
+    for index in range(tables.count):
+        layer = tables.layers[index]
+        start = max(0, index - tables.chained) * len(layer.bias)
+        queries = _queries(layer, window, message, start)
+        if index < tables.chained:
+            message = np.zeros((len(active), layer.value_tokens.shape[2]), np.float32)
+        _attend(layer, active, places, queries, message if index < tables.chained else hidden)
+    return hidden
+
+
+@njit(cache=True)
+def _queries(layer: FlatLayer, window: np.ndarray, message: np.ndarray, start: int) -> np.ndarray:
+    queries = np.empty((len(window), len(layer.bias)), np.float32)
+    for row in range(len(window)):
+        asked = message[row, start:] if layer.slot == NO_SLOT else layer.queries[window[row, layer.slot]]
+        for j in range(len(layer.bias)):
+            queries[row, j] = layer.bias[j] + (asked[j] if len(asked) else np.float32(0))
+    return queries
+
+
+@njit(**FAST)
+def _attend(
+    layer: FlatLayer, active: np.ndarray, places: np.ndarray, queries: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add each state's weighted values to its row of `sums`."""
+    size, vector = places.shape[2], layer.vector
+    key_tokens, key_positions = layer.key_tokens, layer.key_positions
+    value_tokens, value_positions = layer.value_tokens, layer.value_positions
+    words, positions = np.empty(size, np.uint64), np.empty(size, np.uint64)
+    weights, scales = np.empty(size, np.float32), np.ones(size, np.float32)
+    for row, b in enumerate(active):
+        count = 0
+        for word in range(size):
+            if places[row, layer.structure, word] != ABSENT:
+                words[count] = word
+                positions[count] = min(places[row, layer.structure, word], len(value_positions)) - 1
+                if layer.scales.size:
+                    scales[count] = layer.scales[b, word, positions[count]]
+                count += 1
+        for i in range(count):
+            w, p, scale, score = words[i], positions[i], scales[i], np.float32(0)
+            if layer.comparison == DOT:
+                for j in range(queries.shape[1]):
+                    score += queries[row, j] * (key_tokens[b, w, j] + key_positions[p, j]) * scale
+            elif layer.comparison == ADDITIVE:
+                for j in range(queries.shape[1]):
+                    key = (key_tokens[b, w, j] + key_positions[p, j]) * scale
+                    score += vector[j] * tanh(queries[row, j] + key)
+            weights[i] = score
+        if count:
+            _weigh(weights[:count], layer.sigmoid)
+        for i in range(count):
+            w, p, weight = words[i], positions[i], weights[i] * scales[i]
+            for j in range(sums.shape[1]):
+                sums[row, j] += weight * (value_tokens[b, w, j] + value_positions[p, j])
+
+
+@njit(cache=True)
+def _weigh(scores: np.ndarray, sigmoid: bool) -> None:
+    """Turn scores into weights, in place."""
+    top = scores.max()
+    for i in range(len(scores)):
+        if sigmoid:
+            scores[i] = 1 / (1 + len(scores) * math.exp(-scores[i]))
+        else:
+            scores[i] = math.exp(max(scores[i] - top, np.float32(-40)))  # tinier numbers are slow to multiply
+    if not sigmoid:
+        scores /= scores.sum()

@@ -1,0 +1,111 @@
+// Words reach the page through textContent alone, so they stay text.
+const byId = (id) => document.getElementById(id);
+const { sentences } = JSON.parse(byId("trace").textContent);
+const ROWS = { stack: "top first", buffer: "front first", finished: "latest first", sentence: "in order" };
+const LEVEL = 22, MIN_WORD = 56, GAP = 14;
+let sentence, words, centres, levels, baseline, timer;
+
+function add(parent, tag, attributes = {}, text = "") {
+  const node = document.createElementNS(parent.namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return parent.appendChild(node);
+}
+
+const headOf = (word) => (sentence.heads[word] || words.length) - 1;
+const spanOf = (word) => [Math.min(word, headOf(word)), Math.max(word, headOf(word))];
+
+// Each arc stands one level above all shorter arcs that it overlaps.
+function arcLevels() {
+  const length = (word) => Math.abs(word - headOf(word));
+  const tops = words.map(() => 0), result = [];
+  for (const word of [...sentence.words.keys()].sort((a, b) => length(a) - length(b))) {
+    const [left, right] = spanOf(word);
+    result[word] = 1 + Math.max(...tops.slice(left, right));
+    tops.fill(result[word], left, right);
+  }
+  return result;
+}
+
+function choose(index) {
+  sentence = sentences[index];
+  words = [...sentence.words, "ROOT"];
+  levels = arcLevels();
+  baseline = Math.max(...levels) * LEVEL + 14;
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = "14px system-ui, sans-serif";
+  let x = 0;
+  centres = words.map((word) => {
+    const width = Math.max(MIN_WORD, ruler.measureText(word).width + GAP);
+    return (x += width) - width / 2;
+  });
+  byId("tree").setAttribute("width", x);
+  byId("tree").setAttribute("height", baseline + 26);
+  byId("slider").max = sentence.steps.length - 1;
+  show(0);
+}
+
+function drawStructures(step) {
+  byId("structures").replaceChildren();
+  for (const [name, order] of Object.entries(ROWS)) {
+    const row = add(byId("structures"), "div", { class: "row", id: name });
+    add(add(row, "div", { class: "name" }, name), "small", {}, order);
+    const tokens = add(row, "div", { class: "tokens" });
+    for (const word of step[name] ?? words.keys()) {
+      const weight = step.weights[name]?.[word];
+      const token = add(tokens, "span", { class: step.window.includes(word) ? "token window" : "token" });
+      add(token, "bdi", {}, words[word]);
+      add(token, "small", {}, weight === undefined ? "" : Math.round(100 * weight));
+      token.style.backgroundColor = `rgba(8, 81, 156, ${weight ?? 0})`;
+      token.style.color = weight > 0.6 ? "#fff" : "";
+    }
+  }
+}
+
+function drawTree(step) {
+  const tree = byId("tree");
+  tree.replaceChildren();
+  words.forEach((word, index) => add(tree, "text", { x: centres[index], y: baseline + 18 }, word));
+  const added = step.deprel === null ? [] : [step.stack[0]];
+  for (const word of [...step.finished, ...added]) {
+    const to = centres[word], head = centres[headOf(word)], from = head + 6 * Math.sign(to - head);
+    const top = baseline - levels[word] * LEVEL;
+    const arc = add(tree, "g", { class: added.includes(word) ? "arc new" : "arc" });
+    add(arc, "path", { d: `M${from} ${baseline}V${top}H${to}V${baseline}` });
+    add(arc, "path", { class: "tip", d: `M${to} ${baseline}l-3 -6h6z` });
+    add(arc, "text", { x: (from + to) / 2, y: top + 3 }, sentence.deprels[word]);
+  }
+}
+
+function show(index) {
+  const last = sentence.steps.length - 1, at = Math.max(0, Math.min(index, last)), step = sentence.steps[at];
+  byId("slider").value = at;
+  byId("back").disabled = at === 0;
+  byId("next").disabled = at === last;
+  byId("count").textContent = `Step ${at + 1} of ${last + 1}:`;
+  byId("action").textContent = `${step.transition} ${step.deprel ?? ""}`.trim();
+  drawStructures(step);
+  drawTree(step);
+  if (at === last) play(false);
+}
+
+const move = (by) => show(Number(byId("slider").value) + by);
+
+function play(on) {
+  clearInterval(timer);
+  if (on && byId("next").disabled) show(0);
+  timer = on ? setInterval(() => move(1), 700) : undefined;
+  byId("play").textContent = on ? "Pause" : "Play";
+}
+
+sentences.forEach((s, index) => add(byId("sentences"), "option", {}, `${index + 1}. ${s.words.join(" ")}`));
+byId("sentences").onchange = (event) => choose(event.target.selectedIndex);
+byId("slider").oninput = () => move(0);
+byId("back").onclick = () => move(-1);
+byId("next").onclick = () => move(1);
+byId("play").onclick = () => play(timer === undefined);
+document.onkeydown = (event) => {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (by && !event.target.matches("input, select")) move(by);
+};
+choose(0);

@@ -1,0 +1,31 @@
+"""What a space holds, as plain JSON values."""
+
+from typing import Any
+
+from parser.config.schema import Config, condition_of
+from search_spaces.files import Plan
+from search_spaces.study import Study
+
+
+def overview(name: str, plan: Plan, draws: int, seed: int) -> dict[str, Any]:
+    """`draws` are the trials after the base config, as they would be drawn with no score known."""
+    space, base = plan.space, plan.base.model_dump(mode="json")
+    study = Study(space, plan.base, seed)
+    drawn = [study.draw() for _ in range(draws + 1)][1:] if draws else []
+    return {
+        "name": name,
+        "description": space.description,
+        "strategy": space.strategy,
+        "trials": plan.trials,
+        "seeds": space.seeds,
+        "parameters": {
+            key: {
+                **parameter.model_dump(mode="json", exclude_defaults=True),
+                "when": {**condition_of(key), **parameter.when},
+                "base": base[key],
+                "description": Config.model_fields[key].description,
+            }
+            for key, parameter in space.parameters.items()
+        },
+        "draws": [draw.params for draw in drawn if draw],
+    }
