@@ -1,15 +1,14 @@
-"""Training speed of the 2x125 window model against its BiLSTM alone, on one thread.
+"""Training speed on one thread: the 2x125 window model, its BiLSTM alone, and finished-tokens attention.
 
     python -m benchmarks.training_speed TREEBANK [--vectors FILE] [--set KEY=VALUE]...
 
-The model is `bist` at 550 words a batch. The BiLSTM alone is bare `nn.LSTM`s of the same sizes, each
-direction on padded input of the same shapes: forward and backward passes, with no dropout, embeddings or
-optimiser. The two take turns on the batches of a whole epoch, so that a busy moment slows both.
+The models are `bist` and `attention-finished` at 550 words a batch. The BiLSTM alone is bare `nn.LSTM`s of
+the same sizes, each direction on padded input of the same shapes: forward and backward passes, with no
+dropout, embeddings or optimiser. The three take turns on an epoch's batches, so a busy moment slows all.
 """
 
 import argparse
 import resource
-import statistics
 import time
 from pathlib import Path
 
@@ -53,29 +52,36 @@ def main() -> None:
     torch.set_num_threads(1)
 
     changes = {"batch_words": 550, "batch_sentences": None, **parse_assignments(options.set)}
-    config = settle_vectors(changed(load_config("bist"), changes), options.vectors is not None)
+    config, with_attention = (
+        settle_vectors(changed(load_config(name), changes), options.vectors is not None)
+        for name in ("bist", "attention-finished")
+    )
     corpus = Corpus.read(Treebank(options.treebank), options.vectors, config.keep_vectors)
-    trainer = Trainer(config, corpus, seed=0, device=torch.device("cpu"))
-    bare = BareBiLSTM(trainer.network.embeddings.width, config.lstm_dim, config.lstm_layers)
+    window, attention = (Trainer(each, corpus, 0, torch.device("cpu")) for each in (config, with_attention))
+    bare = BareBiLSTM(window.network.embeddings.width, config.lstm_dim, config.lstm_layers)
     rng, lengths = np.random.default_rng(0), corpus.train.lengths
     batches = batch_by_length(lengths, config.batch_words, config.batch_sentences, rng)
 
-    def speeds(part: list[np.ndarray]) -> tuple[float, float]:
+    def seconds_for(trainer: Trainer, part: list[np.ndarray]) -> float:
         started = time.process_time()
         trainer.train_on(part, rng, lambda words: None)
-        seconds = time.process_time() - started
+        return time.process_time() - started
+
+    def speeds(part: list[np.ndarray]) -> list[float]:
         words = sum(int(lengths[batch].sum()) for batch in part)
-        return words / seconds, words / sum(bare.seconds_for(lengths[batch]) for batch in part)
+        limit = sum(bare.seconds_for(lengths[batch]) for batch in part)
+        return [words / limit, words / seconds_for(window, part), words / seconds_for(attention, part)]
 
     speeds(batches[:3])  # loads the compiled kernels
-    rounds = [speeds(batches[start::ROUNDS]) for start in range(min(ROUNDS, len(batches)))]
-    ratios = [ours / limit for ours, limit in rounds]
-    trainer.model.predict([sentence.forms for sentence in corpus.dev])  # counts towards peak memory
-    print(f"words a batch   {lengths.sum() / len(batches):.0f}")
-    print(f"trainer         {statistics.median(ours for ours, _ in rounds):.0f} words per CPU-second")
-    print(f"BiLSTM alone    {statistics.median(limit for _, limit in rounds):.0f} words per CPU-second")
-    print(f"ratio           {statistics.median(ratios):.2f} (from {min(ratios):.2f} to {max(ratios):.2f})")
-    print(f"peak memory     {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB")
+    rounds = np.array([speeds(batches[start::ROUNDS]) for start in range(min(ROUNDS, len(batches)))]).T
+    for trainer in (window, attention):  # counts towards peak memory
+        trainer.model.predict([sentence.forms for sentence in corpus.dev])
+    print(f"words a batch       {lengths.sum() / len(batches):.0f}")
+    for name, speed in zip(["BiLSTM alone", "window", "attention"], rounds, strict=True):
+        print(f"{name:<20}{np.median(speed):.0f} words per CPU-second")
+    for name, ratios in zip(["window / BiLSTM", "attention / window"], rounds[1:] / rounds[:-1], strict=True):
+        print(f"{name:<20}{np.median(ratios):.2f} (from {ratios.min():.2f} to {ratios.max():.2f})")
+    print(f"peak memory         {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class Parameter(Strict):
             return self.choices
         if isinstance(self.low, int):
             return range(self.low, self.high + 1, int(self.step or 1))
+        assert self.step
         steps = round((self.high - self.low) / self.step)
         return (float(f"{self.low + index * self.step:.12g}") for index in range(steps + 1))
 

@@ -69,11 +69,14 @@ def test_explain_replaces_only_its_own_pages_and_refuses_what_it_cannot_show(mod
     assert [cli("explain", model, INPUTS / "clean.conllu").code for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.filterwarnings("error:Glyph")
 def test_the_picture_shows_words_as_text(corpus, monkeypatch):
     drawn, draw = [], Text.draw
     monkeypatch.setattr(Text, "draw", lambda text, renderer: drawn.append(text) or draw(text, renderer))
     [sentence] = trace(tiny_trainer(corpus, state="sentence").model, [WORDS])["sentences"]
     assert matplotlib.image.imread(io.BytesIO(attention_picture(sentence))).std() > 0
-    assert set(WORDS[1:]) <= {text.get_text() for text in drawn}
+    labels = {text.get_text() for text in drawn}
+    assert set(WORDS[1:]) - {"海鸟"} <= labels
+    assert labels & {"海鸟", "U+6D77 U+9E1F"}  # the second where no font for it is installed
     assert not any(text.get_parse_math() for text in drawn)
     assert len([text for text in drawn if re.match("Attention", text.get_text())]) == 4

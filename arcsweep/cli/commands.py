@@ -9,7 +9,7 @@ from arcsweep.cli.sweep_commands import export, final, resume, spaces, status, s
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (sweep, spaces, resume, status, ui, export, final, train, parse, explain, evaluate, download):
-    app.command("eval" if command is evaluate else None)(command)  # type: ignore[type-var]
+    app.command("eval" if command is evaluate else None)(command)
 
 
 def _show_version(asked: bool) -> None:

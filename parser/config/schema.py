@@ -65,18 +65,20 @@ class Config(Strict):
     lstm_dim: Width = option(125, "Width of each LSTM direction", WITH_LSTM)
     lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", {"lstm_layers": list(range(2, 13))})
     transformer_layers: Annotated[int, Field(ge=1, le=48)] = option(4, "Transformer depth", WITH_TRANSFORMER)
-    transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(6, "Heads in a layer", WITH_TRANSFORMER)
+    transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(
+        6, "Heads in a Transformer layer", WITH_TRANSFORMER
+    )
     transformer_dim: Width = option(144, "Transformer width", WITH_TRANSFORMER)
     transformer_dropout: Rate = option(0.1, "Dropout on each block's output", WITH_TRANSFORMER)
     transformer_warmup: Annotated[int, Field(ge=0)] = option(
         100, "The least warmup_batches for a Transformer", WITH_TRANSFORMER
     )
     feed_forward_dim: Width = option(128, "Width of the feed-forward encoder", WITH_FEED_FORWARD)
-    feed_forward_dropout: Rate = option(0.1, "Dropout on its residual layer", WITH_FEED_FORWARD)
+    feed_forward_dropout: Rate = option(0.1, "Dropout in the feed-forward encoder", WITH_FEED_FORWARD)
     reduction_dim: OptionalWidth = option(0, "Reduce the encoder's output to this width; 0 for no reduction")
     pre_mlp: ExtraMLP = option("none", "An MLP on each token before the state encoder")
-    pre_mlp_dim: Width = option(512, "Its hidden width", WITH_PRE_MLP)
-    pre_mlp_activation: Activation = option("relu", "Its activation", WITH_PRE_MLP)
+    pre_mlp_dim: Width = option(512, "Hidden width of pre_mlp", WITH_PRE_MLP)
+    pre_mlp_activation: Activation = option("relu", "Activation of pre_mlp", WITH_PRE_MLP)
 
     state: Annotated[str, known_name("state")] = option(
         "window", "How a parser state becomes a vector", section="State"
@@ -104,8 +106,8 @@ class Config(Strict):
         0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}
     )
     post_mlp: ExtraMLP = option("none", "An MLP on the state's vector")
-    post_mlp_dim: Width = option(512, "Its hidden width", WITH_POST_MLP)
-    post_mlp_activation: Activation = option("relu", "Its activation", WITH_POST_MLP)
+    post_mlp_dim: Width = option(512, "Hidden width of post_mlp", WITH_POST_MLP)
+    post_mlp_activation: Activation = option("relu", "Activation of post_mlp", WITH_POST_MLP)
 
     mlp_layers: Layers = option((200,), "Hidden widths of the transition MLP", section="Output")
     mlp_activation: Activation = option("relu", "Activation of the transition MLP")

@@ -88,6 +88,6 @@ def _teach(states: States, teacher: Teacher, network: FlatNetwork) -> tuple[list
 def _score(states: States, active: np.ndarray, network: FlatNetwork) -> tuple[np.ndarray, ...]:
     """The states' windows, places and action scores."""
     window = read_window(states, active, network.stack, network.buffer)
-    places = read_places(states, active if network.tables.count else active[:0])
+    places = read_places(states, active if network.tables.used else active[:0])
     hidden = encode(network.tables, active, window, places)
     return window, places, action_scores(hidden, network.transition, network.label)

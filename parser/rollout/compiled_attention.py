@@ -38,7 +38,7 @@ class FlatTables(NamedTuple):
     window: np.ndarray  # [B * N + 1, slots, hidden], with no slots if there is no window
     bias: np.ndarray  # [hidden]
     chained: int  # how many of the layers are the chain
-    count: int
+    used: int
     layers: tuple[FlatLayer, ...]  # always MOST_LAYERS long, so that one compiled version serves all
 
 
@@ -96,7 +96,7 @@ def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: n
             for unit in range(len(part)):
                 hidden[row, unit] += part[unit]
     message = np.zeros((len(active), 0), np.float32)
-    for index in range(tables.count):
+    for index in range(tables.used):
         layer = tables.layers[index]
         start = max(0, index - tables.chained) * len(layer.bias)
         queries = _queries(layer, window, message, start)

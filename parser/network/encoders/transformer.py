@@ -12,11 +12,13 @@ from parser.network.layers import Dropout, Projection
 from parser.network.positions import waves
 
 WIDENING = 4  # of the feed-forward layer
+STEEPEST, FLATTEST = 3.0, 0.2  # how fast a head's scores fall with each word of distance
 
 
 class Transformer(Encoder):
     def __init__(self, config: Config, input_width: int) -> None:
         super().__init__(config, config.transformer_dim)
+        self.heads = config.transformer_heads
         self.input = Projection(input_width, self.width)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.transformer_layers))
         self.norm = nn.LayerNorm(self.width)
@@ -25,9 +27,25 @@ class Transformer(Encoder):
         x = F.layer_norm(self.input(x), (self.width,))
         x = x + waves(x)
         present = torch.arange(x.shape[1], device=x.device) < sizes[:, None]  # [B, N]
+        bias = torch.where(present[:, None, None], _nearness(self.heads, x), -torch.inf)  # [B, heads, N, N]
         for block in self.blocks:
-            x = block(x, present[:, None, None])
+            x = block(x, bias)
         return self.norm(x)
+
+
+def _nearness(heads: int, x: Tensor) -> Tensor:
+    """[heads, N, N]: a fixed bias towards the word before, or for every other head the word after.
+
+    Each pair of heads reaches further than the last. From absolute positions alone, a small treebank
+    does not teach a head to find a word's neighbours.
+    """
+    head, place = (
+        torch.arange(heads, device=x.device)[:, None, None],
+        torch.arange(x.shape[1], device=x.device),
+    )
+    slopes = STEEPEST * (FLATTEST / STEEPEST) ** (head // 2 / max(1, (heads - 1) // 2))
+    offsets = (place - place[:, None]).to(x.dtype) - (head % 2 * 2 - 1)
+    return offsets.abs_().mul_(-slopes)
 
 
 class Block(nn.Module):
@@ -48,8 +66,8 @@ class Block(nn.Module):
         )
         self.dropout = Dropout(config.transformer_dropout)
 
-    def forward(self, x: Tensor, present: Tensor) -> Tensor:
+    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
         query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        context = F.scaled_dot_product_attention(query, key, value, present)  # [B, heads, N, size]
+        context = F.scaled_dot_product_attention(query, key, value, bias)  # [B, heads, N, size]
         x = x + self.dropout(self.output(context.transpose(1, 2).flatten(2)))
         return x + self.dropout(self.feed_forward(x))
