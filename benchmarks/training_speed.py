@@ -69,6 +69,8 @@ def main() -> None:
 
     def speeds(part: list[np.ndarray]) -> list[float]:
         words = sum(int(lengths[batch].sum()) for batch in part)
+        for batch in part:  # torch prepares its LSTM kernels once for each shape, and neither side should pay
+            bare.seconds_for(lengths[batch])
         limit = sum(bare.seconds_for(lengths[batch]) for batch in part)
         return [words / limit, words / seconds_for(window, part), words / seconds_for(attention, part)]
 

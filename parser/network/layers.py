@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 
 NORM_EPSILON = 1e-5
@@ -34,8 +35,15 @@ class Dropout(nn.Module):
         if not x.is_cpu:
             return nn.functional.dropout(x, self.rate)
         bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
-        kept = bits.view(np.uint16)[: x.numel()] >= int(self.rate * 2**16)
-        return x * torch.from_numpy(kept * np.float32(1 / (1 - self.rate))).view(x.shape)
+        return x * torch.from_numpy(_mask(bits.view(np.uint16)[: x.numel()], self.rate)).view(x.shape)
+
+
+@njit(cache=True)
+def _mask(draws: np.ndarray, rate: float) -> np.ndarray:
+    mask, least, scale = np.empty(len(draws), np.float32), np.uint16(rate * 2**16), np.float32(1 / (1 - rate))
+    for i in range(len(draws)):
+        mask[i] = scale if draws[i] >= least else np.float32(0)
+    return mask
 
 
 class Projection(nn.Module):

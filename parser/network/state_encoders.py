@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from parser.config.schema import Config
 from parser.network.attention import Attention, BoundAttention
 from parser.network.views import View
+from parser.network.window_sum import window_sum
 from parser.transitions.arc_hybrid import BUFFER, FINISHED, STACK
 from parser.transitions.steps import SENTENCE, STRUCTURE_NAMES
 
@@ -33,11 +34,7 @@ class Tables:
     def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
         parts, weights, message = [], {}, None
         if self.window is not None:
-            count, slots = view.window.shape
-            rows = torch.arange(slots, device=self.window.device).add(view.window, alpha=slots)
-            parts.append(
-                self.window.flatten(0, 1).index_select(0, rows.view(-1)).view(count, slots, -1).sum(1)
-            )
+            parts.append(window_sum(self.window, view.window))
         for layer in self.chain:
             message, weights[STRUCTURE_NAMES[layer.structure]] = layer(message, view)
         queries = [table.index_select(0, view.window[:, slot]) for slot, table in self.askers]

@@ -11,6 +11,7 @@ from parser.network.attention import BoundAttention
 from parser.network.items import Items
 from parser.network.scoring import SCORINGS, Additive
 from parser.network.state_encoders import Tables
+from parser.network.window_sum import add_slots
 from parser.rollout.compiled_mlp import FAST, tanh
 from parser.transitions.steps import ABSENT
 
@@ -91,10 +92,7 @@ def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: n
     for row in range(len(active)):
         for unit in range(len(tables.bias)):
             hidden[row, unit] = tables.bias[unit]
-        for slot in range(tables.window.shape[1]):
-            part = tables.window[window[row, slot], slot]
-            for unit in range(len(part)):
-                hidden[row, unit] += part[unit]
+    add_slots(tables.window, window, hidden)
     message = np.zeros((len(active), 0), np.float32)
     for index in range(tables.used):
         layer = tables.layers[index]

@@ -58,7 +58,7 @@ def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np
     return scores
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True)
 def _run(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
     x = np.empty((len(hidden), mlp.widths[0]), np.float32)
     for row in range(len(x)):
@@ -70,19 +70,36 @@ def _run(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
         inputs, outputs = mlp.widths[layer], mlp.widths[layer + 1]
         weights = mlp.weights[start : start + (inputs + 1) * outputs].reshape(inputs + 1, outputs)
         start += weights.size
-        y = np.empty((len(x), outputs), np.float32)
-        for row in range(len(x)):
-            if mlp.norm:
+        if mlp.norm:
+            for row in range(len(x)):
                 _normalise(x[row])
-            for j in range(outputs):
-                y[row, j] = weights[inputs, j]
-            for i in range(inputs):
-                value = np.float32(_activate(mlp.activation, mlp.slopes[layer], x[row, i]))
-                if value != 0:
-                    for j in range(outputs):
-                        y[row, j] += value * weights[i, j]
-        x = y
+        _activate(mlp.activation, mlp.slopes[layer], x.reshape(x.size))
+        x = _linear(x, weights)
     return x
+
+
+@njit(cache=True, fastmath={"contract"})
+def _linear(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Skips inputs that are zero, and takes the others four at a time, to store each output less often."""
+    inputs, outputs = x.shape[1], weights.shape[1]
+    y = np.empty((len(x), outputs), np.float32)
+    rows, values = np.zeros(inputs + 4, np.uint64), np.empty(inputs + 4, np.float32)
+    for row in range(len(x)):
+        count = 0
+        for i in range(inputs):
+            rows[count], values[count] = i, x[row, i]
+            count += x[row, i] != 0
+        for i in range(count, count + 4):
+            values[i] = 0
+        for j in range(outputs):
+            y[row, j] = weights[inputs, j]
+        for i in range(0, count, 4):
+            r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+            v0, v1, v2, v3 = values[i], values[i + 1], values[i + 2], values[i + 3]
+            for j in range(outputs):
+                half = y[row, j] + v0 * weights[r0, j] + v1 * weights[r1, j]
+                y[row, j] = half + v2 * weights[r2, j] + v3 * weights[r3, j]
+    return y
 
 
 @njit(cache=True, fastmath={"reassoc"})
@@ -95,19 +112,27 @@ def _normalise(x: np.ndarray) -> None:
     x *= np.float32(1 / math.sqrt(squares / len(x) + NORM_EPSILON))
 
 
-@njit(cache=True)
-def _activate(activation: int, slope: float, x: float) -> float:
+@njit(**FAST)
+def _activate(activation: int, slope: float, x: np.ndarray) -> None:
+    """In place. Each has a loop of its own, so that it can be vectorised."""
     if activation == RECTIFIER:
-        return x if x > 0 else slope * x
-    if activation == TANH:
-        return tanh(x)
-    if activation == HARD_TANH:
-        return min(max(x, -1), 1)
-    if activation == SIGMOID:
-        return 1 / (1 + math.exp(-x))
-    if activation == ELU:
-        return x if x > 0 else math.expm1(x)
-    return x * (1 + math.erf(x / math.sqrt(2))) / 2
+        for i in range(len(x)):
+            x[i] = x[i] if x[i] > 0 else slope * x[i]
+    elif activation == TANH:
+        for i in range(len(x)):
+            x[i] = tanh(x[i])
+    elif activation == HARD_TANH:
+        for i in range(len(x)):
+            x[i] = min(max(x[i], -1), 1)
+    elif activation == SIGMOID:
+        for i in range(len(x)):
+            x[i] = (1 + tanh(x[i] / 2)) / 2
+    elif activation == ELU:
+        for i in range(len(x)):
+            x[i] = x[i] if x[i] > 0 else math.expm1(x[i])
+    else:
+        for i in range(len(x)):
+            x[i] *= (1 + math.erf(x[i] / math.sqrt(2))) / 2
 
 
 @njit(**FAST)

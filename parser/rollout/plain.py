@@ -26,8 +26,18 @@ class Step(NamedTuple):
         return cls(View.join([step.view for step in steps]), np.concatenate([s.report for s in steps]), {})
 
 
-@torch.no_grad()
 def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> Iterator[Step]:
+    """Actions are chosen without dropout, also in training."""
+    was_training = score.network.training
+    score.network.eval()
+    try:
+        yield from _steps(score, states, teacher)
+    finally:
+        score.network.train(was_training)
+
+
+@torch.no_grad()
+def _steps(score: Scorer, states: States, teacher: Teacher | None) -> Iterator[Step]:
     device, encoder = score.network.device, score.network.state
     for step in count():
         active = unfinished(states)

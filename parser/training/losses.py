@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
 from parser.config.schema import Config
+from parser.transitions.arc_hybrid import NOTHING
 from parser.transitions.oracle import CORRECT, ILLEGAL, WRONG
+from parser.transitions.steps import best_action
 
-EXCLUDED = -1e9  # finite, so that a state with no wrong action gives no NaN
+EXCLUDED = -1e9  # finite, so that no gradient is NaN
 
 
 def cross_entropy(scores: Tensor, verdicts: Tensor, config: Config) -> Tensor:
@@ -23,9 +27,22 @@ def cross_entropy(scores: Tensor, verdicts: Tensor, config: Config) -> Tensor:
 
 def margin(scores: Tensor, verdicts: Tensor, config: Config) -> Tensor:
     """max(0, margin + best wrong - best correct)"""
-    wrong = torch.where(verdicts == WRONG, scores, EXCLUDED).max(1).values
-    correct = torch.where(verdicts == CORRECT, scores, EXCLUDED).max(1).values
-    return (config.margin + wrong - correct).clamp(min=0)
+    rivals = torch.from_numpy(_rivals(scores.detach().cpu().numpy(), verdicts.cpu().numpy())).to(
+        scores.device
+    )
+    wrong, correct = scores.gather(1, rivals).unbind(1)
+    return (config.margin + wrong - correct).clamp(min=0) * (rivals[:, 0] != rivals[:, 1])
+
+
+@njit(cache=True)
+def _rivals(scores: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
+    """[S, 2]: each state's best wrong action and its best correct one, which stands in if none is wrong."""
+    rivals = np.empty((len(scores), 2), np.int64)
+    for row in range(len(scores)):
+        wrong = best_action(scores[row], verdicts[row], WRONG)
+        correct = best_action(scores[row], verdicts[row], CORRECT)
+        rivals[row, 0], rivals[row, 1] = correct if wrong == NOTHING else wrong, correct
+    return rivals
 
 
 LOSSES: dict[str, Callable[[Tensor, Tensor, Config], Tensor]] = {

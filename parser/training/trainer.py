@@ -127,9 +127,7 @@ class Trainer:
 
         gold = Gold(trees.heads[rows], trees.labels[rows], trees.order[rows], np.ones(rows.shape, np.bool_))
         teacher = Teacher(gold, self._needed_lead((len(batch), 2 * rows.shape[1]), rng))
-        self.network.eval()  # actions are chosen without the MLPs' dropout
         view, report, _ = Step.join(list(roll_out(score, initial_states(lengths), teacher)))
-        self.network.train()
 
         steps = max(1, CHUNK_PAIRS // rows.size)
         if view.places is None or len(view.step_sizes) <= steps:
@@ -158,7 +156,9 @@ class Trainer:
         """One optimiser step, at this batch among those of all epochs."""
         config = self.config
         if config.clipping == "norm":
-            nn.utils.clip_grad_norm_(self.parameters, config.clip_at)
+            norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
+            if not norm.is_cpu or norm > config.clip_at:  # on a GPU, asking would cost more than scaling
+                nn.utils.clip_grads_with_norm_(self.parameters, config.clip_at, norm)
         elif config.clipping == "value":
             nn.utils.clip_grad_value_(self.parameters, config.clip_at)
         warmup = max(config.warmup_batches, config.transformer_warmup * (config.encoder == "transformer"))

@@ -5,7 +5,7 @@ top two words, and b0 is the buffer's first. An action is a transition with a la
 SHIFT, SWAP, then LEFT-ARC with each label, then RIGHT-ARC with each label.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -17,6 +17,8 @@ TRANSITIONS = 4
 FIRST_ARC_ACTION = 2
 ROOT_LABEL = 0
 NOTHING = -1
+# For kernels that make no array. Counting references to the states' arrays would cost more than their work.
+LEAF: dict[str, Any] = {"cache": True, "_nrt": False}
 
 
 class States(NamedTuple):
@@ -46,7 +48,7 @@ def action_count(labels: int) -> int:
     return FIRST_ARC_ACTION + 2 * labels
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def split_action(action: int, labels: int) -> tuple[int, int]:
     """An action's transition and label."""
     if action < FIRST_ARC_ACTION:
@@ -54,30 +56,30 @@ def split_action(action: int, labels: int) -> tuple[int, int]:
     return LEFT_ARC + (action - FIRST_ARC_ACTION) // labels, (action - FIRST_ARC_ACTION) % labels
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def label_count(actions: int) -> int:
     return (actions - FIRST_ARC_ACTION) // 2
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def peek(states: States, b: int, structure: int, depth: int) -> int:
     size = states.sizes[b, structure]
     return states.items[b, structure, size - 1 - depth] if depth < size else NOTHING
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _pop(states: States, b: int, structure: int) -> int:
     states.sizes[b, structure] -= 1
     return states.items[b, structure, states.sizes[b, structure]]
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _push(states: States, b: int, structure: int, word: int) -> None:
     states.items[b, structure, states.sizes[b, structure]] = word
     states.sizes[b, structure] += 1
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def legal_actions(states: States, b: int, transition: int, labels: int) -> tuple[int, int]:
     """The transition's legal actions, as a range that may be empty.
 
@@ -105,19 +107,19 @@ def legal_actions(states: States, b: int, transition: int, labels: int) -> tuple
     return 0, 0
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def arc_head(states: States, b: int, transition: int) -> int:
     """The head that an arc gives to s0: b0 for LEFT-ARC, s1 for RIGHT-ARC."""
     return peek(states, b, BUFFER, 0) if transition == LEFT_ARC else peek(states, b, STACK, 1)
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _shift(states: States, b: int) -> None:
     """b0 moves onto the stack."""
     _push(states, b, STACK, _pop(states, b, BUFFER))
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _swap(states: States, b: int) -> None:
     """s0 goes back to the buffer, behind b0."""
     front = _pop(states, b, BUFFER)
@@ -126,7 +128,7 @@ def _swap(states: States, b: int) -> None:
     states.swaps_left[b] -= 1
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _arc(states: States, b: int, head: int, label: int) -> None:
     """s0 gets its head and is finished."""
     word = _pop(states, b, STACK)
@@ -135,7 +137,7 @@ def _arc(states: States, b: int, head: int, label: int) -> None:
     _push(states, b, FINISHED, word)
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def apply(states: States, b: int, transition: int, label: int) -> None:
     if transition == SHIFT:
         _shift(states, b)

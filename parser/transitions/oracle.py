@@ -11,6 +11,9 @@ from numba import njit
 
 from parser.transitions.arc_hybrid import (
     BUFFER,
+    LEAF,
+    LEFT_ARC,
+    RIGHT_ARC,
     SHIFT,
     STACK,
     SWAP,
@@ -55,7 +58,7 @@ def projective_order(heads: np.ndarray) -> np.ndarray:
     return np.argsort(walk).astype(np.int32)
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _needs_swap(states: States, gold: Gold, b: int) -> bool:
     first, end = legal_actions(states, b, SWAP, 0)
     return (
@@ -63,7 +66,7 @@ def _needs_swap(states: States, gold: Gold, b: int) -> bool:
     )
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _will_be_swapped(states: States, gold: Gold, b: int) -> bool:
     """Whether a later buffer word must overtake b0, which then returns to the buffer."""
     front = peek(states, b, BUFFER, 0)
@@ -73,7 +76,7 @@ def _will_be_swapped(states: States, gold: Gold, b: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _lose(gold: Gold, b: int, word: int, taken: bool) -> int:
     """Count the word's gold arc if it was still in reach; if the transition is `taken`, it no longer is."""
     lost = int(gold.reachable[b, word])
@@ -82,7 +85,7 @@ def _lose(gold: Gold, b: int, word: int, taken: bool) -> int:
     return lost
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _shift_cost(states: States, gold: Gold, b: int, taken: bool) -> int:
     """b0 loses its dependents on the stack, and a head below s0. If it will come back, it loses nothing."""
     if _will_be_swapped(states, gold, b):
@@ -97,7 +100,7 @@ def _shift_cost(states: States, gold: Gold, b: int, taken: bool) -> int:
     return cost
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def _arc_cost(states: States, gold: Gold, b: int, head: int, taken: bool) -> int:
     """s0 loses its remaining dependents, and its gold head unless that is `head`."""
     top, cost = peek(states, b, STACK, 0), 0
@@ -108,7 +111,7 @@ def _arc_cost(states: States, gold: Gold, b: int, head: int, taken: bool) -> int
     return cost if gold.heads[b, top] == head else cost + own
 
 
-@njit(cache=True)
+@njit(**LEAF)
 def cost_of(states: States, gold: Gold, b: int, transition: int, taken: bool) -> int:
     """The cost of a transition. With `taken`, just before it is applied, its losses are recorded."""
     if (transition == SWAP) != _needs_swap(states, gold, b):
@@ -120,7 +123,13 @@ def cost_of(states: States, gold: Gold, b: int, transition: int, taken: bool) ->
     return _arc_cost(states, gold, b, arc_head(states, b, transition), taken)
 
 
-@njit(cache=True)
+@njit(**LEAF)
+def _cost_if_legal(states: States, gold: Gold, b: int, transition: int, labels: int) -> int:
+    first, end = legal_actions(states, b, transition, labels)
+    return cost_of(states, gold, b, transition, False) if first < end else NEVER
+
+
+@njit(**LEAF)
 def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
     """Fill in a verdict on each action.
 
@@ -128,16 +137,17 @@ def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
     could lower its loss by losing heads early, and under the margin loss it does.
     """
     labels = label_count(len(verdicts))
-    costs = np.full(TRANSITIONS, NEVER)
-    for transition in range(TRANSITIONS):
-        first, end = legal_actions(states, b, transition, labels)
-        if first < end:
-            costs[transition] = cost_of(states, gold, b, transition, False)
+    costs = (
+        _cost_if_legal(states, gold, b, SHIFT, labels),
+        _cost_if_legal(states, gold, b, SWAP, labels),
+        _cost_if_legal(states, gold, b, LEFT_ARC, labels),
+        _cost_if_legal(states, gold, b, RIGHT_ARC, labels),
+    )
     verdicts[:] = ILLEGAL
     top = peek(states, b, STACK, 0)
     for transition in range(TRANSITIONS):
         first, end = legal_actions(states, b, transition, labels)
-        if first == end or costs[transition] > costs.min():
+        if first == end or costs[transition] > min(costs):
             verdicts[first:end] = WRONG
         elif end - first > 1 and gold.labels[b, top] != ANY_LABEL:
             verdicts[first:end] = WRONG

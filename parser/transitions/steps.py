@@ -7,6 +7,7 @@ from numba import njit
 
 from parser.transitions.arc_hybrid import (
     BUFFER,
+    LEAF,
     NOTHING,
     STACK,
     STRUCTURES,
@@ -76,8 +77,8 @@ def follow_model(states: States, active: np.ndarray, scores: np.ndarray) -> np.n
     return actions
 
 
-@njit(cache=True)
-def _best(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
+@njit(**LEAF)
+def best_action(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
     best = NOTHING
     for action in range(len(scores)):
         if verdicts[action] == verdict and (best == NOTHING or scores[action] > scores[best]):
@@ -99,8 +100,8 @@ def follow_oracle(
     verdicts = np.empty(scores.shape, np.uint8)
     for row, b in enumerate(active):
         judge(states, gold, b, verdicts[row])
-        action = _best(scores[row], verdicts[row], CORRECT)
-        wrong = _best(scores[row], verdicts[row], WRONG)
+        action = best_action(scores[row], verdicts[row], CORRECT)
+        wrong = best_action(scores[row], verdicts[row], WRONG)
         may_explore = wrong != NOTHING and wrong != SWAP and action != SWAP
         if may_explore and scores[row, action] - scores[row, wrong] < needed_lead[b]:
             action = wrong

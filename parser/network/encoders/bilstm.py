@@ -28,8 +28,10 @@ class BiLSTM(Encoder):
         mirror = torch.where(steps < sizes, sizes - 1 - steps, steps)  # [N, B]
         mirror = (mirror * count + torch.arange(count, device=x.device)).flatten()
 
+        unpadded = x.is_cpu and bool((sizes == longest).all())  # as most batches are
+
         def reverse(y: Tensor) -> Tensor:
-            return y.flatten(0, 1).index_select(0, mirror).view(longest, count, -1)
+            return y.flip(0) if unpadded else y.flatten(0, 1).index_select(0, mirror).view(longest, count, -1)
 
         x = x.transpose(0, 1).contiguous()  # [N, B, width]
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
