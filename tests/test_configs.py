@@ -18,6 +18,7 @@ def load(tmp_path, content):
         ("lr: 1e-3", "lr", 0.001),
         ("lr: '1E-3'", "lr", 0.001),
         ("lr: .5", "lr", 0.5),
+        ("lr:\u00a00.5", "lr", 0.5),
         ("epochs: 010", "epochs", 10),
         ("keep_vectors: 200_000", "keep_vectors", 200_000),
         ("exploration: off", "exploration", False),

@@ -37,6 +37,7 @@ def test_a_first_key_that_ends_in_a_number_does_not_set_the_width(tmp_path):
         TEXT,
         "\ufeff" + TEXT,
         TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
         TEXT.replace(" ", "\t"),
         TEXT + "\n\n",
         TEXT.strip(),

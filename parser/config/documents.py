@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from parser.config.registry import TO_BE_USED
 from parser.errors import InputError, nearest
 
+NO_BREAK_SPACE = "\u00a0".encode()  # in text copied from a web page
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
@@ -53,7 +54,7 @@ def read_document(name: str | Path, shipped: Path, kind: str) -> tuple[dict[str,
     path = shipped / f"{name}.yaml" if name in names else Path(name)
     if not path.exists() or path.is_dir():
         raise InputError(f"{name} is neither a file nor a shipped {kind} ({', '.join(names)}).")
-    document = parse_yaml(path.read_bytes(), str(name))
+    document = parse_yaml(path.read_bytes().replace(NO_BREAK_SPACE, b" "), str(name))
     if not isinstance(document, dict):
         raise InputError(f"{name}: a {kind} holds `key: value` lines, with a space after each colon.")
     return document, path
