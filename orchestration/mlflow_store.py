@@ -173,7 +173,7 @@ def _last_epoch(history: Sequence[Epoch]) -> dict[str, float]:
         "best_las": max(earlier.las for earlier in history),
         "train_words_per_second": epoch.train_words / epoch.train_seconds,
         "parse_words_per_second": epoch.dev_words / epoch.dev_seconds,
-        **{f"attention_{name}": value for name, value in epoch.attention.items()},
+        **{f"attention/{name}": value for name, value in epoch.attention.items()},
     }
 
 

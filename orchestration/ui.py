@@ -20,6 +20,7 @@ from parser.errors import InputError, RunError
 from parser.storage import is_locked, locked
 
 HOST = "127.0.0.1"
+START_PAGE = "/#/experiments?workflowType=machine_learning"  # or MLflow shows its pages for LLM traces
 SERVER_SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # job runners take gigabytes
@@ -40,18 +41,8 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
         raise InputError(f"{workspace} holds no runs. Start a sweep, or name its workspace.")
     if _answers(port):
         raise InputError(f"Port {port} is in use. Choose another --port.")
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command = [sys.executable, "-m", "mlflow", "server"]
+    command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", database_uri(workspace), "--no-serve-artifacts"]
     command += ["--default-artifact-root", (workspace.resolve() / ARTIFACTS).as_uri()]
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as output:
@@ -68,8 +59,9 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
                 time.sleep(0.2)
             if server.poll() is None:
                 on_ready(f"http://{HOST}:{port}")
+                log.info("The sweeps are at http://%s:%d%s. Ctrl-C stops the server.", HOST, port, START_PAGE)
                 if browser:
-                    webbrowser.open(f"http://{HOST}:{port}")
+                    webbrowser.open(f"http://{HOST}:{port}{START_PAGE}")
             server.wait()
             said = Path(output.name).read_text(encoding="utf-8", errors="replace")
             raise RunError(f"The MLflow server stopped:\n{said[-2000:]}")

@@ -3,6 +3,7 @@
 import json
 import math
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
@@ -63,7 +64,10 @@ class Study:
     def _sample(self) -> Draw | None:
         base = self.base.model_dump(mode="json")
         for attempt in range(TPE_TRIES + RANDOM_TRIES):
-            self.study.sampler = self._sampler(attempt)
+            rng = np.random.default_rng([self.seed, len(self.trials), attempt])  # so that a resume draws anew
+            self.study.sampler = self._sampler(attempt, int(rng.integers(2**32)))
+            if self.space.strategy == "tpe" and not attempt and len(self.trials) <= self.space.random_trials:
+                self.study.enqueue_trial(self._least_tried_choices(rng))
             trial, draw = self.study.ask(), Draw({}, self.seed)
             for key in self.space.parameters:
                 if self.space.is_searched(key, base | draw.params):
@@ -114,9 +118,16 @@ class Study:
         self.best_so_far.append([])
         self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
 
-    def _sampler(self, attempt: int) -> optuna.samplers.BaseSampler:
-        """Seeded for each trial, so that a resumed sweep does not draw its first trials again."""
-        seed = int(np.random.SeedSequence([self.seed, len(self.trials), attempt]).generate_state(1)[0])
+    def _least_tried_choices(self, rng: np.random.Generator) -> dict[str, str]:
+        """By chance alone, the few trials before TPE could miss a choice, and TPE would seldom try it."""
+        chosen = {}
+        for key, among in self.distributions.items():
+            if isinstance(among, CategoricalDistribution):
+                tried = Counter(trial.params.get(key) for trial in self.trials)
+                chosen[key] = str(min(among.choices, key=lambda choice: (tried[choice], rng.random())))
+        return chosen
+
+    def _sampler(self, attempt: int, seed: int) -> optuna.samplers.BaseSampler:
         if self.space.strategy == "random" or attempt >= TPE_TRIES:
             return optuna.samplers.RandomSampler(seed)
         with warnings.catch_warnings():

@@ -30,7 +30,9 @@ def test_quick_covers_both_state_encoders_and_draws_only_what_applies():
     study = study_of(plan)
     draws = [study.draw().params for _ in range(40)]
     assert changed(plan.base, draws[0]) == plan.base
-    assert {params["state"] for params in draws} == {"window", "stack-buffer"}
+    assert draws[1]["state"] == "stack-buffer"  # the first trials take turns among the choices
+    assert sorted(params["state"] for params in draws[:6]) == ["stack-buffer"] * 3 + ["window"] * 3
+    assert len({params["scoring"] for params in draws[:6] if "scoring" in params}) == 3
     for params in draws:
         assert set(params) == set(plan.space.parameters) & set(changed(plan.base, params).applicable())
 

@@ -54,7 +54,7 @@ def read_vectors(path: Path, first: int, wanted: Container[str]) -> Vectors:
     digest = hashlib.sha256()
 
     def rows(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
-        for number, line in enumerate((part for line in lines for part in line.splitlines(True)), start=1):
+        for number, line in enumerate(chain.from_iterable(text.splitlines(True) for text in lines), start=1):
             digest.update(line)
             if row := line.removeprefix(codecs.BOM_UTF8).rstrip().replace(b"\t", b" "):
                 yield number, row

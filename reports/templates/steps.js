@@ -75,6 +75,7 @@ function drawTree(step) {
     add(arc, "path", { class: "tip", d: `M${to} ${baseline}l-3 -6h6z` });
     add(arc, "text", { x: (from + to) / 2, y: top + 3 }, sentence.deprels[word]);
   }
+  byId("drawing").scrollLeft = centres[step.stack[0] ?? 0] - byId("drawing").clientWidth / 2;
 }
 
 function show(index) {
