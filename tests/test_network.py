@@ -18,6 +18,7 @@ from parser.network.positions import POSITIONS
 from parser.network.scoring import SCORINGS
 from parser.network.state_encoders import STATE_ENCODERS
 from parser.network.views import View
+from parser.network.window_sum import plain_window_sum, window_sum
 from parser.rollout import compiled, plain
 from parser.rollout.compiled_mlp import tanh
 from parser.training import trainer as training
@@ -159,6 +160,18 @@ def test_the_compiled_mlps_equal_the_plain_ones(corpus, activation, norm, monkey
     trainer = tiny_trainer(corpus, mlp_activation=activation, mlp_norm=norm, exploration_start=1, **shape)
     assert compiled.supports(trainer.model.start([["the"]])[0])
     assert_rollouts_agree(trainer, corpus, monkeypatch)
+
+
+def test_the_compiled_window_sum_equals_the_plain_one():
+    torch.manual_seed(0)
+    table, window, gradient = (
+        torch.randn(5, 3, 7, requires_grad=True),
+        torch.randint(5, (20, 3)),
+        torch.randn(20, 7),
+    )
+    sums = [add(table, window) for add in (window_sum, plain_window_sum)]
+    torch.testing.assert_close(*sums)
+    torch.testing.assert_close(*(torch.autograd.grad(each, table, gradient) for each in sums))
 
 
 def test_the_compiled_tanh_is_close():

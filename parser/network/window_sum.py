@@ -10,8 +10,10 @@ from torch import Tensor
 
 def window_sum(table: Tensor, window: Tensor) -> Tensor:
     """[S, hidden], from `table` [tokens, slots, hidden] and the token in each slot, [S, slots]."""
-    if table.is_cpu:
-        return _CompiledSum.apply(table, window)
+    return _CompiledSum.apply(table, window) if table.is_cpu else plain_window_sum(table, window)
+
+
+def plain_window_sum(table: Tensor, window: Tensor) -> Tensor:
     return table[window, torch.arange(window.shape[1], device=table.device)].sum(1)
 
 
