@@ -26,7 +26,7 @@ class _CompiledSum(torch.autograd.Function):
         return sums
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         table = gradient.new_zeros(ctx.shape)
         _spread(gradient.contiguous().numpy(), ctx.window, table.numpy())
         return table, None
