@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from orchestration.mlflow_store import Experiment, Run
+from orchestration.mlflow_store import FINAL, Experiment, Run
 from orchestration.tracking import run_params, run_tags, versions
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
@@ -25,7 +25,6 @@ from parser.training.run import CHECKPOINT, Watcher, train_into
 
 FORMAT = 1
 RECORD = "final.json"
-EXPERIMENT = "final"
 IN_THE_WAY = "Choose another --out, or add --resume to finish it."
 
 log = logging.getLogger("arcsweep")
@@ -63,7 +62,7 @@ def run_final(
     test = treebank.read("test")  # first, so that a fault in it costs no training
     corpus = Corpus.read(treebank, vectors, config.keep_vectors)
     checksums = {**corpus.checksums, "test": checksum(test)}
-    experiment = Experiment(workspace, EXPERIMENT, EXPERIMENT)
+    experiment = Experiment(workspace, FINAL, FINAL)
     runs = []
     with locked(out):
         record = _open_record(out, config, checksums, resume)

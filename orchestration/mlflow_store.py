@@ -22,6 +22,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
 ID, KEY, STATE = "arcsweep.id", "arcsweep.key", "state"
+FINAL = "final"  # the name and id of the experiment that holds the test-set runs
 STATUSES = {
     "running": "RUNNING",
     "interrupted": "SCHEDULED",
@@ -144,8 +145,15 @@ class Experiment:
         taken = {experiment.name for experiment in known}
         names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
         location = None if own_server() else (self.workspace / ARTIFACTS).as_uri()
-        tags = {ID: self.identity, "mlflow.experimentKind": "custom_model_development"}  # opens on its runs
+        tags = {ID: self.identity, "mlflow.experimentKind": "custom_model_development"}
         return self.client.create_experiment(next(n for n in names if n not in taken), location, tags)
+
+
+def newest_sweep(workspace: Path) -> str:
+    """The id of the newest experiment in the workspace's store. That of `final` comes second."""
+    known = MlflowClient(database_uri(workspace)).search_experiments(max_results=50_000)
+    known.sort(key=lambda each: (ID in each.tags, each.tags.get(ID) != FINAL, each.creation_time))
+    return known[-1].experiment_id if known else "0"
 
 
 def _create_database(workspace: Path) -> None:

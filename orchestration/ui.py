@@ -14,13 +14,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestration.ledger import DEFINITION, Ledger
+from orchestration.mlflow_store import newest_sweep
 from orchestration.tracking import SweepTracker
 from orchestration.workspace import ARTIFACTS, DATABASE, database_uri, own_server
 from parser.errors import InputError, RunError
 from parser.storage import is_locked, locked
 
 HOST = "127.0.0.1"
-START_PAGE = "/#/experiments?workflowType=machine_learning"  # or MLflow shows its pages for LLM traces
+RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"  # MLflow starts on its pages for LLMs
 SERVER_SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # job runners take gigabytes
@@ -59,9 +60,10 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
                 time.sleep(0.2)
             if server.poll() is None:
                 on_ready(f"http://{HOST}:{port}")
-                log.info("The sweeps are at http://%s:%d%s. Ctrl-C stops the server.", HOST, port, START_PAGE)
+                page = f"http://{HOST}:{port}{RUNS_PAGE.format(newest_sweep(workspace))}"
+                log.info("The newest sweep: %s\nFor others, choose Model training in the sidebar.", page)
                 if browser:
-                    webbrowser.open(f"http://{HOST}:{port}{START_PAGE}")
+                    webbrowser.open(page)
             server.wait()
             said = Path(output.name).read_text(encoding="utf-8", errors="replace")
             raise RunError(f"The MLflow server stopped:\n{said[-2000:]}")

@@ -16,7 +16,7 @@ SENTENCES, MAX_WORDS = 32, 40
 def attention_measures(model: Model, dev: Sequence[Sentence]) -> dict[str, float]:
     """Each layer's mean entropy in nats, and mean weight on its first item, as the model parses a sample.
 
-    Only states that offer the layer a choice count. Sigmoid weights are first scaled to sum to one.
+    Only states that offer the layer a choice count, if there are any. Sigmoid weights are scaled to sum to 1.
     """
     if not model.network.state.attends:
         return {}
@@ -26,7 +26,8 @@ def attention_measures(model: Model, dev: Sequence[Sentence]) -> dict[str, float
     assert places is not None
     for layer in steps[0].attention:
         held = places[:, STRUCTURE_NAMES.index(layer)]
-        choosing = (held != ABSENT).sum(1) > 1
+        items = (held != ABSENT).sum(1)
+        choosing = items > 1 if items.max() > 1 else items > 0
         if choosing.any():
             weights = torch.cat([step.attention[layer] for step in steps])[choosing]
             weights = torch.nn.functional.normalize(weights, p=1, dim=1)

@@ -1,6 +1,8 @@
 """Errors that a user can act on."""
 
 import difflib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -9,6 +11,20 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input was fine, but the work failed: training diverged, or a server did not answer."""
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C that arrives while a Numba kernel returns comes out wrapped in a SystemError. Unwrap it."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, Exception):
+            cause = cause.__cause__
+        if cause is None:
+            raise
+        raise cause from None
 
 
 def nearest(name: str, known: list[str]) -> str:

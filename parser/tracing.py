@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from parser.data.sentences import Sentence
+from parser.errors import interruptible
 from parser.model import Model
 from parser.rollout import plain
 from parser.transitions.arc_hybrid import NOTHING, States, split_action
@@ -20,6 +21,7 @@ def sample_sentences(dev: Sequence[Sentence]) -> list[list[str]]:
     return [sentence.forms[:MAX_SAMPLE_LENGTH] for sentence in closest[:SAMPLE_SIZE]]
 
 
+@interruptible()
 def trace(model: Model, sentences: Sequence[Sequence[str]]) -> dict[str, Any]:
     """Tokens count from 0, and the root is the one after the last word."""
     return {"format": FORMAT, "sentences": [_trace_one(model, forms) for forms in sentences]}

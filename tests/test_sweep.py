@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 import arcsweep
-from orchestration.ui import START_PAGE
+from orchestration.mlflow_store import newest_sweep
+from orchestration.ui import RUNS_PAGE
 from parser.config.files import load_config
 from parser.config.schema import Config
 from tests.support import SET_TINY, TINY, mlflow_runs, run, serving_ui
@@ -108,7 +109,7 @@ def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
         else:
             assert names == {"attention/picture.png", "attention/steps.html", "attention/weights.json"}
             metrics = runs[trial["mlflow_run_id"]].data.metrics
-            assert metrics["attention/buffer_entropy"] > 0 and 0 < metrics["attention/stack_top_weight"] < 1
+            assert metrics["attention/buffer_entropy"] > 0 and 0 < metrics["attention/stack_top_weight"] <= 1
             attending.add(trial["state"])
     assert attending == {"complete", "pruned"}
 
@@ -167,8 +168,7 @@ def test_the_ui_shows_the_runs_the_attention_picture_and_the_page(sweep, browser
     experiment = client.get_experiment_by_name("first").experiment_id
     base = arcsweep.status(sweep)["trials"][0]["mlflow_run_id"]
     with serving_ui(sweep.parent) as address:
-        browser_page.goto(address + START_PAGE)
-        browser_page.get_by_role("link", name="first").click()
+        browser_page.goto(address + RUNS_PAGE.format(newest_sweep(sweep.parent)))
         browser_page.get_by_text("trial-0 (base)").wait_for()
         browser_page.goto(f"{address}/#/experiments/{experiment}/runs/{base}/artifacts/attention/picture.png")
         browser_page.wait_for_function("[...document.images].some(image => image.naturalHeight > 400)")

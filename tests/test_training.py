@@ -128,6 +128,16 @@ def test_ctrl_c_then_resume_equals_an_unbroken_run(cli, tmp_path):
     assert weights[0] == weights[1]
 
 
+def test_ctrl_c_as_a_kernel_returns_is_still_ctrl_c(corpus):
+    def as_numba_reports_it(words):
+        inner = SystemError()
+        inner.__cause__ = KeyboardInterrupt()
+        raise SystemError from inner
+
+    with pytest.raises(KeyboardInterrupt):
+        tiny_trainer(corpus).run_epoch(as_numba_reports_it)
+
+
 def test_a_model_is_not_overwritten_and_resumes_only_as_it_began(cli, tmp_path):
     first = cli(*TRAIN, "--epochs", 1, "--out", "m").json
     stored = {path: path.read_bytes() for path in (tmp_path / "m").iterdir()}

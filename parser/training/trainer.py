@@ -16,7 +16,7 @@ from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import RESERVED, UNKNOWN, VECTOR, WORD
 from parser.data.sentences import Sentence
-from parser.errors import RunError
+from parser.errors import RunError, interruptible
 from parser.evaluation import evaluate
 from parser.model import Model
 from parser.rollout import roll_out
@@ -70,6 +70,7 @@ class Trainer:
         """Whether the weights are those of the best epoch so far."""
         return best_epoch(self.history) is self.history[-1]
 
+    @interruptible()
     def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
         """Train for an epoch, add it to `history`, and return its dev predictions."""
         number, words = len(self.history) + 1, int(self.corpus.train.lengths.sum())
