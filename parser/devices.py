@@ -1,6 +1,7 @@
 """Where the network runs."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,3 +32,17 @@ def cpu_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def flushed_denormals() -> Iterator[None]:
+    """Count this thread's tiniest numbers as zero for a while.
+
+    A sharp softmax fills gradients with them, and a CPU then trains several times more slowly.
+    """
+    before = not sys.float_info.min / 2
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(before)

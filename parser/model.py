@@ -11,6 +11,7 @@ from parser.data.batching import batch_by_length
 from parser.data.lexicon import FEATURES, Lexicon
 from parser.data.sentences import Sentence
 from parser.data.vectors import Vectors
+from parser.devices import flushed_denormals
 from parser.errors import interruptible
 from parser.network.network import Network, Scorer
 from parser.rollout import roll_out
@@ -40,6 +41,7 @@ class Model:
                 yield sentence.with_tree(*tree)
 
     @interruptible()
+    @flushed_denormals()
     def predict(self, sentences: Sequence[Sequence[str]], batch_words: int = BATCH_WORDS) -> list[Tree]:
         trees: list[Tree] = [([], []) for _ in sentences]
         lengths = np.array([len(forms) for forms in sentences], np.int32)

@@ -2,6 +2,7 @@ import json
 import math
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -136,6 +137,12 @@ def test_ctrl_c_as_a_kernel_returns_is_still_ctrl_c(corpus):
 
     with pytest.raises(KeyboardInterrupt):
         tiny_trainer(corpus).run_epoch(as_numba_reports_it)
+
+
+def test_denormals_are_flushed_in_training_and_not_afterwards(corpus):
+    halves = []
+    tiny_trainer(corpus).run_epoch(lambda words: halves.append(sys.float_info.min / 2))
+    assert set(halves) == {0} and sys.float_info.min / 2 > 0
 
 
 def test_a_model_is_not_overwritten_and_resumes_only_as_it_began(cli, tmp_path):

@@ -16,6 +16,7 @@ from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import RESERVED, UNKNOWN, VECTOR, WORD
 from parser.data.sentences import Sentence
+from parser.devices import flushed_denormals
 from parser.errors import RunError, interruptible
 from parser.evaluation import evaluate
 from parser.model import Model
@@ -98,6 +99,7 @@ class Trainer:
         )
         return predictions
 
+    @flushed_denormals()
     def train_on(
         self, batches: list[np.ndarray], rng: np.random.Generator, on_words: Callable[[int], None]
     ) -> float:
