@@ -1,7 +1,9 @@
 """Attachment scores on gold tokens, as the CoNLL 2018 shared task defines them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from parser.data.lexicon import canonical
 from parser.data.sentences import Sentence
@@ -26,23 +28,41 @@ class Scores:
 
 def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
     words = attached = labelled = content_right = content_total = 0
+    for head_right, deprel, guessed in _arcs(gold, predicted):
+        both_right = head_right and deprel == guessed
+        words += 1
+        attached += head_right
+        labelled += both_right
+        content_right += both_right and deprel in CONTENT_DEPRELS
+        content_total += (deprel in CONTENT_DEPRELS) + (guessed in CONTENT_DEPRELS)
+    clas = 200 * content_right / content_total if content_total else 0.0
+    return Scores(100 * attached / words, 100 * labelled / words, clas, words, len(gold))
+
+
+def right_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
+    """Whether each word counts for LAS."""
+    return np.array([right and deprel == guessed for right, deprel, guessed in _arcs(gold, predicted)])
+
+
+def right_by_sentence(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
+    sentence = np.repeat(np.arange(len(gold)), [len(tree) for tree in gold])
+    return np.bincount(sentence, right_words(gold, predicted))
+
+
+def universal(deprel: str) -> str:
+    return deprel.partition(":")[0]
+
+
+def _arcs(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Iterator[tuple[bool, str, str]]:
+    """For each word: whether its head is right, its gold relation and its predicted one."""
     for truth, guess in zip(gold, predicted, strict=False):
         _require_same_words(truth, guess)
-        words += len(truth)
-        for word in range(len(truth)):
-            deprel, guessed = (tree.deprels[word].partition(":")[0] for tree in (truth, guess))
-            head_right = truth.heads[word] == guess.heads[word]
-            both_right = head_right and deprel == guessed
-            attached += head_right
-            labelled += both_right
-            content_right += both_right and deprel in CONTENT_DEPRELS
-            content_total += (deprel in CONTENT_DEPRELS) + (guessed in CONTENT_DEPRELS)
+        for word, head in enumerate(truth.heads):
+            yield head == guess.heads[word], universal(truth.deprels[word]), universal(guess.deprels[word])
     if len(gold) != len(predicted):
         raise InputError(
             f"{gold[0].source} has {len(gold)} sentences, but {predicted[0].source} has {len(predicted)}."
         )
-    clas = 200 * content_right / content_total if content_total else 0.0
-    return Scores(100 * attached / words, 100 * labelled / words, clas, words, len(gold))
 
 
 def _require_same_words(truth: Sentence, guess: Sentence) -> None:

@@ -1,0 +1,20 @@
+"""Options and their values as people read them."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def changes_text(params: Mapping[str, Any], base: Mapping[str, Any]) -> str:
+    changed = [
+        f"{key}={value_text(value)}" for key, value in params.items() if (key, value) not in base.items()
+    ]
+    return ", ".join(changed) or "(the base config)"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
