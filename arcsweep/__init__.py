@@ -8,16 +8,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arcsweep._concluding import confirm, export, final, report
     from arcsweep._inspecting import explain, spaces
-    from arcsweep._parsing import Parser, download, evaluate, load, parse, train
+    from arcsweep._parsing import Parser, compare, download, evaluate, load, parse, train
     from arcsweep._plugins import register_scoring, register_state_encoder
-    from arcsweep._sweeping import export, final, resume, status, sweep, ui
+    from arcsweep._sweeping import resume, status, sweep, ui
     from parser.errors import InputError, RunError
 
 __all__ = [
     "InputError",
     "Parser",
     "RunError",
+    "compare",
+    "confirm",
     "download",
     "evaluate",
     "explain",
@@ -27,6 +30,7 @@ __all__ = [
     "parse",
     "register_scoring",
     "register_state_encoder",
+    "report",
     "resume",
     "spaces",
     "status",
@@ -34,7 +38,7 @@ __all__ = [
     "train",
     "ui",
 ]
-_MODULES = ["parser.errors", "._plugins", "._parsing", "._inspecting", "._sweeping"]
+_MODULES = ["parser.errors", "._plugins", "._parsing", "._inspecting", "._sweeping", "._concluding"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,21 @@
 """From the public API's plain arguments to the inner packages' types."""
 
+import math
+import re
+import time
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from orchestration.resources import Resources
 from parser.data.treebank import DEMO, Treebank
 from parser.errors import InputError
 
 Location = str | PathLike[str]
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+DURATION = re.compile(r"([0-9]*\.?[0-9]+) *(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d) *")
 
 
 def path(location: Location) -> Path:
@@ -38,6 +45,29 @@ def treebank_of(
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:
     require_at_least(1, epochs=epochs)
     return {**(overrides or {}), **({} if epochs is None else {"epochs": epochs})}
+
+
+def resources_of(
+    address: str | None, threads_per_trial: int, gpus_per_trial: float | None, parallel: int | None
+) -> Resources:
+    require_at_least(1, threads_per_trial=threads_per_trial, parallel=parallel)
+    return Resources(address, threads_per_trial, gpus_per_trial, parallel)
+
+
+def deadline_of(budget: str | float | None) -> float:
+    """On `time.monotonic`. A number is seconds. In a text, the unit must be there."""
+    if budget is None:
+        return math.inf
+    if isinstance(budget, str):
+        text = budget.strip().lower()
+        if DURATION.sub("", text) or not text:
+            raise InputError(
+                f"--time-budget is {budget!r}. Give each number a unit, as in 90s, 45m or 1h30m."
+            )
+        budget = sum(float(number) * SECONDS[unit[0]] for number, unit in DURATION.findall(text))
+    if not budget > 0:
+        raise InputError("--time-budget must be above 0.")
+    return time.monotonic() + budget
 
 
 def require_at_least(least: int, **counts: int | None) -> None:

@@ -1,7 +1,7 @@
-"""The API for one parser: train, load, parse, evaluate. None of it needs Ray, Optuna or MLflow."""
+"""The API for one parser: train, load, parse, evaluate, compare. None of it needs Ray, Optuna or MLflow."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import asdict
 from os import PathLike
 from typing import Any, BinaryIO
@@ -20,6 +20,7 @@ from arcsweep._arguments import (
 from parser.config.files import changed, load_config, settle_vectors
 from parser.data.sentences import format_sentences, read_sentences, read_trees
 from parser.data.token_lists import as_token_list, words_of
+from parser.errors import InputError
 from parser.storage import require_unused
 
 
@@ -98,6 +99,16 @@ class Parser:
                 word.update(head=head, deprel=deprel)
         return parsed
 
+    def _stream(self, source: BinaryIO, out: BinaryIO) -> None:
+        from parser.devices import cpu_threads
+
+        with cpu_threads(self._threads):
+            for sentence in self._model.parse(
+                read_sentences(source, str(getattr(source, "name", "the input")))
+            ):
+                out.write(format_sentences([sentence]).encode())
+        out.flush()
+
 
 def load(model: Location, *, device: str = "auto", threads: int = 1) -> Parser:
     """Open a model folder."""
@@ -108,19 +119,8 @@ def parse(
     model: Location, source: Location | BinaryIO, out: BinaryIO, *, device: str = "auto", threads: int = 1
 ) -> None:
     """Stream CoNLL-U from a file or a binary stream to the binary stream `out`, with predicted trees."""
-    from parser.devices import cpu_threads
-
-    with ExitStack() as stack:
-        stream = (
-            stack.enter_context(path(source).open("rb")) if isinstance(source, str | PathLike) else source
-        )
-        parser = load(model, device=device)
-        stack.enter_context(cpu_threads(threads))
-        for sentence in parser._model.parse(
-            read_sentences(stream, str(getattr(stream, "name", "the input")))
-        ):
-            out.write(format_sentences([sentence]).encode())
-    out.flush()
+    with path(source).open("rb") if isinstance(source, str | PathLike) else nullcontext(source) as stream:
+        load(model, device=device, threads=threads)._stream(stream, out)
 
 
 def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
@@ -128,6 +128,30 @@ def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
     from parser import evaluation
 
     return asdict(evaluation.evaluate(read_trees(path(gold)), read_trees(path(predicted))))
+
+
+def compare(gold: Location, a: Location, b: Location) -> dict[str, Any]:
+    """Test two files' LAS with a paired bootstrap. Returns what `arcsweep compare --json` prints."""
+    import numpy as np
+
+    from parser.evaluation import right_by_sentence
+    from reports.differences import paired_bootstrap, scores_of
+
+    trees = read_trees(path(gold))
+    if len(trees) < 2:
+        raise InputError(f"{gold} has one sentence, which is too few to resample.")
+    words = np.array([len(tree) for tree in trees])
+    right_a, right_b = (right_by_sentence(trees, read_trees(path(file))) for file in (a, b))
+    found = paired_bootstrap(right_a, right_b, words)
+    return {
+        "las_a": float(scores_of(right_a, words)),
+        "las_b": float(scores_of(right_b, words)),
+        "difference": found.value,
+        "interval": list(found.interval),
+        "p_value": found.p_value,
+        "words": int(words.sum()),
+        "sentences": len(trees),
+    }
 
 
 def download(

@@ -1,5 +1,6 @@
-"""Making a sweep's folder, with its own copy of the data, and reading that data back."""
+"""Making a sweep's folder, with its own copy of the data."""
 
+import logging
 import re
 import tempfile
 import uuid
@@ -7,18 +8,31 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from orchestration.ledger import DEFINITION, Definition, Ledger
+from orchestration.ledger import (
+    DEFINITION,
+    DEV,
+    HOLDOUT,
+    TRAIN,
+    VECTORS,
+    WARM_START,
+    Definition,
+    Ledger,
+    write_record,
+)
+from orchestration.sweep_data import fingerprints, kept_checksum, load_gold
 from orchestration.workspace import RESERVED_NAMES
-from parser.data.corpus import Corpus, checksums, vectors_for
-from parser.data.sentences import Sentence, format_sentences, read_trees
-from parser.data.treebank import Treebank
+from parser.data.corpus import checksums, vectors_for
+from parser.data.sentences import Sentence, format_sentences
+from parser.data.treebank import Treebank, checksum, draw_share
 from parser.data.vectors import Vectors
 from parser.errors import InputError
-from parser.storage import write_atomically, write_json
+from parser.storage import write_atomically
 from search_spaces.files import Plan
+from search_spaces.warm_start import Outcome, WarmStart, carry_over
 
 NAME = re.compile(r"\w[\w .,+=@-]{0,99}")
-TRAIN, DEV, VECTORS = "data/train.conllu", "data/dev.conllu", "data/vectors.safetensors"
+
+log = logging.getLogger("arcsweep")
 
 
 @dataclass(frozen=True)
@@ -27,20 +41,24 @@ class Draft:
 
     folder: Path
     definition: Definition
-    train: list[Sentence]
-    dev: list[Sentence]
+    trees: dict[str, list[Sentence]]  # by file
     vectors: Vectors | None
+    warm_start: WarmStart | None
 
     def create(self) -> Ledger:
         """Make the folder in one move."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self.folder.parent) as scratch:
             partial = Path(scratch, "sweep")
-            write_atomically(partial / TRAIN, format_sentences(self.train))
-            write_atomically(partial / DEV, format_sentences(self.dev))
+            for name, trees in self.trees.items():
+                write_atomically(partial / name, format_sentences(trees))
             if self.vectors:
                 self.vectors.save(partial / VECTORS)
-            write_json(partial / DEFINITION, self.definition.model_dump(mode="json"))
+            if self.warm_start:
+                write_record(partial / WARM_START, self.warm_start)
+            write_record(partial / DEFINITION, self.definition)
+            if self.folder.exists():
+                raise InputError(f"Another process has just made {self.folder}. Choose another --name.")
             partial.rename(self.folder)
         return Ledger(self.folder)
 
@@ -53,33 +71,66 @@ def draft_sweep(
     name: str | None,
     vectors: Path | None,
     seed: int,
+    holdout: float = 0.0,
+    older: Ledger | None = None,
 ) -> Draft:
     """Read and check all input. The test split is not touched."""
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, treebank.name)
-    train, dev = treebank.read_train_and_dev()
-    kept = vectors_for([*train, *dev], vectors, plan.base.keep_vectors)
+    train, whole_dev = treebank.read_train_and_dev()
+    aside, dev = _set_aside(whole_dev, holdout)
+    kept = vectors_for([*train, *whole_dev], vectors, plan.base.keep_vectors)
+    sources = [*treebank.files("train"), *treebank.files("dev"), *([vectors] if vectors else [])]
     definition = Definition(
         id=uuid.uuid4().hex,
         name=folder.name,
         treebank=treebank.name,
         train_fraction=treebank.train_fraction,
-        checksums=checksums(train, dev, kept),
+        checksums=checksums(train, dev, kept) | ({"holdout": checksum(aside)} if aside else {}),
         seed=seed,
         trials=plan.trials,
         base=plan.base,
         space=plan.space,
+        kept_vectors=kept_checksum(kept) if kept else None,
+        sources=fingerprints(sources, folder),
     )
-    return Draft(folder, definition, train, dev, kept)
+    trees = {TRAIN: train, DEV: dev} | ({HOLDOUT: aside} if aside else {})
+    return Draft(folder, definition, trees, kept, _warm_start(older, definition, aside) if older else None)
 
 
-def load_corpus(ledger: Ledger) -> Corpus:
-    folder, expected = ledger.folder, ledger.definition.checksums
-    vectors = Vectors.load(folder / VECTORS) if "vectors" in expected else None
-    corpus = Corpus.build(read_trees(folder / TRAIN), read_trees(folder / DEV), vectors)
-    for part, checksum in expected.items():
-        if corpus.checksums[part] != checksum:
-            raise InputError(f"The {part} data in {folder / 'data'} has changed since the sweep began.")
-    return corpus
+def _set_aside(dev: list[Sentence], share: float) -> tuple[list[Sentence], list[Sentence]]:
+    if not 0 <= share < 1:
+        raise InputError(f"--holdout is {share}, but must be a share of dev, from 0 to below 1.")
+    if not share:
+        return [], dev
+    aside, rest = draw_share(dev, share)
+    if len(aside) < 2 or not rest:
+        raise InputError(f"--holdout {share} leaves too few of dev's {len(dev)} sentences on one side.")
+    log.info("%d of dev's %d sentences are set aside for `confirm`.", len(aside), len(dev))
+    return aside, rest
+
+
+def _warm_start(older: Ledger, definition: Definition, aside: list[Sentence]) -> WarmStart:
+    if aside:
+        seen = {tuple(tree.forms) for tree in load_gold(older, "dev")}
+        if sum(tuple(tree.forms) in seen for tree in aside) > len(aside) / 10:  # some sentences recur
+            raise InputError(
+                f"{older.folder} chose its trials on the sentences that --holdout would set aside. "
+                "Give the --holdout that it had, or none."
+            )
+    same_data = older.definition.checksums == definition.checksums
+    outcomes = [
+        Outcome(
+            trial.config,
+            trial.state == "complete",
+            [epoch.las for epoch in trial.history],
+            comparable=same_data and trial.seed == definition.seed,
+        )
+        for trial in older.read_trials()
+        if trial.state in ("complete", "pruned")
+    ]
+    return carry_over(
+        older.definition.name, older.definition.space, outcomes, definition.space, definition.base
+    )
 
 
 def _unused(workspace: Path, name: str) -> Path:

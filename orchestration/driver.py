@@ -1,110 +1,96 @@
-"""The decisions of a sweep: which trial comes next, and what becomes of each. The ledger's only writer."""
+"""What a search, a confirmation and a final run have in common: trials to hand out, and epochs to store."""
 
-import json
 import logging
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
-from orchestration.ledger import Ledger, State, Trial
-from orchestration.tracking import SweepTracker, versions
-from orchestration.trainable import Delivery
-from parser.config.files import changed, format_config
-from parser.errors import InputError
+from orchestration.ledger import State, Trial
+from orchestration.worker import Delivery
 from parser.storage import write_atomically
 from parser.training.history import is_finished
-from reports.attention import attention_picture
-from reports.steps import steps_page
-from search_spaces.study import Draw, Study
 
-WEIGHTS, PICTURE, PAGE = "attention/weights.json", "attention/picture.png", "attention/steps.html"
-MAX_LOST_WORKERS = 3  # for one trial in one launch; by then the trial itself is the likely cause
+MAX_LOST_WORKERS = 3  # in a row, within one epoch; by then the trial itself is the likely cause
+
+OnChange = Callable[[Trial, int], None]  # gets a trial that has changed, and the number of trials in all
 
 log = logging.getLogger("arcsweep")
 
 
-class Driver:
-    def __init__(self, ledger: Ledger, on_change: Callable[[Trial, int], None]) -> None:
-        """`on_change` gets each trial that has changed, and the number of trials asked for."""
-        self.ledger, self.on_change = ledger, on_change
-        definition = ledger.definition
-        self.trials = ledger.read_trials()
-        self.study = Study(definition.space, definition.base, definition.seed)
-        for number, trial in enumerate(self.trials):
-            if trial.number != number:
-                raise InputError(f"{ledger.folder} is damaged: the record of trial {number} is missing.")
-            self.study.adopt(Draw(trial.params, trial.seed))
-            self.study.report(number, [epoch.las for epoch in trial.history])
-            if trial.state != "running":
-                self.study.end(number, trial.state)
-                ledger.checkpoint(trial).unlink(missing_ok=True)
-        self.waiting = [trial for trial in self.trials if trial.state == "running"]
+class Driver(ABC):
+    """The only writer of its folder."""
+
+    def __init__(self) -> None:
+        self.waiting: list[Trial] = []  # begun, and without a worker
         self.lost_workers: Counter[int] = Counter()
-        self.tracker = SweepTracker(ledger)
 
     @property
     def has_work(self) -> bool:
-        return bool(self.waiting) or len(self.trials) < self.ledger.definition.trials
+        """Whether a free worker could be given a trial."""
+        return bool(self.waiting) or self.can_begin()
 
     def next_trial(self) -> Trial | None:
-        """An unfinished trial if there is one, else a new one. If the space has none left, the sweep ends."""
-        if self.waiting:
-            trial = self.waiting.pop(0)
-        elif draw := self.study.draw():
-            trial = Trial(
-                number=len(self.trials),
-                params=draw.params,
-                config=changed(self.ledger.definition.base, draw.params),
-                seed=draw.seed,
-                versions=versions(),
-            )
-            self.trials.append(trial)
-            write_atomically(self.ledger.artifacts(trial) / "config.yaml", format_config(trial.config))
-        else:
-            log.info("The space has no config left to try.")
-            self.ledger.set_total(len(self.trials))
-            return None
-        self._record(trial)
+        trial = self.waiting.pop(0) if self.waiting else self.begin()
+        if trial is not None:
+            self.record(trial)
         return trial
 
     def receive(self, trial: Trial, delivery: Delivery) -> None:
-        """Store an epoch, and end the trial if it is over. The record is written last: it is the commit."""
+        """Store an epoch, and end the trial if it is over.
+
+        The checkpoint comes first, since a worker can make the other files again from it. The record
+        comes last, and commits the epoch.
+        """
         if delivery.failure is not None:
-            return self._end(trial, "failed", delivery.failure)
-        if delivery.predictions is not None:
-            write_atomically(self.ledger.predictions(trial), delivery.predictions)
-        if delivery.attention is not None:
-            weights = json.dumps(delivery.attention, ensure_ascii=False)
-            write_atomically(self.ledger.artifacts(trial) / WEIGHTS, weights)
-        trial.history = delivery.history
-        self.study.report(trial.number, [epoch.las for epoch in trial.history])
-        if is_finished(trial.history, trial.config):
-            return self._end(trial, "complete")
-        if self.study.should_prune(trial.number, trial.config.epochs):
-            return self._end(trial, "pruned")
+            return self.end(trial, "failed", delivery.failure)
+        del self.lost_workers[trial.number]
         if delivery.checkpoint is not None:
-            write_atomically(self.ledger.checkpoint(trial), delivery.checkpoint)
-        self._record(trial)
+            write_atomically(self.checkpoint(trial), delivery.checkpoint)
+        finished = is_finished(delivery.history, trial.config)
+        if delivery.predictions is not None:
+            self.keep_best(trial, delivery, delivery.checkpoint or self.checkpoint(trial).read_bytes())
+        if len(delivery.history) <= len(trial.history) and not finished:
+            return  # the checkpoint was gone, and the trial is catching up with its record
+        trial.history, trial.parameters = delivery.history, delivery.parameters
+        trial.hosts = list(dict.fromkeys([*trial.hosts, delivery.host]))
+        if finished:
+            self.end(trial, "complete")
+        elif self.should_prune(trial):
+            self.end(trial, "pruned")
+        else:
+            self.record(trial)
+
+    def set_aside(self, trial: Trial) -> None:
+        self.waiting.append(trial)
 
     def lose_worker(self, trial: Trial, reason: str) -> None:
         self.lost_workers[trial.number] += 1
         if self.lost_workers[trial.number] < MAX_LOST_WORKERS:
-            self.waiting.append(trial)
+            log.warning("The worker of %s died, and another will take it up. %s", trial.name, reason)
+            self.set_aside(trial)
         else:
-            self._end(trial, "failed", f"Its worker died {MAX_LOST_WORKERS} times: {reason}")
+            self.end(trial, "failed", f"Its worker died {MAX_LOST_WORKERS} times in one epoch. {reason}")
 
-    def _end(self, trial: Trial, state: State, failure: str | None = None) -> None:
-        artifacts = self.ledger.artifacts(trial)
-        if (artifacts / WEIGHTS).exists():
-            trace = json.loads((artifacts / WEIGHTS).read_bytes())
-            write_atomically(artifacts / PICTURE, attention_picture(trace["sentences"][0]))
-            title = f"{self.ledger.definition.name}, trial {trial.number}"
-            write_atomically(artifacts / PAGE, steps_page(trace, title))
-        trial.state, trial.failure = state, failure
-        self.study.end(trial.number, state)
-        self._record(trial)
-        self.ledger.checkpoint(trial).unlink(missing_ok=True)
+    def should_prune(self, trial: Trial) -> bool:
+        return False
 
-    def _record(self, trial: Trial) -> None:
-        self.ledger.write(trial)
-        self.tracker.show(trial, in_progress=True)
-        self.on_change(trial, self.ledger.definition.trials)
+    @abstractmethod
+    def can_begin(self) -> bool: ...
+
+    @abstractmethod
+    def begin(self) -> Trial | None:
+        """A new trial, or None if it turns out that there is none."""
+
+    @abstractmethod
+    def checkpoint(self, trial: Trial) -> Path: ...
+
+    @abstractmethod
+    def keep_best(self, trial: Trial, delivery: Delivery, checkpoint: bytes) -> None:
+        """Store what is kept of a trial's best epoch."""
+
+    @abstractmethod
+    def record(self, trial: Trial) -> None: ...
+
+    @abstractmethod
+    def end(self, trial: Trial, state: State, failure: str | None = None) -> None: ...

@@ -2,24 +2,22 @@
 
 import logging
 import os
-import sqlite3
-import tempfile
+import shutil
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
-from orchestration.workspace import ARTIFACTS, DATABASE, database_uri, own_server
+from orchestration.mlflow_database import artifact_root, open_database
+from orchestration.workspace import ARTIFACTS, own_server
 from parser.training.history import Epoch
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when MLflow is imported
-
+# isort: split
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Run as StoredRun
 
 ID, KEY, STATE = "arcsweep.id", "arcsweep.key", "state"
 FINAL = "final"  # the name and id of the experiment that holds the test-set runs
@@ -31,10 +29,11 @@ STATUSES = {
     "failed": "FAILED",
 }
 ENDED = {"complete", "pruned", "failed"}
-RETRY_SECONDS = 60
 MAX_TAG = 2000
-
-log = logging.getLogger("arcsweep")
+EPOCHS_A_CALL = 40  # MLflow takes 1,000 values at once, in one transaction, so an epoch is never half logged
+# MLflow's own retries take minutes, and can make a run twice. We try again ourselves, after a fresh look.
+HTTP_SETTINGS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 
 
 @dataclass(frozen=True)
@@ -66,23 +65,25 @@ class Experiment:
 
     def __init__(self, workspace: Path, name: str, identity: str) -> None:
         self.workspace, self.name, self.identity = workspace.resolve(), name, identity
+        self.server = own_server()
         self.shown: dict[str, Shown] | None = None
-        self.retry_at = 0.0
 
-    def show(self, run: Run) -> str | None:
-        """The MLflow run's id, or None if MLflow failed. That never ends the work."""
-        if time.monotonic() < self.retry_at:
-            return None
+    def show(self, run: Run) -> str:
+        """Add what the run lacks, and return its id."""
         try:
-            return self._update(run)
-        except Exception as error:
-            log.warning("MLflow could not be updated, and will catch up later: %s", error)
-            self.shown, self.retry_at = None, time.monotonic() + RETRY_SECONDS
-            return None
+            with impatient():
+                return self._update(run)
+        except BaseException:
+            self.shown = None  # the call may have been carried out, or the store replaced
+            vars(self).pop("experiment_id", None)
+            raise
 
-    def retry_now(self) -> None:
-        """Forget what the runs were thought to show, and any wait after a failure."""
-        self.shown, self.retry_at = None, 0.0
+    def add_artifacts(self, run_id: str, folder: Path) -> None:
+        if self.server:
+            self.client.log_artifacts(run_id, str(folder))
+        else:  # MLflow's client would remember where the run was, even in another copy of the workspace
+            target = self.workspace / ARTIFACTS / run_id / "artifacts"
+            shutil.copytree(folder, target, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
 
     def _update(self, run: Run) -> str:
         if self.shown is None:
@@ -91,15 +92,20 @@ class Experiment:
             created = self.client.create_run(self.experiment_id, tags={KEY: run.key}, run_name=run.name)
             self.shown[run.key] = Shown(created.info.run_id, epochs=0)
         shown = self.shown[run.key]
-        if shown.deleted or (shown.state in ENDED and shown.state == run.state):
+        if shown.deleted:
+            return shown.run_id
+        if shown.state in ENDED and shown.state == run.state:
+            if run.artifacts and not self.server and not (self.workspace / ARTIFACTS / shown.run_id).exists():
+                self.add_artifacts(shown.run_id, run.artifacts)
             return shown.run_id
         if shown.epochs is None:
             shown.epochs = len(self.client.get_metric_history(shown.run_id, "dev_las"))
         if shown.state is None:
             self.client.log_batch(shown.run_id, params=[Param(*item) for item in run.params.items()])
-        for count in range(shown.epochs + 1, len(run.history) + 1):
-            self.client.log_batch(shown.run_id, _metrics(_last_epoch(run.history[:count]), step=count))
-            shown.epochs = count
+        while counts := range(shown.epochs + 1, len(run.history) + 1)[:EPOCHS_A_CALL]:
+            metrics = [_metrics(_last_epoch(run.history[:count]), step=count) for count in counts]
+            self.client.log_batch(shown.run_id, [metric for epoch in metrics for metric in epoch])
+            shown.epochs = counts[-1]
         if shown.state != run.state:
             self._change_state(shown, run)
         return shown.run_id
@@ -108,8 +114,9 @@ class Experiment:
         """The state tag comes last: once it says that the run has ended, the run is whole."""
         if run.state in ENDED:
             if run.artifacts:
-                self.client.log_artifacts(shown.run_id, str(run.artifacts))
-            self.client.log_batch(shown.run_id, _metrics(run.results, step=0))
+                self.add_artifacts(shown.run_id, run.artifacts)
+            if run.results:
+                self.client.log_batch(shown.run_id, _metrics(run.results, step=0))
             self.client.set_terminated(shown.run_id, STATUSES[run.state])
         else:
             self.client.update_run(shown.run_id, STATUSES[run.state])
@@ -118,23 +125,30 @@ class Experiment:
         shown.state = run.state
 
     def _read_runs(self) -> dict[str, Shown]:
-        shown, page = {}, None
+        shown = {}
+        for run in self.runs():
+            state = run.data.tags.get(STATE)
+            whole = STATUSES.get(state or "") == run.info.status  # or a change of state was cut short
+            deleted = run.info.lifecycle_stage != "active"
+            shown[run.data.tags.get(KEY, "")] = Shown(
+                run.info.run_id, state if whole else None, None, deleted
+            )
+        return shown
+
+    def runs(self) -> Iterator[StoredRun]:
+        page = None
         while True:
             runs = self.client.search_runs([self.experiment_id], "", ViewType.ALL, page_token=page)
-            for run in runs:
-                tags, deleted = run.data.tags, run.info.lifecycle_stage != "active"
-                shown[tags.get(KEY, "")] = Shown(run.info.run_id, tags.get(STATE), deleted=deleted)
+            yield from runs
             if not (page := runs.token):
-                return shown
+                return
 
     @cached_property
     def client(self) -> MlflowClient:
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)  # it raises what it logs
         logging.getLogger("alembic").setLevel(logging.WARNING)
-        if own_server():
-            return MlflowClient(own_server())
-        _create_database(self.workspace)
-        return MlflowClient(database_uri(self.workspace))
+        return MlflowClient(self.server) if self.server else open_database(self.workspace)
 
     @cached_property
     def experiment_id(self) -> str:
@@ -144,32 +158,28 @@ class Experiment:
                 return experiment.experiment_id
         taken = {experiment.name for experiment in known}
         names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
-        location = None if own_server() else (self.workspace / ARTIFACTS).as_uri()
+        location = None if self.server else artifact_root(self.workspace)
         tags = {ID: self.identity, "mlflow.experimentKind": "custom_model_development"}
         return self.client.create_experiment(next(n for n in names if n not in taken), location, tags)
 
 
+@contextmanager
+def impatient() -> Iterator[None]:
+    """The user's own settings stand. MLflow's links to each ended run, on standard output, are off."""
+    ours = {k: v for k, v in (HTTP_SETTINGS | QUIET).items() if k not in os.environ}
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        for key in ours:
+            os.environ.pop(key, None)
+
+
 def newest_sweep(workspace: Path) -> str:
     """The id of the newest experiment in the workspace's store. That of `final` comes second."""
-    known = MlflowClient(database_uri(workspace)).search_experiments(max_results=50_000)
+    known = open_database(workspace).search_experiments(max_results=50_000)
     known.sort(key=lambda each: (ID in each.tags, each.tags.get(ID) != FINAL, each.creation_time))
     return known[-1].experiment_id if known else "0"
-
-
-def _create_database(workspace: Path) -> None:
-    """Make the tables elsewhere and move them in, since MLflow cannot open a database that is half made."""
-    workspace.mkdir(parents=True, exist_ok=True)
-    with FileLock(workspace / f".{DATABASE}.lock"), tempfile.TemporaryDirectory() as scratch:
-        if (workspace / DATABASE).exists():
-            return
-        MlflowClient(database_uri(Path(scratch))).search_experiments()
-        partial = workspace / f".{DATABASE}.partial"
-        with (
-            closing(sqlite3.connect(Path(scratch, DATABASE))) as made,
-            closing(sqlite3.connect(partial)) as to,
-        ):
-            made.backup(to)
-        partial.replace(workspace / DATABASE)
 
 
 def _last_epoch(history: Sequence[Epoch]) -> dict[str, float]:

@@ -1,7 +1,6 @@
-"""Starting a private Ray on this machine, or joining a cluster, and sharing out its cores and GPUs."""
+"""Starting a private Ray on this machine, or joining a cluster."""
 
 import logging
-import math
 import os
 import secrets
 import signal
@@ -10,13 +9,15 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
+from ray._private import worker as ray_worker
+from ray.exceptions import AuthenticationError
 
+from orchestration.resources import Resources
 from parser.errors import InputError
 
 TUNE_SETTINGS = {
@@ -36,57 +37,26 @@ LOCAL_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Resources:
-    address: str | None = None  # of a running cluster
-    threads_per_trial: int = 1
-    gpus_per_trial: float | None = None  # None for one where there are any
-    parallel: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.gpus_per_trial is not None and not (0 <= self.gpus_per_trial <= 1):
-            raise InputError(f"--gpus-per-trial is {self.gpus_per_trial}, but must be from 0 to 1.")
-
-    def gpus(self) -> float:
-        if self.gpus_per_trial is not None:
-            return self.gpus_per_trial
-        return 1 if ray.cluster_resources().get("GPU") else 0
-
-    def slots(self) -> int:
-        """How many trials the nodes that are up can hold, each with cores of its own."""
-        gpus, total = self.gpus(), 0
-        for node in ray.nodes():
-            if node["Alive"]:
-                fit = int(node["Resources"].get("CPU", 0)) // self.threads_per_trial
-                total += (
-                    min(fit, int(node["Resources"].get("GPU", 0)) * math.floor(1 / gpus)) if gpus else fit
-                )
-        return min(total, self.parallel or total)
-
-
 @contextmanager
 def ray_session(resources: Resources) -> Iterator[None]:
-    """A Ray that can hold at least one trial. One that the caller has started is used as it is."""
+    """A Ray that the caller has started is used as it is."""
     ours = not ray.is_initialized()
-    local = ours and resources.address in (None, "local")
+    local = ours and resources.is_local
     with (
         patch.dict(os.environ, TUNE_SETTINGS | (LOCAL_SETTINGS if local else {})),
         # Ray reads that first local setting on import, which may be long past
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER and not local),
         patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),  # it aborts on SIGTERM
+        # Ray tells of a lost worker on standard output, and Tune in a traceback. We say it in a line.
+        patch.object(ray_worker, "print_to_stdstream", lambda *arguments, **options: None),
+        patch.object(logging.getLogger("ray.tune"), "propagate", False),
+        patch.object(logging.getLogger("ray.tune"), "handlers", [logging.NullHandler()]),
         tempfile.TemporaryDirectory(prefix="arcsweep-ray-") as scratch,
     ):
         try:
             if ours:
                 with _keeping_sigterm_handler():
                     _start(None if local else resources.address, Path(scratch))
-            if not resources.slots():
-                have = ray.cluster_resources()
-                raise InputError(
-                    f"No machine can hold a trial of {resources.threads_per_trial} threads and "
-                    f"{resources.gpus():g} GPUs: Ray has {have.get('CPU', 0):g} cores and "
-                    f"{have.get('GPU', 0):g} GPUs. Lower --threads-per-trial or --gpus-per-trial."
-                )
             yield
         finally:
             if ours:
@@ -117,6 +87,8 @@ def _start(address: str | None, scratch: Path) -> None:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError) as error:
             raise InputError(f"--address {address}: no Ray cluster answers. {error}") from None
+        except AuthenticationError as error:
+            raise InputError(f"--address {address}: the cluster's token is needed. {error}") from None
 
 
 def _private_home(folder: Path) -> dict[str, str]:

@@ -1,19 +1,22 @@
 """What a sweep has found so far. Reads the ledger alone, so it works while the sweep runs."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from orchestration.ledger import Ledger, best_trial, mean_las, repeats
-from parser.config.files import format_config
+from orchestration.ledger import CONFIRMATION, Ledger, Trial, best_trial, mean_las, repeats
+from parser.config.documents import parse_yaml, read_document
+from parser.config.files import SHIPPED, format_config, load_config
 from parser.errors import InputError
 from parser.storage import is_locked, write_atomically
+from reports.records import Confirmation
 
 log = logging.getLogger("arcsweep")
 
 
 def sweep_status(ledger: Ledger) -> dict[str, Any]:
-    trials = ledger.read_trials()
+    trials, confirmation = ledger.read_trials(), ledger.read(Confirmation, CONFIRMATION)
     best = best_trial(trials)
     return {
         "sweep": str(ledger.folder),
@@ -21,6 +24,7 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
         "total": ledger.definition.trials,
         "strategy": ledger.definition.space.strategy,
         "best": best.number if best else None,
+        "confirmation": confirmation.model_dump(mode="json") if confirmation else None,
         "configs": [
             {"trials": [trial.number for trial in group], "mean_las": mean_las(group)}
             for group in repeats(trials)
@@ -33,6 +37,7 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
                 "seed": trial.seed,
                 "best_las": trial.best_las,
                 "epochs": len(trial.history),
+                "hosts": trial.hosts,
                 "mlflow_run_id": trial.mlflow_run_id,
                 "failure": trial.failure,
             }
@@ -41,32 +46,83 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def export_config(ledger: Ledger, number: int | None, out: Path | None, force: bool) -> str:
-    """A trial's complete config as YAML, also written to `out`. By default, the best trial's."""
-    trials, definition = ledger.read_trials(), ledger.definition
+def chosen_trial(ledger: Ledger, number: int | None) -> Trial:
+    """The trial asked for, else the confirmed winner, else the best of the search."""
+    trials, confirmation = ledger.read_trials(), ledger.read(Confirmation, CONFIRMATION)
+    best = best_trial(trials)
+    if number is None and confirmation:
+        number = confirmation.winner
+        if best and best.number not in [candidate.trial for candidate in confirmation.candidates]:
+            log.warning(
+                "Trial %d now leads the search, and came after `confirm`. Run that again.", best.number
+            )
     if number is None:
-        trial = best_trial(trials)
-        if trial is None:
+        if best is None:
             raise InputError(f"{ledger.folder} has no complete trial. Resume it, or choose one with --trial.")
-    else:
-        trial = next((trial for trial in trials if trial.number == number), None)
-        if trial is None:
-            raise InputError(f"{ledger.folder} has no trial {number}: it has {len(trials)}, counted from 0.")
+        return best
+    trial = next((trial for trial in trials if trial.number == number), None)
+    if trial is None:
+        raise InputError(f"{ledger.folder} has no trial {number}: it has {len(trials)}, counted from 0.")
     if trial.state != "complete":
         log.warning("Trial %d is %s, not complete.", trial.number, trial.state)
-    source = {
+    return trial
+
+
+def config_text(ledger: Ledger, trial: Trial) -> str:
+    """A trial's complete config as YAML, with where it came from."""
+    definition, confirmation = ledger.definition, ledger.read(Confirmation, CONFIRMATION)
+    source: dict[str, Any] = {
         "sweep": definition.name,
         "trial": trial.number,
         "treebank": definition.treebank,
         "train_fraction": definition.train_fraction,
         "seed": trial.seed,
         "dev_las": None if trial.best_las is None else round(trial.best_las, 2),
+        "confirmed": False,
     }
-    text = format_config(trial.config, source)
+    if confirmation and confirmation.winner == trial.number:
+        winner, gain = confirmation.candidates[0], confirmation.over_base(trial.number)
+        source["confirmed"] = True
+        source["confirmation"] = {
+            "scored_on": confirmation.scored_on,
+            "seeds": confirmation.seeds,
+            "mean_las": round(winner.mean or 0.0, 2),
+            "std": round(winner.std or 0.0, 2),
+            "beats_base": bool(gain and gain.different and gain.difference > 0),
+            "verdict": confirmation.verdict,
+        }
+    return format_config(trial.config, source)
+
+
+def _needs_writing(out: Path, trial: Trial, text: str, force: bool) -> bool:
+    """A file that holds this very export, in any release's wording, is left as it is."""
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file, such as best.yaml.")
+    if force or not out.exists():
+        return True
+    with suppress(InputError):
+        (old, _), new = read_document(out, SHIPPED, "config"), parse_yaml(text, "the export")
+        if "format" in old and load_config(out) == trial.config:
+            source = old.get("source")
+            if isinstance(source, dict) and _unconfirmed(source) == _unconfirmed(new["source"]):
+                return False
+    raise InputError(f"{out} already exists. Choose another --out, or add --force to replace it.")
+
+
+def _unconfirmed(source: dict[str, Any]) -> dict[str, Any]:
+    """A confirmed export still differs, by its `confirmation`."""
+    return {key: value for key, value in source.items() if key != "confirmed"}
+
+
+def export(ledger: Ledger, number: int | None, out: Path | None, model: Path | None, force: bool) -> str:
+    trial = chosen_trial(ledger, number)
+    text = config_text(ledger, trial)
+    if out is not None and not _needs_writing(out, trial, text, force):
+        out = None
+    if model is not None:
+        from orchestration.trial_models import export_model  # needs torch
+
+        export_model(ledger, trial, model)
     if out is not None:
-        if out.is_dir():
-            raise InputError(f"--out {out} is a folder. Name a file, such as best.yaml.")
-        if out.exists() and not force and out.read_bytes() != text.encode():
-            raise InputError(f"{out} already exists. Choose another --out, or add --force to replace it.")
         write_atomically(out, text)
     return text

@@ -13,12 +13,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from orchestration.ledger import DEFINITION, Ledger
+from orchestration.ledger import DEFINITION
+from orchestration.mlflow_database import artifact_root
 from orchestration.mlflow_store import newest_sweep
-from orchestration.tracking import SweepTracker
-from orchestration.workspace import ARTIFACTS, DATABASE, database_uri, own_server
+from orchestration.tracking import catch_up_if_idle
+from orchestration.workspace import DATABASE, database_uri, own_server
 from parser.errors import InputError, RunError
-from parser.storage import is_locked, locked
 
 HOST = "127.0.0.1"
 RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"  # MLflow starts on its pages for LLMs
@@ -34,7 +34,8 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
     """Bring MLflow up to date with the workspace's sweeps, then serve it until interrupted."""
     if (workspace / DEFINITION).exists():  # a sweep's own folder
         workspace = workspace.resolve().parent
-    _catch_up(workspace)
+    for definition in sorted(workspace.glob(f"*/{DEFINITION}")):
+        catch_up_if_idle(definition.parent)
     if server_uri := own_server():
         log.info("MLFLOW_TRACKING_URI is set, so the runs are in that MLflow.")
         return on_ready(server_uri)
@@ -45,7 +46,8 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
     command = [sys.executable, "-m", "mlflow", "server"]
     command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", database_uri(workspace), "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (workspace.resolve() / ARTIFACTS).as_uri()]
+    command += ["--default-artifact-root", artifact_root(workspace)]
+    page = f"http://{HOST}:{port}{RUNS_PAGE.format(newest_sweep(workspace))}"
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as output:
         server = subprocess.Popen(
             command,
@@ -60,7 +62,6 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
                 time.sleep(0.2)
             if server.poll() is None:
                 on_ready(f"http://{HOST}:{port}")
-                page = f"http://{HOST}:{port}{RUNS_PAGE.format(newest_sweep(workspace))}"
                 log.info("The newest sweep: %s\nFor others, choose Model training in the sidebar.", page)
                 if browser:
                     webbrowser.open(page)
@@ -71,18 +72,6 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGTERM)
             server.wait()
-
-
-def _catch_up(workspace: Path) -> None:
-    for folder in sorted(path.parent for path in workspace.glob(f"*/{DEFINITION}")):
-        if is_locked(folder):
-            continue  # its driver keeps it up to date
-        try:
-            with locked(folder):
-                ledger = Ledger(folder)
-                SweepTracker(ledger).catch_up(ledger.read_trials())
-        except (InputError, OSError) as error:
-            log.warning("%s", error)
 
 
 def _answers(port: int) -> bool:

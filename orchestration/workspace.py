@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
-RESERVED_NAMES = {DATABASE, ARTIFACTS}
+DATABASE, ARTIFACTS, TEST_USES = "mlflow.db", "mlflow-artifacts", "test-uses.json"
+RESERVED_NAMES = {DATABASE, ARTIFACTS, TEST_USES}
 
 
 def own_server() -> str | None:

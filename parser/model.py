@@ -8,6 +8,7 @@ import torch
 
 from parser.config.schema import Config
 from parser.data.batching import batch_by_length
+from parser.data.corpus import Corpus
 from parser.data.lexicon import FEATURES, Lexicon
 from parser.data.sentences import Sentence
 from parser.data.vectors import Vectors
@@ -65,6 +66,11 @@ class Model:
         root = int(states.lengths[row])
         heads = [0 if head == root else head + 1 for head in states.heads[row, :root].tolist()]
         return heads, [self.lexicon.deprels[label] for label in states.labels[row, :root].tolist()]
+
+
+def untrained_model(config: Config, corpus: Corpus) -> Model:
+    tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
+    return Model(config, corpus.lexicon, corpus.vectors, tuned_rows)
 
 
 def _chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:

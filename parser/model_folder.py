@@ -54,8 +54,15 @@ def load_model(folder: Path, device: torch.device) -> Model:
         lexicon = Lexicon(description["lexicon"], vectors.keys if vectors else ())
         with torch.random.fork_rng([]):
             model = Model(config, lexicon, vectors, description["tuned_rows"])
-        model.network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-    except (KeyError, RuntimeError, SafetensorError) as error:
+    except (KeyError, RuntimeError) as error:
         raise InputError(f"{folder} is damaged: {error}") from None
+    load_weights(model, folder / WEIGHTS)
     model.network.to(device)
     return model
+
+
+def load_weights(model: Model, path: Path) -> None:
+    try:
+        model.network.load_state_dict(safetensors.torch.load_file(path))
+    except (RuntimeError, SafetensorError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None

@@ -18,6 +18,7 @@ from parser.config.files import changed
 from parser.config.schema import Config
 from search_spaces.cells import Params, cells, config_of
 from search_spaces.space import Parameter, Space
+from search_spaces.warm_start import WarmStart
 
 ENDINGS = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 TPE_TRIES, RANDOM_TRIES = 5, 50  # at a new config that can work
@@ -42,15 +43,38 @@ class Study:
         self.trials: list[optuna.Trial] = []
         self.best_so_far: list[list[float]] = []
         self.taken: set[tuple[str, int]] = set()
+        self.leaders: list[Draw] = []  # an older sweep's
+        self.explored = list(space.parameters)  # drawn at random in the first trials
         # All cells on one seed before any on the next, so that a sweep cut short has covered the most
         seeds = range(seed, seed + space.seeds)
         self.listed = (Draw(params, seed) for seed in seeds for params in cells(space, base))
+
+    def start_from(self, older: WarmStart, shift: float) -> None:
+        """Before any trial, tell the sampler an older sweep's results, with `shift` added to each score."""
+        self.leaders, self.explored = [Draw(params, self.seed) for params in older.leaders()], older.widened
+        for trial in older.trials:
+            best = [score + shift for score in accumulate(trial.scores, max)]
+            inside = self._inside(trial.params)
+            self.study.add_trial(
+                optuna.trial.create_trial(
+                    state=TrialState.COMPLETE if trial.complete else TrialState.PRUNED,
+                    value=best[-1],
+                    params=inside,
+                    distributions={key: self.distributions[key] for key in inside},
+                    # The pruner reads complete trials' curves, and may see only those that compare
+                    intermediate_values=dict(enumerate(best, 1)) if trial.exact or not trial.complete else {},
+                )
+            )
+            if trial.exact and Draw(trial.params, self.seed) not in self.leaders:
+                self.taken.add((changed(self.base, trial.params).identity(), self.seed))
 
     def draw(self) -> Draw | None:
         """The next trial, or None if no config is left that has not been trained on its seeds."""
         draw: Draw | None
         if not self.trials:
             draw = Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
+        elif leader := next(filter(self._is_new, self.leaders), None):
+            draw = leader
         elif not self.space.is_listed and (sampled := self._sample()):
             return sampled
         elif all(parameter.is_finite for parameter in self.space.parameters.values()):
@@ -66,8 +90,9 @@ class Study:
         for attempt in range(TPE_TRIES + RANDOM_TRIES):
             rng = np.random.default_rng([self.seed, len(self.trials), attempt])  # so that a resume draws anew
             self.study.sampler = self._sampler(attempt, int(rng.integers(2**32)))
-            if self.space.strategy == "tpe" and not attempt and len(self.trials) <= self.space.random_trials:
-                self.study.enqueue_trial(self._least_tried_choices(rng))
+            early = len(self.trials) <= self.space.random_trials + len(self.leaders)
+            if self.space.strategy == "tpe" and early and not attempt:
+                self.study.enqueue_trial(self._exploring_values(rng))
             trial, draw = self.study.ask(), Draw({}, self.seed)
             for key in self.space.parameters:
                 if self.space.is_searched(key, base | draw.params):
@@ -80,11 +105,9 @@ class Study:
 
     def adopt(self, draw: Draw) -> None:
         """Add a trial whose values are known. The sampler does not see a value outside the space."""
-        inside = {k: v for k, v in draw.params.items() if self.space.parameters[k].contains(v)}
+        inside = self._inside(draw.params)
         self.study.sampler = optuna.samplers.RandomSampler()  # draws nothing, and does no work to get ready
-        self.study.enqueue_trial(
-            {k: json.dumps(v) if self.space.parameters[k].choices else v for k, v in inside.items()}
-        )
+        self.study.enqueue_trial(inside)
         self._add(self.study.ask({key: self.distributions[key] for key in inside}), draw)
 
     def report(self, number: int, scores: Sequence[float]) -> None:
@@ -100,14 +123,20 @@ class Study:
         return not in_grace and not self.is_spared(number) and self.trials[number].should_prune()
 
     def is_spared(self, number: int) -> bool:
-        """Spared trials are evenly spaced, starting with the base config."""
+        """Spared trials are evenly spaced, after the base config and an older sweep's leaders."""
         share = Fraction(str(self.space.pruning.spare))
         in_turn = math.floor(number * share) > math.floor((number - 1) * share)
-        return self.space.is_listed or number == 0 or in_turn
+        return self.space.is_listed or number <= len(self.leaders) or in_turn
 
     def end(self, number: int, state: str) -> None:
         value = self.best_so_far[number][-1] if state == "complete" else None
         self.study.tell(self.trials[number], value, ENDINGS[state])
+
+    def _inside(self, params: Params) -> Params:
+        """The values that lie in the space, as Optuna holds them."""
+        parameters = self.space.parameters
+        inside = {key: value for key, value in params.items() if parameters[key].contains(value)}
+        return {key: json.dumps(value) if parameters[key].choices else value for key, value in inside.items()}
 
     def _is_new(self, draw: Draw) -> bool:
         config = config_of(self.base, draw.params)
@@ -118,13 +147,20 @@ class Study:
         self.best_so_far.append([])
         self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
 
-    def _least_tried_choices(self, rng: np.random.Generator) -> dict[str, str]:
-        """By chance alone, the few trials before TPE could miss a choice, and TPE would seldom try it."""
-        chosen = {}
-        for key, among in self.distributions.items():
+    def _exploring_values(self, rng: np.random.Generator) -> Params:
+        """By chance alone, the few trials before TPE could miss a choice, and TPE would seldom try it.
+
+        After a warm start TPE draws at once, and would keep to the older sweep's ranges.
+        """
+        chosen, earlier = {}, self.study.get_trials(deepcopy=False)
+        for key in self.explored:
+            among = self.distributions[key]
             if isinstance(among, CategoricalDistribution):
-                tried = Counter(trial.params.get(key) for trial in self.trials)
-                chosen[key] = str(min(among.choices, key=lambda choice: (tried[choice], rng.random())))
+                tried = Counter(trial.params.get(key) for trial in earlier if trial.state != TrialState.FAIL)
+                chosen[key] = min(among.choices, key=lambda choice: (tried[choice], rng.random()))
+            elif self.leaders:
+                sampler = optuna.samplers.RandomSampler(int(rng.integers(2**32)))
+                chosen[key] = sampler.sample_independent(self.study, earlier[0], key, among)
         return chosen
 
     def _sampler(self, attempt: int, seed: int) -> optuna.samplers.BaseSampler:

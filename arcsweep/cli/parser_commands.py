@@ -74,6 +74,16 @@ def evaluate(
     show(arcsweep.evaluate(gold, predicted), as_json, summaries.of_scores)
 
 
+def compare(
+    gold: Annotated[str, Argument(metavar="GOLD", help="CoNLL-U with the right trees.")],
+    a: Annotated[str, Argument(metavar="A", help="One parser's predictions.")],
+    b: Annotated[str, Argument(metavar="B", help="The other's.")],
+    as_json: o.Json = False,
+) -> None:
+    """Test whether two parses differ in LAS, with a paired bootstrap over sentences."""
+    show(arcsweep.compare(gold, a, b), as_json, summaries.of_comparison)
+
+
 def download(
     name: Annotated[str, Argument(metavar="TREEBANK", help="Such as UD_English-EWT, or `demo`.")],
     release: Annotated[str, Option(metavar="X.Y", help="The UD release.")] = "2.16",

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+from reports.text import value_text
+
 
 def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
     print(json.dumps(result, indent=2) if as_json else summary(result))
@@ -25,9 +27,8 @@ def of_sweep(status: dict[str, Any]) -> str:
     for trial in trials:
         params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
         las = "" if trial["best_las"] is None else f"{trial['best_las']:.2f}"
-        lines.append(
-            f"{trial['number']:>5}  {trial['state']:<8}  {trial['epochs']:>6}  {las:>7}  {_pairs(params)}"
-        )
+        state = "paused" if trial["state"] == "running" and not status["active"] else trial["state"]
+        lines.append(f"{trial['number']:>5}  {state:<8}  {trial['epochs']:>6}  {las:>7}  {_pairs(params)}")
         if trial["failure"]:
             lines.append(f"       {trial['failure']}")
     if any(len(config["trials"]) > 1 for config in status["configs"]):
@@ -37,13 +38,48 @@ def of_sweep(status: dict[str, Any]) -> str:
     lines += ["", f"{ended} of {status['total']} trials have ended."]
     if status["best"] is not None:
         lines.append(_gain({config["trials"][0]: config for config in status["configs"]}, status["best"]))
+    confirmation = status["confirmation"]
+    if confirmation:
+        lines.append(f"Confirmed: {confirmation['verdict']}")
     if status["active"]:
         lines.append("The sweep is running.")
     elif ended < status["total"]:
         lines.append(f"The sweep is stopped. Next: arcsweep resume {folder}")
-    elif status["best"] is not None:
+    elif confirmation and status["best"] in [candidate["trial"] for candidate in confirmation["candidates"]]:
         lines.append(f"Next: arcsweep export {folder} --out best.yaml")
+    elif status["best"] is not None:
+        lines += [f"To see what mattered: arcsweep report {folder}", f"Next: arcsweep confirm {folder}"]
     return "\n".join(lines)
+
+
+def of_confirmation(result: dict[str, Any]) -> str:
+    lines = [f"trial     in the search  {result['scored_on'] + ' LAS':>13}  seeds"]
+    for each in result["candidates"]:
+        name = str(each["trial"]) if each["trial"] else "0 (base)"
+        searched = "" if each["search_las"] is None else f"{each['search_las']:.2f}"
+        score = "failed" if each["failure"] else f"{each['mean']:.2f} ± {each['std']:.2f}"
+        note = each["failure"] or ("dropped early" if each["state"] == "dropped" else "")
+        lines.append(f"{name:<8}  {searched:>13}  {score:>13}  {len(each['scores']):>5}  {note}".rstrip())
+    if result["differences"]:
+        lines += ["", "trials     difference    95% interval  p, adjusted"]
+    for gap in result["differences"]:
+        pair, call = (
+            f"{gap['ahead']} - {gap['behind']}",
+            "differ" if gap["different"] else "cannot be told apart",
+        )
+        lines.append(f"{pair:<9}  {gap['difference']:+10.2f}  {_interval(gap):>14}  {_p(gap):>11}  {call}")
+    export = f"arcsweep export {shlex.quote(result['sweep'])} --out best.yaml"
+    return "\n".join([*lines, "", result["verdict"], f"Next: {export}"])
+
+
+def of_comparison(result: dict[str, Any]) -> str:
+    better = "B" if result["difference"] > 0 else "A"
+    call = f"{better} is better" if result["p_value"] <= 0.05 else "They cannot be told apart"
+    return (
+        f"LAS of A  {result['las_a']:6.2f}\nLAS of B  {result['las_b']:6.2f}\n"
+        f"B - A     {result['difference']:+6.2f}  95% interval {_interval(result)}, p {_p(result)}\n"
+        f"{call} on these {result['sentences']} sentences. For luck in the seeds, see `arcsweep confirm`."
+    )
 
 
 def of_spaces(result: dict[str, Any]) -> str:
@@ -59,10 +95,12 @@ def of_space(result: dict[str, Any]) -> str:
     seeds = f" on {space['seeds']} seeds" if space["seeds"] > 1 else ""
     lines = [f"{space['name']}: {space['strategy']}, {space['trials']} trials{seeds}", space["description"]]
     for key, p in space["parameters"].items():
-        values = ", ".join(map(_value, p["choices"])) if "choices" in p else f"{p['low']} to {p['high']}"
+        values = ", ".join(map(value_text, p["choices"])) if "choices" in p else f"{p['low']} to {p['high']}"
         values += ", log scale" if p.get("log") else f", in steps of {p['step']:g}" if "step" in p else ""
-        lines += ["", f"{key}: {values}", f"  {p['description']}. Base: {_value(p['base'])}."]
-        lines += [f"  Only where {k} is one of {', '.join(map(_value, v))}." for k, v in p["when"].items()]
+        lines += ["", f"{key}: {values}", f"  {p['description']}. Base: {value_text(p['base'])}."]
+        lines += [
+            f"  Only where {k} is one of {', '.join(map(value_text, v))}." for k, v in p["when"].items()
+        ]
     if space["draws"]:
         lines += ["", "Sample draws:", *(f"  {_pairs(draw)}" for draw in space["draws"])]
     return "\n".join(lines)
@@ -76,9 +114,21 @@ def of_final(result: dict[str, Any]) -> str:
         for run in runs
     ]
     spread = f"± {result['las']['std']:.2f} (standard deviation of {len(runs)} seeds)"
-    return "\n".join(
-        [*lines, "", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
-    )
+    lines += ["", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
+    if (scored := result["configs_scored"]) > 1:
+        advice = "Choosing among them by test score makes it optimistic: report that count."
+        lines.append(f"This workspace has scored {scored} configs on this test set. {advice}")
+    else:
+        lines.append("This workspace has scored 1 config on this test set.")
+    return "\n".join(lines)
+
+
+def _interval(result: dict[str, Any]) -> str:
+    return "{:+.2f} to {:+.2f}".format(*result["interval"])
+
+
+def _p(result: dict[str, Any]) -> str:
+    return "< 0.001" if result["p_value"] < 0.001 else f"{result['p_value']:.3f}"
 
 
 def _gain(configs: dict[int, dict[str, Any]], best: int) -> str:
@@ -100,8 +150,4 @@ def _changes(trial: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pairs(params: dict[str, Any]) -> str:
-    return " ".join(f"{key}={_value(value)}" for key, value in sorted(params.items()))
-
-
-def _value(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return " ".join(f"{key}={value_text(value)}" for key, value in sorted(params.items()))

@@ -30,6 +30,13 @@ def sweep(
     epochs: o.Epochs = None,
     assignments: o.Set = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds the sampler and every trial.")] = 0,
+    holdout: Annotated[
+        float, Option(metavar="SHARE", help="Set this part of dev aside for `confirm`.")
+    ] = 0.0,
+    warm_start: Annotated[
+        str | None, Option(metavar="SWEEP", help="Start from an older sweep's results.")
+    ] = None,
+    time_budget: o.TimeBudget = None,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
     gpus_per_trial: o.GpusPerTrial = None,
@@ -54,6 +61,9 @@ def sweep(
         epochs=epochs,
         overrides=overrides_of(assignments),
         seed=seed,
+        holdout=holdout,
+        warm_start=warm_start,
+        time_budget=time_budget,
         address=address,
         threads_per_trial=threads_per_trial,
         gpus_per_trial=gpus_per_trial,
@@ -66,6 +76,7 @@ def sweep(
 def resume(
     sweep: o.Sweep,
     trials: Annotated[int | None, Option(metavar="TOTAL", help="A new total of trials.")] = None,
+    time_budget: o.TimeBudget = None,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
     gpus_per_trial: o.GpusPerTrial = None,
@@ -77,6 +88,7 @@ def resume(
     result = arcsweep.resume(
         sweep,
         trials=trials,
+        time_budget=time_budget,
         address=address,
         threads_per_trial=threads_per_trial,
         gpus_per_trial=gpus_per_trial,
@@ -98,60 +110,6 @@ def ui(
 ) -> None:
     """Open a workspace's runs in the MLflow UI."""
     arcsweep.ui(workspace, port=port, browser=browser)
-
-
-def export(
-    sweep: o.Sweep,
-    out: Annotated[str | None, Option(metavar="FILE", help="By default, standard output.")] = None,
-    trial: Annotated[int | None, Option(metavar="N", help="By default, the best complete trial.")] = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
-) -> None:
-    """Write a trial's complete config."""
-    text = arcsweep.export(sweep, out=out, trial=trial, force=force)
-    print(text.rstrip() if out is None else f"Wrote {out}")
-
-
-def final(
-    config: Annotated[str, Argument(metavar="CONFIG", help="A shipped config or a YAML file.")],
-    out: Annotated[str, Option(metavar="FOLDER", help="A new folder for models and predictions.")],
-    treebank: o.Treebank = None,
-    train: o.Train = None,
-    dev: o.Dev = None,
-    test: Annotated[
-        str | None, Option(metavar="FILE", help="The test file, in place of the treebank's.")
-    ] = None,
-    train_fraction: o.TrainFraction = 1.0,
-    vectors: o.Vectors = None,
-    seeds: Annotated[int, Option(metavar="N", help="Train on seeds 1 to N.")] = 5,
-    epochs: o.Epochs = None,
-    assignments: o.Set = None,
-    workspace: o.Workspace = "runs",
-    device: o.Device = "auto",
-    threads: o.Threads = 1,
-    resume: o.Resume = False,
-    plugins: o.Plugins = None,
-    as_json: o.Json = False,
-) -> None:
-    """Retrain a config on several seeds, and score the test set."""
-    result = arcsweep.final(
-        config,
-        out=out,
-        treebank=treebank,
-        train=train,
-        dev=dev,
-        test=test,
-        train_fraction=train_fraction,
-        vectors=vectors,
-        seeds=seeds,
-        epochs=epochs,
-        overrides=overrides_of(assignments),
-        workspace=workspace,
-        device=device,
-        threads=threads,
-        resume=resume,
-        progress=True,
-    )
-    show(result, as_json, summaries.of_final)
 
 
 def spaces(

@@ -73,9 +73,9 @@ class Treebank:
         elif len(train) == 1:
             raise InputError(f"{train[0].source} has one sentence, so none can be held out. Give --dev FILE.")
         else:
-            dev, train = _draw(train, HELD_OUT_SHARE)
+            dev, train = draw_share(train, HELD_OUT_SHARE)
             log.warning("There is no dev file: a seeded tenth of train is held out (%d sentences).", len(dev))
-        return _draw(train, self.train_fraction)[0], dev
+        return draw_share(train, self.train_fraction)[0], dev
 
 
 def checksum(sentences: list[Sentence]) -> str:
@@ -83,7 +83,7 @@ def checksum(sentences: list[Sentence]) -> str:
     return hashlib.sha256(format_sentences(sentences).encode()).hexdigest()
 
 
-def _draw(sentences: list[Sentence], share: float) -> tuple[list[Sentence], list[Sentence]]:
+def draw_share(sentences: list[Sentence], share: float) -> tuple[list[Sentence], list[Sentence]]:
     """A seeded share of the sentences and the rest, both in their order."""
     rng = random.Random(SPLIT_SEED)  # of Python's draws, only `random` is stable across versions
     ranked = sorted(range(len(sentences)), key=lambda _: rng.random())

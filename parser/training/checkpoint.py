@@ -25,6 +25,14 @@ def make_checkpoint(trainer: Trainer) -> bytes:
     return safetensors.torch.save(tensors)
 
 
+def weights_in(checkpoint: bytes) -> bytes:
+    """A checkpoint's weights alone, as a model folder stores them."""
+    tensors = safetensors.torch.load(checkpoint).items()
+    return safetensors.torch.save(
+        {n.removeprefix("weights/"): t for n, t in tensors if n.startswith("weights/")}
+    )
+
+
 def restore(trainer: Trainer, checkpoint: bytes) -> None:
     tensors = safetensors.torch.load(checkpoint)
 

@@ -16,6 +16,7 @@ class Epoch(BaseModel, frozen=True):
     train_words: int
     dev_seconds: float
     dev_words: int
+    cpu_seconds: float | None = None  # of the process, while it trained and scored dev
     attention: dict[str, float] = {}  # each layer's `NAME_entropy` and `NAME_top_weight`
 
 

@@ -19,7 +19,7 @@ from parser.data.sentences import Sentence
 from parser.devices import flushed_denormals
 from parser.errors import RunError, interruptible
 from parser.evaluation import evaluate
-from parser.model import Model
+from parser.model import untrained_model
 from parser.rollout import roll_out
 from parser.rollout.plain import Step
 from parser.training.history import Epoch, best_epoch, is_finished
@@ -45,9 +45,8 @@ class Trainer:
     def __init__(self, config: Config, corpus: Corpus, seed: int, device: torch.device) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
         self.history: list[Epoch] = []
-        tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
         with self._seeded(epoch=0):
-            self.model = Model(config, corpus.lexicon, corpus.vectors, tuned_rows)
+            self.model = untrained_model(config, corpus)
         self.network = self.model.network.to(device)
         self.parameters = list(self.network.parameters())
         self.optimizer = torch.optim.AdamW(
@@ -75,7 +74,7 @@ class Trainer:
     def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
         """Train for an epoch, add it to `history`, and return its dev predictions."""
         number, words = len(self.history) + 1, int(self.corpus.train.lengths.sum())
-        started = time.perf_counter()
+        started, cpu_before = time.perf_counter(), time.process_time()
         with self._seeded(number) as rng:
             lengths = self.corpus.train.lengths
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
@@ -94,6 +93,7 @@ class Trainer:
                 train_words=words,
                 dev_seconds=parsed - trained,
                 dev_words=scores.words,
+                cpu_seconds=time.process_time() - cpu_before,
                 attention=attention_measures(self.model, self.corpus.dev),
             )
         )

@@ -1,0 +1,108 @@
+"""Progress of many trials on standard error: a live board on a terminal, and plain lines everywhere."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from arcsweep._progress import plain_console
+from orchestration.ledger import Trial, mean_las, ranked
+from reports.text import changes_text
+
+SHOWN_LEADERS, SHOWN_RUNNING = 3, 8
+QUIET_SECONDS = 60  # off a terminal, a long trial still gives a line this often
+
+
+class Board:
+    def __init__(self, console: Console, deadline: float) -> None:
+        self.console, self.deadline = console, deadline
+        self.trials: dict[int, Trial] = {}
+        self.running: dict[int, Trial] = {}
+        self.total, self.leaders = 0, list[list[Trial]]()
+        self.began: tuple[float, float] | None = None  # the time and the work done at the first epoch
+        self.spoke_at, self.ends_at = time.monotonic(), math.inf
+
+    def __call__(self, trial: Trial, total: int) -> None:
+        self.trials[trial.number], self.total = trial, total
+        epochs = len(trial.history)
+        if trial.state == "running" and trial.number not in self.running:
+            self.running[trial.number] = trial
+            return self._say(f"{trial.name} " + (f"resumed after epoch {epochs}" if epochs else "started"))
+        if trial.state != "running" and self.running.pop(trial.number, None) is None:
+            return None  # it ended in an earlier launch
+        self._estimate(trial)
+        score = "" if trial.best_las is None else f"  dev LAS {trial.best_las:.2f}"
+        if trial.state != "running":
+            self._say(
+                f"{trial.name} {trial.state}  epochs {epochs}{score}  {trial.failure or ''}".rstrip(), True
+            )
+        elif not self.console.is_terminal and time.monotonic() > self.spoke_at + QUIET_SECONDS:
+            self._say(f"{trial.name} at epoch {epochs}/{trial.config.epochs}{score}", True)
+
+    def __rich__(self) -> Group:
+        """Called from Rich's own thread."""
+        running = list(self.running.values())
+        bars = Table.grid(padding=(0, 2))
+        bars.add_row("All", ProgressBar(self.total or None, self._done(), width=24), Text(self._summary()))
+        for trial in running[:SHOWN_RUNNING]:
+            epochs, most = len(trial.history), trial.config.epochs
+            score = f"  dev LAS {trial.best_las:.2f}" if epochs else ""
+            bars.add_row(trial.name, ProgressBar(most, epochs, width=24), f"epoch {epochs}/{most}{score}")
+        lines = [f"and {len(running) - SHOWN_RUNNING} more"] if running[SHOWN_RUNNING:] else []
+        lines += ["Leaders on dev, by how they differ from the base:"] if self.leaders else []
+        for group in self.leaders:
+            changes = changes_text(group[0].params, self.trials[0].params) if 0 in self.trials else ""
+            lines.append(f"  {mean_las(group):.2f}  {group[0].name}  {changes}")
+        return Group(bars, *(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
+
+    def _done(self) -> float:
+        running = list(self.running.values())
+        return len(self.trials) - len(running) + sum(len(t.history) / t.config.epochs for t in running)
+
+    def _estimate(self, trial: Trial) -> None:
+        """At the pace since the first epoch ended, which includes what pruning has saved."""
+        now, done = time.monotonic(), self._done()
+        if self.began is None:
+            self.began = now, done
+        elif done > self.began[1] and now > self.began[0] + 10:
+            self.ends_at = now + (self.total - done) * (now - self.began[0]) / (done - self.began[1])
+        if trial.role == "search" and (trial.state == "complete" or not self.leaders):
+            self.leaders = ranked(sorted(self.trials.values(), key=lambda t: t.number))[:SHOWN_LEADERS]
+
+    def _summary(self) -> str:
+        ended, left = (
+            len(self.trials) - len(self.running),
+            min(self.ends_at, self.deadline) - time.monotonic(),
+        )
+        known = math.isfinite(left) and ended < self.total
+        return f"{ended}/{self.total} ended" + (f", {_duration(left)} left" if known else "")
+
+    def _say(self, line: str, with_summary: bool = False) -> None:
+        if with_summary and not self.console.is_terminal:
+            best = [f", best {mean_las(group):.2f} ({group[0].name})" for group in self.leaders[:1]]
+            line += f"  [{self._summary()}{''.join(best)}]"
+        self.console.print(line)
+        self.spoke_at = time.monotonic()
+
+
+def _duration(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 60:
+        return "under a minute"
+    return f"about {hours} h {minutes} min" if hours else f"about {minutes} min"
+
+
+@contextmanager
+def trials_progress(shown: bool, deadline: float = math.inf) -> Iterator[Callable[[Trial, int], None]]:
+    board = Board(plain_console(), deadline)
+    if shown and board.console.is_terminal:
+        with Live(board, console=board.console, transient=True, redirect_stdout=False, refresh_per_second=1):
+            yield board
+    else:
+        yield board if shown else lambda trial, total: None

@@ -1,0 +1,123 @@
+"""The API for what comes after a search: confirm it, report it, export its config, and test that."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from arcsweep._arguments import (
+    Location,
+    changes_of,
+    name_or_path,
+    optional_path,
+    path,
+    require_at_least,
+    resources_of,
+    treebank_of,
+)
+from orchestration import results
+from orchestration.ledger import Ledger
+from parser.config.files import changed, load_config, settle_vectors
+from parser.errors import InputError
+
+MAX_SEEDS = 100
+
+
+def confirm(
+    sweep: Location,
+    *,
+    top: int = 3,
+    seeds: int = 5,
+    address: str | None = None,
+    threads_per_trial: int = 1,
+    gpus_per_trial: float | None = None,
+    parallel: int | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train the base and the `top` other configs on fresh seeds. Returns what `confirm --json` prints."""
+    require_at_least(1, top=top)
+    require_at_least(2, seeds=seeds)
+    if seeds > MAX_SEEDS:
+        raise InputError(f"--seeds is {seeds}, but must be at most {MAX_SEEDS}.")
+    ledger = Ledger(path(sweep))
+    resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
+
+    from arcsweep._board import trials_progress
+    from orchestration.confirmation import confirm_sweep
+
+    with trials_progress(progress) as on_change:
+        found = confirm_sweep(ledger, top, seeds, resources, on_change)
+    return {"sweep": str(ledger.folder), **found.model_dump(mode="json")}
+
+
+def report(sweep: Location, *, out: Location = "report.html", tables: Location | None = None) -> str:
+    """Write a sweep's report, log it to MLflow, and return its path. `tables` is a folder for its tables."""
+    ledger = Ledger(path(sweep))
+
+    from orchestration.reporting import write_report
+
+    write_report(ledger, path(out), optional_path(tables))
+    return str(path(out))
+
+
+def export(
+    sweep: Location,
+    *,
+    out: Location | None = None,
+    trial: int | None = None,
+    model: Location | None = None,
+    force: bool = False,
+) -> str:
+    """The complete config of `trial`, or else of the confirmed winner, or else of the best trial, as YAML.
+
+    It is also written to `out`, and the trial's model to the folder `model`.
+    """
+    return results.export(Ledger(path(sweep)), trial, optional_path(out), optional_path(model), force)
+
+
+def final(
+    config: Location,
+    *,
+    out: Location,
+    treebank: Location | None = None,
+    train: Location | None = None,
+    dev: Location | None = None,
+    test: Location | None = None,
+    train_fraction: float = 1.0,
+    vectors: Location | None = None,
+    seeds: int = 5,
+    epochs: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workspace: Location = "runs",
+    device: str = "auto",
+    threads: int = 1,
+    address: str | None = None,
+    gpus_per_trial: float | None = None,
+    parallel: int | None = None,
+    resume: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train on seeds 1 to `seeds`, score the test set, and return what `arcsweep final --json` prints."""
+    require_at_least(1, seeds=seeds, threads=threads)
+    resolved = changed(load_config(name_or_path(config)), changes_of(overrides, epochs))
+    resolved = settle_vectors(resolved, vectors is not None)
+    if gpus_per_trial is not None and device != "auto" and (device == "cpu") != (gpus_per_trial == 0):
+        raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial:g} disagree. Give one.")
+    on_cpu = device == "cpu" or gpus_per_trial == 0
+    resources = resources_of(address, threads, 0 if on_cpu else gpus_per_trial, parallel)
+
+    from arcsweep._board import trials_progress
+    from orchestration.final import run_final
+    from parser.devices import choose_device, cpu_threads
+
+    with cpu_threads(threads), trials_progress(progress) as on_change:
+        return run_final(
+            resolved,
+            treebank_of(treebank, train, dev, test, train_fraction),
+            vectors=optional_path(vectors),
+            out=path(out),
+            workspace=path(workspace),
+            seeds=range(1, seeds + 1),
+            device=choose_device("cpu" if on_cpu else device),
+            resources=resources,
+            resume=resume,
+            on_change=on_change,
+        )

@@ -1,0 +1,97 @@
+"""The decisions of a sweep: which trial comes next, which is pruned, and whose weights are kept."""
+
+import logging
+
+from orchestration.driver import OnChange
+from orchestration.ledger import WARM_START, Ledger, State, Trial, ranked
+from orchestration.ledger_driver import LedgerDriver
+from parser.config.files import changed
+from parser.errors import RunError
+from search_spaces.study import Draw, Study
+from search_spaces.warm_start import LEADERS, WarmStart
+
+KEPT_WEIGHTS = 3  # of the best configs, besides the base
+FIRST_FAILURES = 5  # a launch whose trials all fail stops after this many
+
+log = logging.getLogger("arcsweep")
+
+
+class Search(LedgerDriver):
+    def __init__(self, ledger: Ledger, on_change: OnChange) -> None:
+        super().__init__(ledger, "search", on_change)
+        self.warm_start = ledger.read(WarmStart, WARM_START)
+        self.study = self._rebuilt_study()
+        self.waiting = [trial for trial in self.trials if trial.state == "running"]
+        self.launched: dict[int, Trial] = {}  # in this launch, in their order
+        self.with_weights = {trial.number for trial in self.trials if ledger.weights(trial).exists()}
+        self._discard_weights()
+
+    @property
+    def total(self) -> int:
+        return self.ledger.definition.trials
+
+    def can_begin(self) -> bool:
+        return len(self.trials) < self.total
+
+    def begin(self) -> Trial | None:
+        if draw := self.study.draw():
+            config = changed(self.ledger.definition.base, draw.params)
+            return self.add(params=draw.params, config=config, seed=draw.seed)
+        log.info("The space has no config left to try.")
+        self.ledger.redefine(trials=len(self.trials))
+        return None
+
+    def record(self, trial: Trial) -> None:
+        self.launched[trial.number] = trial
+        super().record(trial)
+
+    def should_prune(self, trial: Trial) -> bool:
+        self.study.report(trial.number, [epoch.las for epoch in trial.history])
+        return self.study.should_prune(trial.number, trial.config.epochs)
+
+    def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
+        super().end(trial, state, failure)
+        if self.warm_start and trial.number <= LEADERS:
+            self.study = self._rebuilt_study()
+        else:
+            _tell(self.study, trial)
+        self.with_weights.add(trial.number)
+        self._discard_weights()
+        if state == "failed":
+            self._stop_if_nothing_works()
+
+    def _rebuilt_study(self) -> Study:
+        definition = self.ledger.definition
+        study = Study(definition.space, definition.base, definition.seed)
+        if self.warm_start:
+            anchors = [
+                (t.params, t.best_las or 0.0) for t in self.trials[: LEADERS + 1] if t.state == "complete"
+            ]
+            study.start_from(self.warm_start, self.warm_start.shift(anchors))
+        for trial in self.trials:
+            study.adopt(Draw(trial.params, trial.seed))
+            _tell(study, trial)
+        return study
+
+    def _discard_weights(self) -> None:
+        kept = {0}
+        for group in ranked(self.trials)[:KEPT_WEIGHTS]:
+            kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
+        for number in self.with_weights - kept:
+            if self.trials[number].state != "running":
+                self.ledger.weights(self.trials[number]).unlink(missing_ok=True)
+                self.with_weights.remove(number)
+
+    def _stop_if_nothing_works(self) -> None:
+        trials = list(self.launched.values())
+        first = trials[:FIRST_FAILURES]
+        hopeless = len(first) == FIRST_FAILURES and all(trial.state == "failed" for trial in first)
+        if hopeless and self.has_work and not any(t.history and t.state != "failed" for t in trials):
+            reasons = "".join(f"\n  {trial.name}: {trial.failure}" for trial in first)
+            raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
+
+
+def _tell(study: Study, trial: Trial) -> None:
+    study.report(trial.number, [epoch.las for epoch in trial.history])
+    if trial.state != "running":
+        study.end(trial.number, trial.state)

@@ -1,0 +1,68 @@
+"""Training one trial an epoch at a time, on whatever machine. It touches no stored file."""
+
+import socket
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from parser.config.schema import Config
+from parser.data.corpus import Corpus
+from parser.data.sentences import Sentence, format_sentences
+from parser.tracing import sample_sentences, trace
+from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.history import Epoch
+from parser.training.trainer import Trainer
+
+
+@dataclass(frozen=True, repr=False)
+class Delivery:
+    """What a worker sends after an epoch."""
+
+    history: list[Epoch] = field(default_factory=list)
+    checkpoint: bytes | None = None  # None if the driver has it already
+    predictions: str | None = None  # these two come with each new best epoch
+    attention: dict[str, Any] | None = None
+    parameters: int | None = None
+    on_gpu: bool = False
+    host: str = field(default_factory=socket.gethostname)
+    failure: str | None = None
+
+
+class Worker:
+    def __init__(
+        self, config: Config, seed: int, corpus: Corpus, device: torch.device, checkpoint: bytes | None
+    ) -> None:
+        self.trainer = Trainer(config, corpus, seed, device)
+        if checkpoint is not None:
+            try:
+                restore(self.trainer, checkpoint)
+            except (SafetensorError, KeyError):  # damaged: the same seed leads to the same place again
+                self.trainer = Trainer(config, corpus, seed, device)
+
+    def next_delivery(self, recorded_epochs: int) -> Delivery:
+        """The next epoch. If the driver died between a checkpoint and its record, that epoch again."""
+        trainer = self.trainer
+        if len(trainer.history) > recorded_epochs or trainer.finished:
+            return self._delivery(list(trainer.model.parse(trainer.corpus.dev)), None)
+        predictions = trainer.run_epoch()
+        return self._delivery(predictions, make_checkpoint(trainer))
+
+    def _delivery(self, predictions: list[Sentence], checkpoint: bytes | None) -> Delivery:
+        trainer = self.trainer
+        attends = trainer.at_best and trainer.network.state.attends
+        return Delivery(
+            history=list(trainer.history),
+            checkpoint=checkpoint,
+            predictions=format_sentences(predictions) if trainer.at_best else None,
+            attention=trace(trainer.model, sample_sentences(trainer.corpus.dev)) if attends else None,
+            parameters=sum(parameter.numel() for parameter in trainer.parameters),
+            on_gpu=trainer.device.type == "cuda",
+        )
+
+
+def failure_of(error: Exception) -> str:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        return f"Out of memory: {error}"
+    return f"{type(error).__name__}: {error}"
