@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-kills test-cluster wheels lint
 
 setup: $(VENV)/.installed
 
@@ -23,6 +23,20 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest
+
+test-kills: setup
+	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/test_kills.py
+
+# As root. `ray up` and `ray down` stop processes by name, so the test gets a PID namespace of its own.
+test-cluster: wheels
+	unshare --net --pid --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster
+
+# The test's hosts reach no package index.
+wheels: build/wheels/.downloaded
+
+build/wheels/.downloaded: $(VENV)/.installed
+	$(BIN)/python -m pip download --quiet --constraint constraints.txt --dest build/wheels . hatchling
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .
