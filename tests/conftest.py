@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from hypothesis import settings
 import arcsweep
 from arcsweep._plugins import run_plugin
 from arcsweep.cli import main
+from orchestration import launch
+from orchestration.execution import run_here
 from parser.config.registry import REGISTERED
 from parser.data.corpus import Corpus
 from parser.data.treebank import Treebank
@@ -36,6 +39,30 @@ def treebanks():
 def demo(tmp_path_factory):
     """The demo treebank as files."""
     return Path(arcsweep.download("demo", out=tmp_path_factory.mktemp("data") / "demo"))
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory, demo):
+    """A part of the demo treebank, for sweeps."""
+    folder = tmp_path_factory.mktemp("data") / "small"
+    folder.mkdir()
+    for split, count in [("train", 60), ("dev", 30), ("test", 20)]:
+        blocks = (demo / f"demo-ud-{split}.conllu").read_text().split("\n\n")[:count]
+        (folder / f"small-ud-{split}.conllu").write_text("\n\n".join([*blocks, ""]))
+    return folder
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    """Trials run in this process. For tests of what a driver decides and stores, which Ray has no part in."""
+
+    def run_on_ray(driver, corpus, resources, deadline):
+        run_here(driver, corpus, torch.device("cpu"))
+        return True
+
+    monkeypatch.setattr(launch, "run_on_ray", run_on_ray)
+    monkeypatch.setattr(launch, "ray_session", lambda resources: nullcontext())
+    monkeypatch.setattr(launch, "wait_for_room", lambda resources, deadline: None)
 
 
 @pytest.fixture(scope="session")

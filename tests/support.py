@@ -1,18 +1,25 @@
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
+import yaml
 
+from orchestration.ledger import Ledger
+from orchestration.sweep_data import load_corpus
 from orchestration.workspace import database_uri
 from parser.config.files import changed, load_config
+from parser.data.sentences import format_sentences
+from parser.training.history import best_epoch
 from parser.training.trainer import Trainer
+from search_spaces.files import load_plan
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"
@@ -36,6 +43,8 @@ TINY = {
     "batch_words": 150,
 }
 NO_NOISE = {"embedding_dropout": 0, "lstm_dropout": 0, "mlp_dropout": 0, "unknown_alpha": 0}
+# For tests of sweeps, in which an epoch should take next to no time
+SPEEDY = {**TINY, "lstm_layers": 1, "patience": None}
 SET_TINY = [part for key, value in TINY.items() for part in ("--set", f"{key}={value}")]
 
 
@@ -55,6 +64,66 @@ class Result(NamedTuple):
         for phrase in phrases:
             assert phrase in self.err
         return True
+
+
+def write_space(folder, parameters="{lr: {low: 0.005, high: 0.02}}", **more):
+    """A space over a tiny base, in which nothing is pruned unless asked."""
+    space = {"parameters": yaml.safe_load(parameters), "base": SPEEDY, "pruning": {"spare": 1}} | more
+    (folder / "space.yaml").write_text(yaml.safe_dump(space), encoding="utf-8")
+    return folder / "space.yaml"
+
+
+def plan_of(folder, text, **options):
+    (folder / "space.yaml").write_text(text, encoding="utf-8")
+    return load_plan(folder / "space.yaml", None, {}, with_vectors=False, **options)
+
+
+def trials_of(sweep):
+    return Ledger(sweep).read_trials() if sweep.exists() else []
+
+
+def epochs_of(sweep):
+    return sum(len(trial.history) for trial in trials_of(sweep))
+
+
+def assert_mlflow_agrees(client, runs, sweep):
+    """One run for each trial, ended as it did, with every epoch once and with its artifacts."""
+    trials = trials_of(sweep)
+    assert sorted(trial.mlflow_run_id for trial in trials) == sorted(runs)
+    for trial in trials:
+        status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}[trial.state]
+        assert runs[trial.mlflow_run_id].info.status == status
+        for metric, key in [("loss", "loss"), ("dev_las", "las")]:
+            logged = [(m.step, m.value) for m in client.get_metric_history(trial.mlflow_run_id, metric)]
+            assert sorted(logged) == [(n, getattr(epoch, key)) for n, epoch in enumerate(trial.history, 1)]
+        assert "config.yaml" in [file.path for file in client.list_artifacts(trial.mlflow_run_id)]
+
+
+def assert_as_if_unbroken(sweep, trial):
+    """The trial's losses, scores and predictions are those of one uninterrupted run."""
+    ledger = Ledger(sweep)
+    trainer = Trainer(trial.config, load_corpus(ledger), trial.seed, torch.device("cpu"))
+    parses = [trainer.run_epoch() for _ in trial.history]
+    assert [(e.loss, e.las) for e in trial.history] == [(e.loss, e.las) for e in trainer.history]
+    best = format_sentences(parses[best_epoch(trainer.history).epoch - 1])
+    assert ledger.predictions(trial).read_text(encoding="utf-8") == best
+
+
+@contextmanager
+def started(*arguments, **options):
+    """The program in the background. Whatever is left of its process group is ended afterwards."""
+    with subprocess.Popen([*PROGRAM, *map(str, arguments)], start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def tiny_config(**changes):
@@ -79,21 +148,20 @@ def wait_until(condition, process):
         time.sleep(0.05)
 
 
-def mlflow_runs(workspace, experiment):
+def mlflow_runs(workspace, experiment, server=None):
     """A client of the workspace's store, and the experiment's runs by id."""
     from mlflow import MlflowClient
+    from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
-    client = MlflowClient(database_uri(workspace))
+    _artifact_repos_cache.clear()  # as in a new process, since a run's id may be in two workspaces
+    client = MlflowClient(server or database_uri(workspace))
     runs = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
     return client, {run.info.run_id: run for run in runs}
 
 
 @contextmanager
 def serving_ui(workspace):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [*PROGRAM, "ui", workspace, "--port", str(port), "--no-browser"]
+    command = [*PROGRAM, "ui", workspace, "--port", str(free_port()), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()

@@ -6,11 +6,7 @@ from parser.config.files import changed, load_config
 from parser.errors import InputError
 from search_spaces.files import load_plan
 from search_spaces.study import Draw, Study
-
-
-def plan_of(tmp_path, text, **changes):
-    (tmp_path / "space.yaml").write_text(text, encoding="utf-8")
-    return load_plan(tmp_path / "space.yaml", None, changes, with_vectors=False)
+from tests.support import plan_of
 
 
 def study_of(plan, seed=0):

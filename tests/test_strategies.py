@@ -13,6 +13,7 @@ from parser.training.history import Epoch
 from parser.training.trainer import Trainer
 from search_spaces.files import load_plan
 from search_spaces.study import Study
+from tests.support import plan_of
 
 SPACE = """
 parameters:
@@ -30,11 +31,6 @@ GRID = {
     ]
     for lr in (0.004, 0.008)
 }
-
-
-def plan_of(tmp_path, text, **options):
-    (tmp_path / "space.yaml").write_text(text, encoding="utf-8")
-    return load_plan(tmp_path / "space.yaml", None, {}, with_vectors=False, **options)
 
 
 def all_draws(plan, seed=0):

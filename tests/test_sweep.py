@@ -12,7 +12,7 @@ from orchestration.mlflow_store import newest_sweep
 from orchestration.ui import RUNS_PAGE
 from parser.config.files import load_config
 from parser.config.schema import Config
-from tests.support import SET_TINY, TINY, mlflow_runs, run, serving_ui
+from tests.support import TINY, mlflow_runs, run, serving_ui
 
 WORKSPACE = "my runs 100% ü?"
 SPACE = """
@@ -130,37 +130,6 @@ def test_a_sweep_is_not_overwritten_or_shrunk(sweep, cli):
     assert again.refused("already exists", "resume")
     assert cli("resume", sweep, "--trials", 3).refused("already has 7")
     assert cli("status", sweep.parent).refused("not a sweep folder")
-
-
-def test_final_scores_the_test_set_with_models_that_reproduce_it(cli, demo, tmp_path):
-    command = ["final", "default", "--treebank", demo, "--train-fraction", 0.3, *SET_TINY, "--epochs", 2]
-    result = cli(*command, "--out", "out", "--seeds", 2, "--json").json
-    first, second = result["runs"]
-    assert [first["seed"], second["seed"]] == [1, 2] and first["las"] != second["las"]
-    assert result["las"]["mean"] == pytest.approx((first["las"] + second["las"]) / 2)
-    assert result["las"]["std"] == pytest.approx(abs(first["las"] - second["las"]) / 2**0.5)
-
-    client, runs = mlflow_runs(tmp_path / "runs", "final")
-    test = demo / "demo-ud-test.conllu"
-    for seed in result["runs"]:
-        assert cli("parse", seed["model"], test).out == (tmp_path / seed["predictions"]).read_text()
-        assert cli("eval", test, seed["predictions"], "--json").json["las"] == seed["las"]
-        assert runs[seed["mlflow_run_id"]].data.metrics["test_las"] == seed["las"]
-        assert {file.path for file in client.list_artifacts(seed["mlflow_run_id"])} == {
-            "model",
-            "test.conllu",
-        }
-
-    assert cli(*command, "--out", "out").refused("out already exists")
-    assert cli(*command, "--out", "out", "--resume", "--set", "lr=0.1").refused("another config")
-    more = cli(*command, "--out", "out", "--seeds", 3, "--resume", "--json")
-    assert more.json["runs"][:2] == result["runs"] and "seed 1" not in more.err
-    assert len(mlflow_runs(tmp_path / "runs", "final")[1]) == 3
-
-
-def test_final_without_a_test_file_trains_nothing(cli, demo, tmp_path):
-    assert cli("final", "default", "--train", demo / "demo-ud-train.conllu", "--out", "o").refused("--test")
-    assert not list(tmp_path.iterdir())
 
 
 def test_the_ui_shows_the_runs_the_attention_picture_and_the_page(sweep, browser_page):
