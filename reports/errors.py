@@ -7,6 +7,7 @@ import numpy as np
 
 from parser.data.sentences import Sentence
 from parser.evaluation import universal
+from parser.transitions.projectivity import non_projective
 from reports.differences import Difference, difference
 from reports.records import Matchup, Words
 from reports.tables import Cell, Signed, Table
@@ -34,22 +35,6 @@ def words_of(gold: Sequence[Sentence]) -> Words:
         ),
         non_projective=np.concatenate([non_projective(tree.heads) for tree in gold]),
     )
-
-
-def non_projective(heads: Sequence[int]) -> np.ndarray:
-    """For each word, whether its arc spans a word that its head does not dominate."""
-    children: list[list[int]] = [[] for _ in range(len(heads) + 1)]
-    for word, head in enumerate(heads, 1):
-        children[head].append(word)
-    order, stack = [], [0]
-    while stack:
-        order.append(stack.pop())
-        stack += children[order[-1]]
-    first, size = np.argsort(order), np.ones(len(order), int)  # a subtree is a run of `order`
-    for word in reversed(order[1:]):
-        size[heads[word - 1]] += size[word]
-    spans = ((head, first[min(word, head) + 1 : max(word, head)]) for word, head in enumerate(heads, 1))
-    return np.array([bool(np.any((s < first[head]) | (s >= first[head] + size[head]))) for head, s in spans])
 
 
 def slices_of(matchup: Matchup) -> dict[str, list[Slice]]:

@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import numpy as np
@@ -10,15 +11,38 @@ from parser.data.corpus import Corpus
 from parser.data.sentences import read_trees
 from parser.data.treebank import Treebank
 from parser.model import SWAPS_PER_WORD
-from parser.transitions import arc_hybrid as kernels
-from parser.transitions.arc_hybrid import BUFFER, LEFT_ARC, RIGHT_ARC, ROOT_LABEL, SHIFT, STACK, SWAP
-from parser.transitions.oracle import ANY_LABEL, CORRECT, ILLEGAL, Gold, cost_of, judge, projective_order
+from parser.transitions import states as kernels
+from parser.transitions.gold_path import walk
+from parser.transitions.oracle import ANY_LABEL, CORRECT, ILLEGAL, Gold, cost_of, judge
+from parser.transitions.projectivity import lifted, non_projective, projective_order
+from parser.transitions.states import (
+    ARC_HYBRID,
+    ARC_STANDARD,
+    BUFFER,
+    LEFT_ARC,
+    RIGHT_ARC,
+    ROOT_LABEL,
+    SHIFT,
+    STACK,
+    SWAP,
+    SYSTEMS,
+)
 from parser.transitions.steps import Teacher, follow_model, follow_oracle
-from tests.plain_arc_hybrid import State, gold_arcs_through, is_projective, is_tree, most_gold_arcs
+from parser.transitions.systems import apply
+from parser.transitions.windows import Slots, read_window
+from tests.plain_transitions import (
+    PLAIN_STATES,
+    State,
+    gold_arcs_through,
+    is_projective,
+    is_tree,
+    most_gold_arcs,
+)
 
 LABELS = 3
 ACTIONS = kernels.action_count(LABELS)
 ONLY = np.array([0])
+both_systems = pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
 
 
 @st.composite
@@ -30,17 +54,17 @@ def trees(draw):
     return tuple(heads[word] for word in sorted(heads))
 
 
-def start(heads):
+def start(heads, system=ARC_HYBRID):
     padded = np.array([[*heads, -1]], np.int32)
     labels = np.array(
         [[ANY_LABEL if h == len(heads) else 1 + w % 2 for w, h in enumerate(padded[0])]], np.int32
     )
     gold = Gold(padded, labels, projective_order(padded[0])[None], np.ones(padded.shape, np.bool_))
-    return kernels.initial_states(np.array([len(heads)])), gold
+    return kernels.initial_states(np.array([len(heads)]), system=system), gold
 
 
 def copied(arrays):
-    return type(arrays)(*(array.copy() for array in arrays))
+    return copy.deepcopy(arrays)
 
 
 def as_plain(states):
@@ -56,7 +80,7 @@ def verdicts_of(states, gold):
 
 def take(states, gold, transition, label=1):
     cost_of(states, gold, 0, transition, True)
-    kernels.apply(states, 0, transition, label)
+    apply(states, 0, transition, label)
 
 
 def teach(states, gold, scores, lead):
@@ -64,11 +88,12 @@ def teach(states, gold, scores, lead):
     return follow_oracle(states, teacher, 0, kernels.unfinished(states), scores.astype(np.float32))
 
 
+@both_systems
 @settings(max_examples=300)
 @given(trees(), st.data())
-def test_any_legal_sequence_ends_in_one_tree_and_always_has_a_correct_action(heads, data):
-    states, gold = start(heads)
-    plain = State.initial(len(heads))
+def test_any_legal_sequence_ends_in_one_tree_and_always_has_a_correct_action(system, heads, data):
+    states, gold = start(heads, system)
+    plain = PLAIN_STATES[system].initial(len(heads))
     while len(kernels.unfinished(states)):
         verdicts = verdicts_of(states, gold)
         assert (verdicts == CORRECT).any()
@@ -83,10 +108,11 @@ def test_any_legal_sequence_ends_in_one_tree_and_always_has_a_correct_action(hea
     assert ((states.labels[0, :-1] == ROOT_LABEL) == (states.heads[0, :-1] == len(heads))).all()
 
 
+@both_systems
 @settings(max_examples=300)
 @given(trees(), st.data())
-def test_any_sequence_of_correct_actions_builds_the_gold_tree(heads, data):
-    states, gold = start(heads)
+def test_any_sequence_of_correct_actions_builds_the_gold_tree(system, heads, data):
+    states, gold = start(heads, system)
     while len(kernels.unfinished(states)):
         action = data.draw(st.sampled_from(np.flatnonzero(verdicts_of(states, gold) == CORRECT).tolist()))
         take(states, gold, *kernels.split_action(action, LABELS))
@@ -135,8 +161,9 @@ def test_a_wrong_action_is_followed_when_the_correct_one_lacks_its_lead(wrong_sc
     assert as_plain(states) == (State((), (1, 2)) if explores else State((0, 1), (2,)))
 
 
-def test_a_model_that_always_swaps_ends_in_linear_time():
-    states = kernels.initial_states(np.array([200]), SWAPS_PER_WORD)
+@both_systems
+def test_a_model_that_always_swaps_ends_in_linear_time(system):
+    states = kernels.initial_states(np.array([200]), SWAPS_PER_WORD, system)
     scores = np.zeros((1, ACTIONS), np.float32)
     scores[0, SWAP], scores[0, SHIFT] = 2, 1
     steps = 0
@@ -147,8 +174,9 @@ def test_a_model_that_always_swaps_ends_in_linear_time():
     assert is_tree(states.heads[0, :-1].tolist())
 
 
-def test_scores_that_are_not_numbers_still_give_a_tree():
-    states = kernels.initial_states(np.array([6]))
+@both_systems
+def test_scores_that_are_not_numbers_still_give_a_tree(system):
+    states = kernels.initial_states(np.array([6]), system=system)
     while len(kernels.unfinished(states)):
         follow_model(states, ONLY, np.full((1, ACTIONS), np.nan, np.float32))
     assert is_tree(states.heads[0, :-1].tolist())
@@ -159,36 +187,110 @@ def test_actions_are_numbered_as_saved_models_expect():
     assert [kernels.split_action(a, LABELS) for a in range(ACTIONS)] == [(SHIFT, -1), (SWAP, -1), *arcs]
 
 
-def rebuild_with_the_oracle(sentences):
+def test_arc_standard_parses_the_slides_hearing_as_they_do():
+    """A hearing is scheduled on the issue today."""
+    states, gold = start((1, 2, 8, 2, 1, 6, 4, 3), ARC_STANDARD)
+    assert gold.order[0, :8].tolist() == [0, 1, 5, 6, 2, 3, 4, 7]
+    taken = ""
+    while len(kernels.unfinished(states)):
+        [action] = np.flatnonzero(verdicts_of(states, gold) == CORRECT)
+        transition, label = kernels.split_action(action, LABELS)
+        take(states, gold, transition, label)
+        taken += "sWLR"[transition]
+    assert taken == "ssLsss" + "WW" + "sssWW" + "sssWW" + "LRR" + "sL" + "ssRR" + "L"
+
+
+@given(trees())
+def test_lifting_gives_a_projective_tree_and_moves_only_arcs_towards_the_root(heads):
+    before = [(head + 1) % (len(heads) + 1) for head in heads]
+    after = lifted(before)
+    rooted = [(head - 1) % (len(heads) + 1) for head in after]
+    assert is_tree(rooted) and is_projective(rooted) and not non_projective(after).any()
+    assert (after == before) == is_projective(heads)
+    for old, new in zip(before, after, strict=True):
+        while old != new:
+            assert old != 0
+            old = before[old - 1]
+
+
+@both_systems
+@given(trees(), st.data())
+def test_a_window_holds_the_outermost_children_and_grandchildren(system, heads, data):
+    states, gold = start(heads, system)
+    plain, empty = PLAIN_STATES[system].initial(len(heads)), len(heads) + 1
+    while len(kernels.unfinished(states)):
+
+        def children(parent, left):
+            own = [w for w in range(len(heads)) if states.heads[0, w] == parent and (w < parent) == left]
+            return [*sorted(own, reverse=not left), empty, empty]
+
+        stack, buffer = [*plain.stack[::-1], empty, empty], [*plain.buffer, empty]
+        expected = [*stack[:1], *buffer[:2]]
+        for parent, left in itertools.product([*stack[:2], buffer[0]], [True, False]):
+            expected += [*children(parent, left)[:2], children(children(parent, left)[0], left)[0]]
+        assert read_window(states, ONLY, Slots(1, 2, 2, 1, 2, 1))[0].tolist() == expected
+        transition = data.draw(st.sampled_from(plain.legal()))
+        take(states, gold, transition)
+        plain = plain.after(transition)[0]
+
+
+@both_systems
+@given(trees(), st.integers(0, 1000))
+def test_an_error_state_is_one_wrong_step_off_the_gold_path(system, heads, seed):
+    states, gold = start(heads, system)
+    size, draws = len(heads) + 1, np.random.default_rng(seed).random((1, 50, 2))
+    _, windows, _, verdicts = walk(states, copied(states), gold, Slots(size, size), False, ACTIONS + 1, draws)
+    assert tuple(states.heads[0, :-1]) == heads
+    errors = choices = 0
+    for [window], [verdict] in zip(windows, verdicts, strict=True):
+        stack, buffer = (
+            tuple(w for w in part.tolist() if w < size) for part in (window[:size], window[size:])
+        )
+        state = PLAIN_STATES[system](stack[::-1], buffer)
+        if verdict[-1] != CORRECT:
+            right = {kernels.split_action(action, LABELS)[0] for action in np.flatnonzero(verdict == CORRECT)}
+            astray = [state.after(transition)[0] for transition in set(state.legal()) - right]
+            choices += bool(astray)
+        else:
+            assert state in astray and (verdict == CORRECT).sum() == 1
+            errors += 1
+    assert errors == choices
+
+
+def rebuild_with_the_oracle(sentences, encoded, deprels, system, swap):
     """Within the budget of swaps that parsing has. Returns how many sentences needed one."""
-    corpus = Corpus.build(sentences, [])
-    encoded, deprels = corpus.train, corpus.lexicon.deprels
-    rng, swapped = np.random.default_rng(0), 0
+    rng, swapped, budget = np.random.default_rng(0), 0, SWAPS_PER_WORD * swap
     noise = rng.normal(size=(6000, kernels.action_count(len(deprels))))
     for batch in batch_by_length(encoded.lengths, 5000):
         rows = encoded.padded_rows(batch)
-        states = kernels.initial_states(encoded.lengths[batch], SWAPS_PER_WORD)
-        gold = Gold(
-            encoded.heads[rows], encoded.labels[rows], encoded.order[rows], np.ones(rows.shape, np.bool_)
-        )
+        states = kernels.initial_states(encoded.lengths[batch], budget, system)
+        gold = encoded.gold(rows, swap)
         while count := len(kernels.unfinished(states)):
             teach(states, gold, noise[rng.integers(1000) :][:count], lead=-np.inf)
-        swapped += (states.swaps_left < states.lengths * SWAPS_PER_WORD).sum()
+        swapped += (states.swaps_left < states.lengths * budget).sum()
         for row, tree in enumerate(sentences[index] for index in batch):
-            assert ((states.heads[row, : len(tree)] + 1) % (len(tree) + 1)).tolist() == tree.heads, (
-                tree.place()
-            )
+            built = ((states.heads[row, : len(tree)] + 1) % (len(tree) + 1)).tolist()
+            assert built == tree.heads or (not swap and built == lifted(tree.heads)), tree.place()
             assert [deprels[label] for label in states.labels[row, : len(tree)]] == tree.deprels, tree.place()
     return swapped
 
 
-def test_the_oracle_rebuilds_the_demo_treebank_and_swaps_only_in_non_projective_trees():
+def swaps_in_every_system(sentences):
+    corpus = Corpus.build(sentences, [])
+    return [
+        rebuild_with_the_oracle(sentences, corpus.train, corpus.lexicon.deprels, system, swap)
+        for swap in (True, False)
+        for system in SYSTEMS.values()
+    ]
+
+
+def test_the_oracles_rebuild_the_demo_treebank_and_swap_only_in_non_projective_trees():
     sentences = Treebank("demo").read("train")
     crossing = sum(not is_projective([(h - 1) % (len(s) + 1) for h in s.heads]) for s in sentences)
-    assert rebuild_with_the_oracle(sentences) == crossing > 20
+    assert swaps_in_every_system(sentences) == [crossing, crossing, 0, 0] and crossing > 20
 
 
-def test_the_oracle_rebuilds_every_tree_of_every_real_treebank(treebanks):
+def test_the_oracles_rebuild_every_tree_of_every_real_treebank_with_swap_or_lifted(treebanks):
     files = sorted(treebanks.rglob("*.conllu"))
-    assert files
-    assert sum(rebuild_with_the_oracle(read_trees(path)) for path in files) > 0
+    hybrid, standard, *_ = np.sum([swaps_in_every_system(read_trees(path)) for path in files], axis=0)
+    assert hybrid == standard > 0

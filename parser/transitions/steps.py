@@ -1,30 +1,13 @@
-"""One lockstep move of a batch: read the `active` states, choose their actions, apply them."""
+"""One lockstep move of a batch: choose the `active` states' actions, and apply them."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from parser.transitions.arc_hybrid import (
-    BUFFER,
-    LEAF,
-    NOTHING,
-    STACK,
-    STRUCTURES,
-    SWAP,
-    TRANSITIONS,
-    States,
-    apply,
-    label_count,
-    legal_actions,
-    peek,
-    split_action,
-)
 from parser.transitions.oracle import CORRECT, WRONG, Gold, cost_of, judge
-
-ABSENT = 0  # the place of a token in a structure that does not hold it
-SENTENCE = STRUCTURES  # attention reads it like the structures of a state, but it never changes
-STRUCTURE_NAMES = ["stack", "buffer", "finished", "sentence"]
+from parser.transitions.states import LEAF, NOTHING, SWAP, TRANSITIONS, States, label_count, split_action
+from parser.transitions.systems import apply, legal_actions
 
 
 class Teacher(NamedTuple):
@@ -32,31 +15,6 @@ class Teacher(NamedTuple):
 
     gold: Gold
     needed_lead: np.ndarray  # [B, steps], used in a cycle: what the best correct action must lead by
-
-
-@njit(cache=True)
-def read_window(states: States, active: np.ndarray, stack: int, buffer: int) -> np.ndarray:
-    """[active, stack + buffer]: s0, s1, ..., b0, b1, ... as b * N + word. An empty slot is B * N."""
-    count, width = states.heads.shape
-    window = np.empty((len(active), stack + buffer), np.int64)
-    for row, b in enumerate(active):
-        for slot in range(stack + buffer):
-            word = peek(states, b, STACK, slot) if slot < stack else peek(states, b, BUFFER, slot - stack)
-            window[row, slot] = count * width if word == NOTHING else b * width + word
-    return window
-
-
-@njit(cache=True)
-def read_places(states: States, active: np.ndarray) -> np.ndarray:
-    """[active, structures, N]: each token's place, from 1 at the top, the front or the latest finished."""
-    places = np.full((len(active), SENTENCE + 1, states.heads.shape[1]), ABSENT, np.int16)
-    for row, b in enumerate(active):
-        for structure in range(STRUCTURES):
-            for depth in range(states.sizes[b, structure]):
-                places[row, structure, peek(states, b, structure, depth)] = depth + 1
-        for word in range(states.lengths[b] + 1):
-            places[row, SENTENCE, word] = word + 1
-    return places
 
 
 @njit(cache=True)

@@ -1,9 +1,9 @@
-"""Arc-hybrid on tuples, slow and plain, to check the kernels against."""
+"""Both transition systems on tuples, slow and plain, to check the kernels against."""
 
 from functools import cache
 from typing import NamedTuple
 
-from parser.transitions.arc_hybrid import LEFT_ARC, RIGHT_ARC, SHIFT, SWAP
+from parser.transitions.states import ARC_HYBRID, ARC_STANDARD, LEFT_ARC, RIGHT_ARC, SHIFT, SWAP
 
 
 class State(NamedTuple):
@@ -33,6 +33,33 @@ class State(NamedTuple):
         if transition == SWAP:
             return State(stack[:-1], (buffer[0], stack[-1], *buffer[1:])), None
         return State(stack[:-1], buffer), (buffer[0] if transition == LEFT_ARC else stack[-2], stack[-1])
+
+
+class StandardState(State):
+    def legal(self):
+        at_root, pair = len(self.buffer) == 1, len(self.stack) > 1
+        rules = {
+            SHIFT: not at_root,
+            SWAP: pair and self.stack[-2] < self.stack[-1],
+            LEFT_ARC: pair or (self.stack and at_root),
+            RIGHT_ARC: pair,
+        }
+        return [transition for transition, allowed in rules.items() if allowed]
+
+    def after(self, transition):
+        stack, buffer = self
+        if transition == SHIFT:
+            return StandardState((*stack, buffer[0]), buffer[1:]), None
+        if len(stack) == 1:
+            return StandardState((), buffer), (buffer[0], stack[0])
+        *rest, second, top = stack
+        if transition == SWAP:
+            return StandardState((*rest, top), (second, *buffer)), None
+        head, word = (top, second) if transition == LEFT_ARC else (second, top)
+        return StandardState((*rest, head), buffer), (head, word)
+
+
+PLAIN_STATES = {ARC_HYBRID: State, ARC_STANDARD: StandardState}
 
 
 @cache

@@ -1,0 +1,89 @@
+"""Arc-hybrid's oracle: static for SWAP, dynamic for the other transitions.
+
+A transition's cost is the number of gold arcs that it puts out of reach.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from parser.transitions.arc_hybrid import arc_head
+from parser.transitions.states import BUFFER, LEAF, SHIFT, STACK, SWAP, States, peek
+from parser.transitions.systems import legal_actions
+
+NEVER = np.iinfo(np.int32).max  # the cost of a wrong SWAP, or of skipping a needed one
+
+
+class Gold(NamedTuple):
+    """The gold trees of a batch, each [B, N]."""
+
+    heads: np.ndarray
+    labels: np.ndarray
+    order: np.ndarray  # each token's place in the projective order
+    reachable: np.ndarray  # whether the word's gold arc can still be made
+
+
+@njit(**LEAF)
+def _needs_swap(states: States, gold: Gold, b: int) -> bool:
+    first, end = legal_actions(states, b, SWAP, 0)
+    return (
+        first < end and gold.order[b, peek(states, b, STACK, 0)] > gold.order[b, peek(states, b, BUFFER, 0)]
+    )
+
+
+@njit(**LEAF)
+def _will_be_swapped(states: States, gold: Gold, b: int) -> bool:
+    """Whether a later buffer word must overtake b0, which then returns to the buffer."""
+    front = peek(states, b, BUFFER, 0)
+    for word in states.items[b, BUFFER, : states.sizes[b, BUFFER]]:
+        if word > front and gold.order[b, word] < gold.order[b, front]:
+            return True
+    return False
+
+
+@njit(**LEAF)
+def _lose(gold: Gold, b: int, word: int, taken: bool) -> int:
+    """Count the word's gold arc if it was still in reach; if the transition is `taken`, it no longer is."""
+    lost = int(gold.reachable[b, word])
+    if taken:
+        gold.reachable[b, word] = False
+    return lost
+
+
+@njit(**LEAF)
+def _shift_cost(states: States, gold: Gold, b: int, taken: bool) -> int:
+    """b0 loses its dependents on the stack, and a head below s0. If it will come back, it loses nothing."""
+    if _will_be_swapped(states, gold, b):
+        return 0
+    front, cost = peek(states, b, BUFFER, 0), 0
+    for depth in range(states.sizes[b, STACK]):
+        word = peek(states, b, STACK, depth)
+        if gold.heads[b, word] == front:
+            cost += _lose(gold, b, word, taken)
+        if gold.heads[b, front] == word and depth > 0:
+            cost += _lose(gold, b, front, taken)
+    return cost
+
+
+@njit(**LEAF)
+def _arc_cost(states: States, gold: Gold, b: int, head: int, taken: bool) -> int:
+    """s0 loses its remaining dependents, and its gold head unless that is `head`."""
+    top, cost = peek(states, b, STACK, 0), 0
+    for word in range(states.lengths[b]):
+        if gold.heads[b, word] == top:
+            cost += _lose(gold, b, word, taken)
+    own = _lose(gold, b, top, taken)
+    return cost if gold.heads[b, top] == head else cost + own
+
+
+@njit(**LEAF)
+def dynamic_cost(states: States, gold: Gold, b: int, transition: int, taken: bool) -> int:
+    """The cost of a transition. With `taken`, just before it is applied, its losses are recorded."""
+    if (transition == SWAP) != _needs_swap(states, gold, b):
+        return NEVER
+    if transition == SWAP:
+        return 0
+    if transition == SHIFT:
+        return _shift_cost(states, gold, b, taken)
+    return _arc_cost(states, gold, b, arc_head(states, b, transition), taken)
