@@ -45,7 +45,8 @@ def confirm(
 
     with trials_progress(progress) as on_change:
         found = confirm_sweep(ledger, top, seeds, resources, on_change)
-    return {"sweep": str(ledger.folder), **found.model_dump(mode="json")}
+    tags = ledger.definition.space.tag_kinds(ledger.definition.base)
+    return {"sweep": str(ledger.folder), "tags": tags, **found.model_dump(mode="json")}
 
 
 def report(sweep: Location, *, out: Location = "report.html", tables: Location | None = None) -> str:

@@ -54,7 +54,7 @@ def explain(
     require_at_least(1, sentences=sentences)
     from parser.devices import choose_device, cpu_threads
     from parser.model_folder import load_model
-    from parser.tracing import trace
+    from parser.tracing import beginnings, trace
     from reports.steps import is_page, steps_page
 
     page = path(out)
@@ -73,6 +73,7 @@ def explain(
                 f"and a page shows at most {MAX_EXPLAINED_WORDS}."
             )
     with cpu_threads(1):
-        traced = trace(load_model(path(model), choose_device(device)), [s.forms for s in chosen[:sentences]])
+        loaded = load_model(path(model), choose_device(device))
+        traced = trace(loaded, *beginnings(loaded, chosen[:sentences], MAX_EXPLAINED_WORDS))
     write_atomically(page, steps_page(traced, f"{path(model).resolve().name} on {path(source).name}"))
     return str(page)

@@ -18,8 +18,9 @@ from arcsweep._arguments import (
     treebank_of,
 )
 from parser.config.files import changed, load_config, settle_vectors
+from parser.config.schema import MAX_BEAM
 from parser.data.sentences import format_sentences, read_sentences, read_trees
-from parser.data.token_lists import as_token_list, words_of
+from parser.data.token_lists import as_token_list, tags_of, words_of
 from parser.errors import InputError
 from parser.storage import require_unused
 
@@ -68,10 +69,12 @@ def train(
         corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors)
         history = train_into(folder, resolved, corpus, seed or 0, chosen, resume, [watcher])
     best = best_epoch(history)
+    tagged = best.tag_accuracy
     return {
         "model": str(folder),
+        "tags": resolved.tags,
         "best_epoch": best.epoch,
-        "dev": {"uas": best.uas, "las": best.las},
+        "dev": {"uas": best.uas, "las": best.las} | ({} if tagged is None else {"tag_accuracy": tagged}),
         "epochs": [epoch.model_dump() for epoch in history],
     }
 
@@ -79,24 +82,35 @@ def train(
 class Parser:
     """A saved model, ready to parse. Get one from `load`."""
 
-    def __init__(self, model: Location, *, device: str = "auto", threads: int = 1) -> None:
+    def __init__(
+        self, model: Location, *, device: str = "auto", threads: int = 1, beam: int | None = None
+    ) -> None:
         from parser.devices import choose_device
         from parser.model_folder import load_model
 
-        require_at_least(1, threads=threads)
+        require_at_least(1, threads=threads, beam=beam)
+        if beam is not None and beam > MAX_BEAM:
+            raise InputError(f"--beam is {beam}, but must be at most {MAX_BEAM}.")
         self._model, self._threads = load_model(path(model), choose_device(device)), threads
+        self._model.beam = beam or self._model.beam
 
     def parse(self, sentences: Iterable[TokenList | Sequence[str]]) -> list[TokenList]:
-        """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set."""
+        """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set.
+
+        A model with a tagger also sets `upos`, and a model of gold tags needs it.
+        """
         from parser.devices import cpu_threads
 
         parsed = [as_token_list(sentence) for sentence in sentences]
         words = [words_of(tokens) for tokens in parsed]
+        tags = [tags_of(sentence) for sentence in words] if self._model.config.tags == "gold" else None
         with cpu_threads(self._threads):
-            trees = self._model.predict([[word["form"] for word in sentence] for sentence in words])
+            trees = self._model.predict([[word["form"] for word in sentence] for sentence in words], tags)
         for sentence, tree in zip(words, trees, strict=True):
-            for word, head, deprel in zip(sentence, *tree, strict=True):
-                word.update(head=head, deprel=deprel)
+            for index, word in enumerate(sentence):
+                word.update(head=tree.heads[index], deprel=tree.deprels[index])
+                if tree.tags:
+                    word["upos"] = tree.tags[index]
         return parsed
 
     def _stream(self, source: BinaryIO, out: BinaryIO) -> None:
@@ -110,24 +124,35 @@ class Parser:
         out.flush()
 
 
-def load(model: Location, *, device: str = "auto", threads: int = 1) -> Parser:
-    """Open a model folder."""
-    return Parser(model, device=device, threads=threads)
+def load(model: Location, *, device: str = "auto", threads: int = 1, beam: int | None = None) -> Parser:
+    """Open a model folder. `beam` replaces the width in its config."""
+    return Parser(model, device=device, threads=threads, beam=beam)
 
 
 def parse(
-    model: Location, source: Location | BinaryIO, out: BinaryIO, *, device: str = "auto", threads: int = 1
+    model: Location,
+    source: Location | BinaryIO,
+    out: BinaryIO,
+    *,
+    device: str = "auto",
+    threads: int = 1,
+    beam: int | None = None,
 ) -> None:
     """Stream CoNLL-U from a file or a binary stream to the binary stream `out`, with predicted trees."""
     with path(source).open("rb") if isinstance(source, str | PathLike) else nullcontext(source) as stream:
-        load(model, device=device, threads=threads)._stream(stream, out)
+        load(model, device=device, threads=threads, beam=beam)._stream(stream, out)
 
 
 def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
     """Score a CoNLL-U file against another, and return what `arcsweep eval --json` prints."""
     from parser import evaluation
 
-    return asdict(evaluation.evaluate(read_trees(path(gold)), read_trees(path(predicted))))
+    both = read_trees(path(gold)), read_trees(path(predicted))
+    return {
+        **asdict(evaluation.evaluate(*both)),
+        "tag_accuracy": evaluation.tag_accuracy(*both),
+        "non_projective": evaluation.non_projective_scores(*both),
+    }
 
 
 def compare(gold: Location, a: Location, b: Location) -> dict[str, Any]:

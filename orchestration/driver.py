@@ -9,9 +9,11 @@ from pathlib import Path
 from orchestration.ledger import State, Trial
 from orchestration.worker import Delivery
 from parser.storage import write_atomically
+from parser.tagging.jackknife import tagger_key
 from parser.training.history import is_finished
 
 MAX_LOST_WORKERS = 3  # in a row, within one epoch; by then the trial itself is the likely cause
+KEPT_TAGGERS = 8  # the most recently used
 
 OnChange = Callable[[Trial, int], None]  # gets a trial that has changed, and the number of trials in all
 
@@ -21,7 +23,8 @@ log = logging.getLogger("arcsweep")
 class Driver(ABC):
     """The only writer of its folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self.taggers = folder / "taggers"
         self.waiting: list[Trial] = []  # begun, and without a worker
         self.lost_workers: Counter[int] = Counter()
 
@@ -45,6 +48,8 @@ class Driver(ABC):
         if delivery.failure is not None:
             return self.end(trial, "failed", delivery.failure)
         del self.lost_workers[trial.number]
+        if delivery.tagger is not None:
+            self._keep_tagger(trial, delivery.tagger)
         if delivery.checkpoint is not None:
             write_atomically(self.checkpoint(trial), delivery.checkpoint)
         finished = is_finished(delivery.history, trial.config)
@@ -60,6 +65,25 @@ class Driver(ABC):
             self.end(trial, "pruned")
         else:
             self.record(trial)
+
+    def stored_for(self, trial: Trial) -> tuple[bytes | None, bytes | None]:
+        """Its checkpoint, and the tagger that an earlier trial trained with the same options."""
+        checkpoint, tagger = self.checkpoint(trial), self._tagger(trial)
+        if shares := trial.config.tags == "predicted" and tagger.exists():
+            tagger.touch()
+        return (
+            checkpoint.read_bytes() if checkpoint.exists() else None,
+            tagger.read_bytes() if shares else None,
+        )
+
+    def _tagger(self, trial: Trial) -> Path:
+        return self.taggers / f"{tagger_key(trial.config)}.safetensors"
+
+    def _keep_tagger(self, trial: Trial, tagger: bytes) -> None:
+        write_atomically(self._tagger(trial), tagger)
+        by_use = sorted(self.taggers.glob("*.safetensors"), key=lambda path: path.stat().st_mtime)
+        for path in by_use[:-KEPT_TAGGERS]:
+            path.unlink()
 
     def set_aside(self, trial: Trial) -> None:
         self.waiting.append(trial)

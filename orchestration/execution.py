@@ -55,8 +55,6 @@ def run_on_ray(driver: Driver, corpus: Corpus, resources: Resources, deadline: f
 def run_here(driver: Driver, corpus: Corpus, device: torch.device) -> None:
     """One trial after another, without Ray."""
     while driver.has_work and (trial := driver.next_trial()):
-        checkpoint = driver.checkpoint(trial)
-        stored = checkpoint.read_bytes() if checkpoint.exists() else None
-        worker = Worker(trial.config, trial.seed, corpus, device, stored)
+        worker = Worker(trial.config, trial.seed, corpus, device, *driver.stored_for(trial))
         while trial.state == "running":
             driver.receive(trial, worker.next_delivery(len(trial.history)))

@@ -21,11 +21,11 @@ from orchestration.scored_configs import count_use
 from orchestration.tracking import run_params, run_tags, versions
 from orchestration.worker import Delivery
 from parser.config.schema import Config
-from parser.data.corpus import Corpus
+from parser.data.corpus import Corpus, require_tags
 from parser.data.sentences import Sentence, format_sentences
 from parser.data.treebank import Treebank, checksum
 from parser.errors import InputError, RunError
-from parser.evaluation import evaluate
+from parser.evaluation import evaluate, tag_accuracy
 from parser.model import untrained_model
 from parser.model_folder import WEIGHTS, load_model, save_description
 from parser.storage import locked, read_versioned, require_unused, write_atomically, write_json
@@ -57,11 +57,14 @@ class Final(Driver):
         device: torch.device,
         on_change: OnChange,
     ) -> None:
-        super().__init__()
+        super().__init__(out)
         self.out, self.stored, self.test, self.tags = out, stored, test, tags
         self.workspace, self.device, self.on_change = workspace, device, on_change
         self.config = Config.model_validate(stored["config"])
-        self.publisher = Publisher(Experiment(workspace, FINAL, FINAL))
+        name = (
+            f"{FINAL} (gold tags)" if self.config.tags == "gold" else FINAL
+        )  # MLflow would rank them together
+        self.publisher = Publisher(Experiment(workspace, name, name))
         self.trials = [
             Trial(number=seed, role="final", params={}, config=self.config, seed=seed, versions=versions())
             for seed in seeds
@@ -140,8 +143,10 @@ class Final(Driver):
         predictions = list(load_model(self.model(trial), self.device).parse(self.test))
         write_atomically(self.model(trial).with_name("test.conllu"), format_sentences(predictions))
         scores = evaluate(self.test, predictions)
+        tagged = tag_accuracy(self.test, predictions) if self.config.tags == "predicted" else None
+        tagging = {} if tagged is None else {"tag_accuracy": tagged}
         return {
-            "test": {"las": scores.las, "uas": scores.uas, "clas": scores.clas},
+            "test": {"las": scores.las, "uas": scores.uas, "clas": scores.clas, **tagging},
             "history": [epoch.model_dump() for epoch in trial.history],
         }
 
@@ -181,6 +186,8 @@ def run_final(
         require_unused(out, IN_THE_WAY)
     test = treebank.read("test")  # first, so that a fault in it costs no training
     corpus = Corpus.read(treebank, vectors, config.keep_vectors)
+    corpus.require_tags(config.tags)
+    require_tags(config.tags, None, test)
     checksums = {**corpus.checksums, "test": checksum(test)}
     tags = run_tags(treebank.name, checksums, versions())
     with locked(out):
@@ -200,7 +207,7 @@ def run_final(
             final.catch_up()
         runs, scored = [final.result_of(trial) for trial in final.trials], final.count()
     spreads = {score: _spread([run[score] for run in runs]) for score in ("las", "uas", "clas")}
-    return {**spreads, "configs_scored": scored, "runs": runs}
+    return {**spreads, "tags": config.tags, "configs_scored": scored, "runs": runs}
 
 
 def _needs_ray(seeds: int, resources: Resources, device: torch.device) -> bool:

@@ -9,6 +9,7 @@ trials/N/dev.conllu         dev predictions of the best epoch
 trials/N/artifacts/         what MLflow shows
 trials/N/weights.safetensors      of the best epoch, for the base and the best few
 trials/N/checkpoint.safetensors   while the trial is unfinished
+taggers/                    those that trials share, by their options
 confirmations/N/            like trials/N, for `confirm`'s runs; also holdout.conllu
 
 Format 2 only adds to format 1, so the defaults below are the whole migration.

@@ -22,7 +22,7 @@ class LedgerDriver(Driver):
     """Its user holds the sweep's lock."""
 
     def __init__(self, ledger: Ledger, role: str, on_change: OnChange) -> None:
-        super().__init__()
+        super().__init__(ledger.folder)
         self.ledger, self.role, self.on_change = ledger, role, on_change
         self.trials = ledger.read_trials(role)
         for number, trial in enumerate(self.trials):

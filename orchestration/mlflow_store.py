@@ -178,7 +178,9 @@ def impatient() -> Iterator[None]:
 def newest_sweep(workspace: Path) -> str:
     """The id of the newest experiment in the workspace's store. That of `final` comes second."""
     known = open_database(workspace).search_experiments(max_results=50_000)
-    known.sort(key=lambda each: (ID in each.tags, each.tags.get(ID) != FINAL, each.creation_time))
+    known.sort(
+        key=lambda each: (ID in each.tags, not each.tags.get(ID, "").startswith(FINAL), each.creation_time)
+    )
     return known[-1].experiment_id if known else "0"
 
 
@@ -188,6 +190,7 @@ def _last_epoch(history: Sequence[Epoch]) -> dict[str, float]:
         "loss": epoch.loss,
         "dev_las": epoch.las,
         "dev_uas": epoch.uas,
+        **({} if epoch.tag_accuracy is None else {"dev_tag_accuracy": epoch.tag_accuracy}),
         "best_las": max(earlier.las for earlier in history),
         "train_words_per_second": epoch.train_words / epoch.train_seconds,
         "parse_words_per_second": epoch.dev_words / epoch.dev_seconds,

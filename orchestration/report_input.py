@@ -13,7 +13,7 @@ from parser.evaluation import right_words
 from parser.storage import is_locked
 from reports.errors import words_of
 from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
-from reports.text import counted
+from reports.text import counted, tags_text
 
 log = logging.getLogger("arcsweep")
 
@@ -24,7 +24,7 @@ def sweep_table(ledger: Ledger, trials: list[Trial]) -> SweepTable:
     _count_parameters(ledger, [t for t in trials if t.state == "complete" and t.parameters is None])
     return SweepTable(
         name=ledger.folder.resolve().name,
-        treebank=definition.treebank,
+        treebank=f"{definition.treebank} ({tags_text(definition.space.tag_kinds(definition.base))})",
         strategy=definition.space.strategy,
         total=definition.trials,
         active=is_locked(ledger.folder),

@@ -35,6 +35,7 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
                 "state": trial.state,
                 "params": trial.params,
                 "seed": trial.seed,
+                "tags": trial.config.tags,
                 "best_las": trial.best_las,
                 "epochs": len(trial.history),
                 "hosts": trial.hosts,

@@ -26,6 +26,7 @@ class Assignment:
     corpus: ray.ObjectRef
     plugins: bytes
     checkpoint: ray.ObjectRef | None
+    tagger: ray.ObjectRef | None
     recorded_epochs: int
 
 
@@ -59,6 +60,6 @@ class ParserTrainable(tune.Trainable):
         job = self.assignment
         unpack_plugins(job.plugins)
         torch.set_num_threads(job.threads)
-        checkpoint = None if job.checkpoint is None else ray.get(job.checkpoint)
+        checkpoint, tagger = (None if ref is None else ray.get(ref) for ref in (job.checkpoint, job.tagger))
         device = choose_device("auto" if job.on_gpu else "cpu")
-        return Worker(job.config, job.seed, self.corpus, device, checkpoint)
+        return Worker(job.config, job.seed, self.corpus, device, checkpoint, tagger)

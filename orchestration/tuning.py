@@ -44,6 +44,7 @@ class Round:
         self.driver, self.capacity, self.deadline = driver, capacity, deadline
         self.corpus, self.plugins, self.gpus = corpus, plugins, capacity.gpus_per_trial
         self.trials: dict[str, Trial] = {}  # by attempt
+        self.taggers: dict[int, ray.ObjectRef] = {}
         self.started: set[str] = set()
         self.closing = self.out_of_time = self.warned = False
         self.looked_at = time.monotonic()
@@ -104,7 +105,9 @@ class Round:
         if (trial := self.driver.next_trial()) is None:
             return None
         self.trials[attempt] = trial
-        checkpoint = self.driver.checkpoint(trial)
+        checkpoint, tagger = self.driver.stored_for(trial)
+        if tagger is not None and (key := hash(tagger)) not in self.taggers:
+            self.taggers[key] = ray.put(tagger)
         return Assignment(
             config=trial.config,
             seed=trial.seed,
@@ -112,7 +115,8 @@ class Round:
             on_gpu=self.gpus > 0,
             corpus=self.corpus,
             plugins=self.plugins,
-            checkpoint=ray.put(checkpoint.read_bytes()) if checkpoint.exists() else None,
+            checkpoint=None if checkpoint is None else ray.put(checkpoint),
+            tagger=None if tagger is None else self.taggers[key],
             recorded_epochs=len(trial.history),
         )
 

@@ -1,6 +1,7 @@
 """Training one trial an epoch at a time, on whatever machine. It touches no stored file."""
 
 import socket
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,8 @@ from safetensors import SafetensorError
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.data.sentences import Sentence, format_sentences
-from parser.tracing import sample_sentences, trace
+from parser.tagging.jackknife import trained_tagger
+from parser.tracing import sample_trace
 from parser.training.checkpoint import make_checkpoint, restore
 from parser.training.history import Epoch
 from parser.training.trainer import Trainer
@@ -24,6 +26,7 @@ class Delivery:
     checkpoint: bytes | None = None  # None if the driver has it already
     predictions: str | None = None  # these two come with each new best epoch
     attention: dict[str, Any] | None = None
+    tagger: bytes | None = None  # if the worker had to train one
     parameters: int | None = None
     on_gpu: bool = False
     host: str = field(default_factory=socket.gethostname)
@@ -32,7 +35,13 @@ class Delivery:
 
 class Worker:
     def __init__(
-        self, config: Config, seed: int, corpus: Corpus, device: torch.device, checkpoint: bytes | None
+        self,
+        config: Config,
+        seed: int,
+        corpus: Corpus,
+        device: torch.device,
+        checkpoint: bytes | None,
+        tagger: bytes | None,
     ) -> None:
         self.trainer = Trainer(config, corpus, seed, device)
         if checkpoint is not None:
@@ -40,6 +49,17 @@ class Worker:
                 restore(self.trainer, checkpoint)
             except (SafetensorError, KeyError):  # damaged: the same seed leads to the same place again
                 self.trainer = Trainer(config, corpus, seed, device)
+        self.new_tagger: bytes | None = None
+        if config.tags == "predicted" and self.trainer.train_tags is None:
+            self._find_tagger(tagger)
+
+    def _find_tagger(self, shared: bytes | None) -> None:
+        trainer = self.trainer
+        if shared is not None:
+            with suppress(SafetensorError, KeyError):
+                return trainer.use_tagger(shared)
+        self.new_tagger = trained_tagger(trainer.config, trainer.corpus, trainer.device)
+        trainer.use_tagger(self.new_tagger)
 
     def next_delivery(self, recorded_epochs: int) -> Delivery:
         """The next epoch. If the driver died between a checkpoint and its record, that epoch again."""
@@ -52,12 +72,14 @@ class Worker:
     def _delivery(self, predictions: list[Sentence], checkpoint: bytes | None) -> Delivery:
         trainer = self.trainer
         attends = trainer.at_best and trainer.network.state.attends
+        tagger, self.new_tagger = self.new_tagger, None
         return Delivery(
+            tagger=tagger,
             history=list(trainer.history),
             checkpoint=checkpoint,
             predictions=format_sentences(predictions) if trainer.at_best else None,
-            attention=trace(trainer.model, sample_sentences(trainer.corpus.dev)) if attends else None,
-            parameters=sum(parameter.numel() for parameter in trainer.parameters),
+            attention=sample_trace(trainer.model, trainer.corpus.dev) if attends else None,
+            parameters=sum(parameter.numel() for parameter in trainer.network.parameters()),
             on_gpu=trainer.device.type == "cuda",
         )
 

@@ -8,7 +8,8 @@ from parser.data.sentences import Sentence
 from parser.model import Model
 from parser.network.views import View
 from parser.rollout import plain
-from parser.transitions.steps import ABSENT, STRUCTURE_NAMES
+from parser.tracing import beginnings
+from parser.transitions.windows import ABSENT, STRUCTURE_NAMES
 
 SENTENCES, MAX_WORDS = 32, 40
 
@@ -21,11 +22,10 @@ def attention_measures(model: Model, dev: Sequence[Sentence]) -> dict[str, float
     if not model.network.state.attends:
         return {}
     sample = dev[:: max(1, len(dev) // SENTENCES)][:SENTENCES]
-    steps = list(plain.roll_out(*model.start([sentence.forms[:MAX_WORDS] for sentence in sample])))
-    places, measures = View.join([step.view for step in steps]).places, {}
-    assert places is not None
+    steps = list(plain.roll_out(*model.start(*beginnings(model, sample, MAX_WORDS))))
+    view, measures = View.join([step.view for step in steps]), {}
     for layer in steps[0].attention:
-        held = places[:, STRUCTURE_NAMES.index(layer)]
+        held = _places(view, layer, steps[0].attention[layer].shape[1])
         items = (held != ABSENT).sum(1)
         choosing = items > 1 if items.max() > 1 else items > 0
         if choosing.any():
@@ -34,3 +34,11 @@ def attention_measures(model: Model, dev: Sequence[Sentence]) -> dict[str, float
             measures[f"{layer}_entropy"] = float(torch.special.entr(weights).sum(1).mean())
             measures[f"{layer}_top_weight"] = float(weights[held[choosing] == 1].mean())
     return measures
+
+
+def _places(view: View, layer: str, size: int) -> torch.Tensor:
+    """[S, N]. In a window, a token's place is its slot."""
+    if view.places is not None:
+        return view.places[:, STRUCTURE_NAMES.index(layer)]
+    slots = (view.window < view.batch_size * size) * torch.arange(1, view.window.shape[1] + 1).to(view.window)
+    return slots.new_zeros(len(view), size).scatter_add(1, view.window % size, slots)

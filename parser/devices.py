@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from parser.errors import InputError
@@ -32,6 +33,19 @@ def cpu_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seeds: list[int], device: torch.device) -> Iterator[np.random.Generator]:
+    """Seed torch for a while, and leave the caller's own random state as it was."""
+    rng = np.random.default_rng(seeds)
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        seed = int(rng.integers(2**63))
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield rng
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from parser.data.lexicon import canonical
-from parser.data.sentences import Sentence
+from parser.data.sentences import NO_TAG, Sentence
 from parser.errors import InputError
+from parser.transitions.projectivity import non_projective
 
 CONTENT_DEPRELS = frozenset(
     "acl advcl advmod amod appos ccomp compound conj csubj dep discourse dislocated expl fixed flat "  # noqa: SIM905
@@ -37,6 +39,21 @@ def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
         content_total += (deprel in CONTENT_DEPRELS) + (guessed in CONTENT_DEPRELS)
     clas = 200 * content_right / content_total if content_total else 0.0
     return Scores(100 * attached / words, 100 * labelled / words, clas, words, len(gold))
+
+
+def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> float | None:
+    """Over the words that have a gold UPOS. None if either side has no tags."""
+    pairs = [pair for a, b in zip(gold, predicted, strict=True) for pair in zip(a.tags, b.tags, strict=True)]
+    known = [(truth, guess) for truth, guess in pairs if truth not in NO_TAG]
+    if all(guess in NO_TAG for _, guess in known):
+        return None
+    return 100 * sum(truth == guess for truth, guess in known) / len(known)
+
+
+def non_projective_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
+    """The number of non-projective gold arcs, and LAS on them if there are any."""
+    right = right_words(gold, predicted)[np.concatenate([non_projective(tree.heads) for tree in gold])]
+    return {"words": len(right), "las": 100 * float(right.mean()) if len(right) else None}
 
 
 def right_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:

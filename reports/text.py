@@ -1,7 +1,7 @@
 """Options and their values as people read them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
@@ -14,6 +14,10 @@ def changes_text(params: Mapping[str, Any], base: Mapping[str, Any]) -> str:
         f"{key}={value_text(value)}" for key, value in params.items() if (key, value) not in base.items()
     ]
     return ", ".join(changed) or "(the base config)"
+
+
+def tags_text(kinds: Iterable[str]) -> str:
+    return " or ".join("no" if kind == "none" else kind for kind in dict.fromkeys(kinds)) + " tags"
 
 
 def counted(number: int, noun: str) -> str:

@@ -77,6 +77,11 @@ def load_plan(
         "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
     }
     space = validated(Space, settings, str(name))
+    if "gold" in (kinds := space.tag_kinds(config)) and len(kinds) > 1:
+        raise InputError(
+            f"{name}: gold tags add several points, so they cannot share a leaderboard with other `tags` "
+            f"({', '.join(kinds)}, the base's included). Give them a sweep of their own: --set tags=gold."
+        )
     if not space.is_listed:
         if space.seeds > 1:
             raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")

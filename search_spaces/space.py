@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from parser.config.schema import Count, Strict, applies, holds
+from parser.config.schema import Config, Count, Strict, applies, holds
 
 
 class Parameter(Strict):
@@ -62,6 +62,11 @@ class Space(Strict):
     def is_listed(self) -> bool:
         """Whether its trials are known from the start. Such trials are never pruned."""
         return self.strategy in ("grid", "one-factor")
+
+    def tag_kinds(self, base: Config) -> list[str]:
+        """The values of `tags` that its trials can have."""
+        searched = self.parameters["tags"].choices if "tags" in self.parameters else None
+        return list(dict.fromkeys([base.tags, *(searched or [])]))
 
     def searched_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a config's values that the space draws."""

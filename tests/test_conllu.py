@@ -171,7 +171,7 @@ def test_the_python_api_takes_words_or_token_lists_and_changes_neither(cli, mode
 def test_a_damaged_or_newer_model_is_named(cli, model, tmp_path):
     shutil.copytree(model, "m")
     (tmp_path / "m" / "weights.safetensors").write_bytes(b"cut")
-    assert cli("parse", "m", CLEAN).refused("m is damaged")
+    assert cli("parse", "m", CLEAN).refused("weights.safetensors is damaged")
     (tmp_path / "m" / "model.json").write_text('{"format": 99}')
     assert cli("parse", "m", CLEAN).refused("format 99", "Upgrade")
     assert cli("parse", "nowhere", CLEAN).refused("not a model folder")

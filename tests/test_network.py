@@ -24,9 +24,11 @@ from parser.rollout.compiled_mlp import tanh
 from parser.training import trainer as training
 from parser.training.checkpoint import weights_of
 from parser.training.losses import LOSSES
-from tests.plain_arc_hybrid import is_tree
+from parser.transitions.states import SYSTEMS
+from tests.plain_transitions import is_tree
 from tests.support import NO_NOISE, tiny_config, tiny_trainer
 
+CHILDREN = {"window_parents": 2, "window_children": 2, "window_grandchildren": True}
 VARIANTS = [
     *({"state": state} for state in STATE_ENCODERS),
     *({"state": "universal" if name == "learned" else "sentence", "scoring": name} for name in SCORINGS),
@@ -37,6 +39,12 @@ VARIANTS = [
     {"state": "finished", "attention_weights": "sigmoid", "positions": "learned-concat"},
     {"state": "universal", "pre_mlp": "residual", "post_mlp": "plain"},
     {"reduction_dim": 20, "pre_mlp": "plain", "post_mlp": "residual"},
+    {"system": "arc-standard", "state": "finished"},
+    {"system": "arc-standard", "encoder": "none", "swap": False, **CHILDREN},
+    {"system": "arc-standard", "state": "window-attention", "beam": 3, "error_states": True, **CHILDREN},
+    {"system": "arc-standard", "self_attention": "add-norm", "self_attention_heads": 5, **CHILDREN},
+    {"self_attention": "concat", "beam": 2},
+    {"beam": 4, "error_states": True, "swap": False, **CHILDREN},
     {"state": "edges"},  # these two are registered by the plugin
     {"state": "stack-buffer", "scoring": "cosine"},
 ]
@@ -54,6 +62,7 @@ WORDS = st.sampled_from(["the", "cook", "mended", "with", "rope", "who", ".", "1
         ("encoder", ENCODERS),
         ("mlp_activation", ACTIVATIONS),
         ("loss", LOSSES),
+        ("system", SYSTEMS),
         ("schedule", training.SCHEDULES),
     ],
 )
@@ -97,7 +106,7 @@ def test_batching_changes_no_parse_and_an_untrained_model_gives_trees(corpus, va
     model = tiny_trainer(corpus, **variant).model
     together = model.predict(sentences)
     assert together == [model.predict([sentence])[0] for sentence in sentences]
-    for heads, deprels in together:
+    for heads, deprels, _ in together:
         assert is_tree([(head - 1) % (len(heads) + 1) for head in heads])
         assert [deprel == "root" for deprel in deprels] == [head == 0 for head in heads]
         assert set(deprels) <= set(model.lexicon.deprels)
@@ -126,7 +135,9 @@ def test_padding_and_neighbours_change_no_score(corpus, variant):
 def test_the_fastest_rollout_equals_the_plain_one(corpus, variant, monkeypatch):
     trainer = tiny_trainer(corpus, exploration_start=1, max_position=3, **variant)
     trainer.run_epoch()  # so that no bias is still zero
-    built_in = not ({"edges", "cosine"} & set(variant.values()) or "post_mlp" in variant)
+    built_in = not (
+        {"edges", "cosine"} & set(variant.values()) or {"post_mlp", "self_attention"} & set(variant)
+    )
     assert compiled.supports(trainer.model.start([["the"]])[0]) == built_in
     assert_rollouts_agree(trainer, corpus, monkeypatch)
 

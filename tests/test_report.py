@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parser.data.treebank import Treebank
-from reports.errors import findings, non_projective, slices_of, words_of
+from parser.transitions.projectivity import non_projective
+from reports.errors import findings, slices_of, words_of
 from reports.records import Contender, Matchup, Row, Setting, SweepTable
 from reports.report import Report
 from reports.score_tables import ablation_tables

@@ -132,9 +132,19 @@ def test_200_draws_from_full_each_build_and_take_a_training_step(corpus):
     assert seen == {(key, str(value)) for key, p in plan.space.parameters.items() for value in p.choices}
 
 
+def test_draws_from_the_arc_standard_space_each_train_and_parse(corpus):
+    plan = load_plan("arc-standard", None, {}, with_vectors=False)
+    study = Study(plan.space, plan.base, 0)
+    for _ in range(12):
+        trainer = Trainer(changed(plan.base, study.draw().params), corpus, 0, torch.device("cpu"))
+        trainer.run_epoch()
+        assert trainer.history[0].loss > 0 and trainer.history[0].tag_accuracy > 90
+
+
 def test_spaces_lists_and_explains(cli):
     listed = {space["name"]: space for space in cli("spaces", "--json").json["spaces"]}
     assert set(listed) == {
+        "arc-standard",
         "attention",
         "capacity",
         "encoders",
@@ -145,7 +155,8 @@ def test_spaces_lists_and_explains(cli):
     }
     assert listed["attention"]["trials"] == 1 + 4 * (1 + 6 + 4 * 5)
     assert listed["positions"]["parameters"]["state"]["base"] == "stack-buffer"
-    assert all(set(listed[name]["parameters"]) <= set(listed["full"]["parameters"]) for name in listed)
+    thesis = listed.keys() - {"arc-standard"}
+    assert all(set(listed[name]["parameters"]) <= set(listed["full"]["parameters"]) for name in thesis)
     assert "regularization" in cli("spaces").out
     explained = cli("spaces", "quick", "--draws", 3).out
     assert "lr: 0.001 to 0.01, log scale" in explained and "Only where state is one of" in explained

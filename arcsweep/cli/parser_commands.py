@@ -56,13 +56,16 @@ def train(
 def parse(
     model: o.Model,
     file: Annotated[str, Argument(metavar="[FILE]", help="CoNLL-U; - is standard input.")] = "-",
+    beam: Annotated[
+        int | None, Option(metavar="N", help="The beam's width, in place of the model's.")
+    ] = None,
     device: o.Device = "auto",
     threads: o.Threads = 1,
     plugins: o.Plugins = None,
 ) -> None:
-    """Fill in HEAD and DEPREL, and write CoNLL-U to standard output."""
+    """Fill in HEAD, DEPREL and a tagger's UPOS, and write CoNLL-U to standard output."""
     source = sys.stdin.buffer if file == "-" else file
-    arcsweep.parse(model, source, sys.stdout.buffer, device=device, threads=threads)
+    arcsweep.parse(model, source, sys.stdout.buffer, device=device, threads=threads, beam=beam)
 
 
 def evaluate(
@@ -70,7 +73,7 @@ def evaluate(
     predicted: Annotated[str, Argument(metavar="PREDICTED", help="CoNLL-U with the same words.")],
     as_json: o.Json = False,
 ) -> None:
-    """Score predicted trees: UAS, LAS and CLAS."""
+    """Score predicted trees: UAS, LAS, CLAS and tag accuracy."""
     show(arcsweep.evaluate(gold, predicted), as_json, summaries.of_scores)
 
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from reports.text import value_text
+from reports.text import counted, tags_text, value_text
 
 
 def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
@@ -14,11 +14,21 @@ def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any
 
 def of_training(result: dict[str, Any]) -> str:
     scores = f"dev LAS {result['dev']['las']:.2f}, UAS {result['dev']['uas']:.2f}"
+    scores += f", with {tags_text([result['tags']])}"
+    if "tag_accuracy" in result["dev"]:
+        scores += f" ({result['dev']['tag_accuracy']:.2f}% right)"
     return f"Saved epoch {result['best_epoch']} to {result['model']}: {scores}"
 
 
 def of_scores(scores: dict[str, Any]) -> str:
-    return "\n".join(f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas"))
+    lines = [f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas")]
+    if (tagged := scores["tag_accuracy"]) is not None:
+        lines.append(
+            f"UPOS {tagged:6.2f}" + ("  (as in GOLD, so probably not predicted)" if tagged == 100 else "")
+        )
+    if (crossing := scores["non_projective"])["words"]:
+        lines.append(f"LAS on {counted(crossing['words'], 'non-projective arc')}: {crossing['las']:.2f}")
+    return "\n".join(lines)
 
 
 def of_sweep(status: dict[str, Any]) -> str:
@@ -36,6 +46,8 @@ def of_sweep(status: dict[str, Any]) -> str:
         lines += [f"{c['mean_las']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
     ended = sum(trial["state"] != "running" for trial in trials)
     lines += ["", f"{ended} of {status['total']} trials have ended."]
+    if trials:
+        lines.append(f"Scores are with {tags_text(trial['tags'] for trial in trials)}.")
     if status["best"] is not None:
         lines.append(_gain({config["trials"][0]: config for config in status["configs"]}, status["best"]))
     confirmation = status["confirmation"]
@@ -69,7 +81,9 @@ def of_confirmation(result: dict[str, Any]) -> str:
         )
         lines.append(f"{pair:<9}  {gap['difference']:+10.2f}  {_interval(gap):>14}  {_p(gap):>11}  {call}")
     export = f"arcsweep export {shlex.quote(result['sweep'])} --out best.yaml"
-    return "\n".join([*lines, "", result["verdict"], f"Next: {export}"])
+    return "\n".join(
+        [*lines, "", f"Scores are with {tags_text(result['tags'])}.", result["verdict"], f"Next: {export}"]
+    )
 
 
 def of_comparison(result: dict[str, Any]) -> str:
@@ -115,6 +129,7 @@ def of_final(result: dict[str, Any]) -> str:
     ]
     spread = f"± {result['las']['std']:.2f} (standard deviation of {len(runs)} seeds)"
     lines += ["", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
+    lines[-1] += f", with {tags_text([result['tags']])}"
     if (scored := result["configs_scored"]) > 1:
         advice = "Choosing among them by test score makes it optimistic: report that count."
         lines.append(f"This workspace has scored {scored} configs on this test set. {advice}")

@@ -31,6 +31,11 @@ WITH_SCORING = {"state": ["universal", "stack-buffer", "finished", "sentence", "
 WITH_ATTENTION = {"state": ["average", *WITH_SCORING["state"]]}
 WITH_PRE_MLP = {"pre_mlp": ["plain", "residual"]}
 WITH_POST_MLP = {"post_mlp": ["plain", "residual"]}
+WITH_PLAIN_WINDOW = {"state": ["window"]}
+WITH_SELF_ATTENTION = {"self_attention": ["concat", "add-norm"]}
+WITH_PARENTS = {"window_parents": list(range(1, 9))}
+WITH_TAGGER = {"tags": ["predicted"]}
+MAX_BEAM = 256
 WITH_VECTORS = {"vectors": ["frozen", "tuned"]}
 
 
@@ -57,6 +62,29 @@ class Config(Strict):
     keep_vectors: Annotated[int, Field(ge=0)] = option(
         100_000, "Keep this many first vectors, besides those of train and dev words", WITH_VECTORS
     )
+
+    tags: Literal["none", "predicted", "gold"] = option(
+        "none", "The UPOS that the parser reads: its own tagger's, or the input's", section="Tags"
+    )
+    tag_dim: Width = option(32, "Width of the parser's tag embeddings", {"tags": ["predicted", "gold"]})
+    tagger_window: Annotated[int, Field(ge=0, le=8)] = option(
+        2, "Words that it reads on each side", WITH_TAGGER
+    )
+    tagger_history: Annotated[int, Field(ge=0, le=8)] = option(2, "Earlier tags that it reads", WITH_TAGGER)
+    tagger_word_dim: Width = option(48, "Width of its word embeddings; affixes get half", WITH_TAGGER)
+    tagger_dim: Width = option(128, "Its hidden width", WITH_TAGGER)
+    tagger_dropout: Rate = option(0.25, "Dropout on its input and its hidden layer", WITH_TAGGER)
+    tagger_epochs: Count = option(6, "Its passes over the training data", WITH_TAGGER)
+    tagger_folds: Annotated[int, Field(ge=2, le=20)] = option(
+        4, "Parts of train, each tagged for the parser by a tagger trained on the others", WITH_TAGGER
+    )
+
+    system: Literal["arc-hybrid", "arc-standard"] = option(
+        "arc-hybrid", "The transition system", section="Transitions and search"
+    )
+    swap: bool = option(True, "Allow SWAP; without it, training trees are made projective by lifting")
+    beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = option(1, "Hypotheses kept while parsing; 1 is greedy")
+    error_states: bool = option(False, "Learn to recognise the states one wrong step off the gold path")
 
     encoder: Literal["bilstm", "transformer", "feed-forward", "none"] = option(
         "bilstm", "How tokens get their context", section="Encoder"
@@ -85,6 +113,18 @@ class Config(Strict):
     )
     window_stack: Annotated[int, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
     window_buffer: Annotated[int, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
+    window_parents: Annotated[int, Field(ge=0, le=8)] = option(
+        0, "Top stack words whose children are in the window; in arc-hybrid, b0's are then too", WITH_WINDOW
+    )
+    window_children: Annotated[int, Field(ge=1, le=8)] = option(
+        1, "A parent's outermost children on each side", WITH_PARENTS
+    )
+    window_grandchildren: bool = option(False, "Also the outermost child's outermost child", WITH_PARENTS)
+    self_attention: Literal["none", "concat", "add-norm"] = option(
+        "none", "Self-attention over the window, concatenated, or added and normalised", WITH_PLAIN_WINDOW
+    )
+    self_attention_heads: Annotated[int, Field(ge=1, le=64)] = option(2, "Its heads", WITH_SELF_ATTENTION)
+    self_attention_dim: Width = option(48, "Width of its features", WITH_SELF_ATTENTION)
     scoring: Annotated[str, known_name("scoring")] = option(
         "concat", "Attention scoring function", WITH_SCORING
     )
@@ -122,7 +162,9 @@ class Config(Strict):
     min_violations: Annotated[int, Field(ge=0)] = option(
         0, "Update only once this many states broke the margin", {"loss": ["margin"]}
     )
-    exploration: bool = option(True, "Follow the model's mistakes in training")
+    exploration: bool = option(
+        True, "Follow the model's mistakes in training", {"system": ["arc-hybrid"], "error_states": [False]}
+    )
     exploration_start: Count = option(2, "First epoch that explores", {"exploration": [True]})
     exploration_probability: Annotated[float, Field(ge=0, le=1)] = option(
         0.1, "Chance to follow a wrong action that is within the margin", {"exploration": [True]}
@@ -153,6 +195,9 @@ class Config(Strict):
         if self.scoring == "learned" and self.state != "universal" and self.state in WITH_SCORING["state"]:
             reason = "`scoring: learned` ignores the query, so it needs `state: universal`, not `{state}`"
             raise PydanticCustomError("conflict", reason, {"state": self.state})
+        if self.error_states and self.loss == "margin":
+            reason = "`error_states` drain probability, so they need `loss: cross-entropy`, not `margin`"
+            raise PydanticCustomError("conflict", reason)
         return self
 
     def identity(self) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from parser.data.lexicon import FEATURES, RESERVED, VECTOR, WORD, Lexicon, vector_keys
-from parser.data.sentences import Sentence
+from parser.data.sentences import NO_TAG, Sentence
 from parser.data.treebank import Treebank, checksum
 from parser.data.vectors import Vectors, read_vectors
-from parser.transitions.oracle import ANY_LABEL, projective_order
+from parser.transitions.oracle import ANY_LABEL, Gold
+from parser.transitions.projectivity import lifted, projective_order
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class EncodedTrees:
     heads: np.ndarray  # [tokens], counted from 0 within the sentence; -1 for the root itself
     labels: np.ndarray  # [tokens]
     order: np.ndarray  # [tokens], the projective order
+    lifted_heads: np.ndarray  # [tokens], of the trees made projective
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
@@ -30,14 +32,22 @@ class EncodedTrees:
         starts = np.cumsum(lengths + 1) - (lengths + 1)
         total = int(lengths.sum()) + len(trees)
         features = np.empty((total, FEATURES), np.int32)
-        heads, labels, order = (np.empty(total, np.int32) for _ in range(3))
+        heads, labels, order, lifted_heads = (np.empty(total, np.int32) for _ in range(4))
         for tree, start in zip(trees, starts, strict=True):
             span = slice(start, start + len(tree) + 1)
-            features[span] = lexicon.encode(tree.forms)
-            heads[span] = [*(head - 1 if head else len(tree) for head in tree.heads), -1]
+            features[span] = lexicon.encode(tree.forms, tree.tags)
+            heads[span] = lifted_heads[span] = _root_last(tree.heads)
             labels[span] = [*(label_of.get(deprel, ANY_LABEL) for deprel in tree.deprels), ANY_LABEL]
             order[span] = projective_order(heads[span])
-        return cls(starts, lengths, features, heads, labels, order)
+            if (np.diff(order[span]) < 0).any():
+                lifted_heads[span] = _root_last(lifted(tree.heads))
+        return cls(starts, lengths, features, heads, labels, order, lifted_heads)
+
+    def gold(self, rows: np.ndarray, swap: bool) -> Gold:
+        """For `padded_rows`. Without SWAP, the trees are the lifted ones."""
+        order = self.order[rows] if swap else (rows - rows[:, :1]).astype(np.int32)
+        heads = self.heads if swap else self.lifted_heads
+        return Gold(heads[rows], self.labels[rows], order, np.ones(rows.shape, np.bool_))
 
     def padded_rows(self, batch: np.ndarray) -> np.ndarray:
         """[sentences, longest + 1]: each token's row in the flat arrays. Padding repeats the root."""
@@ -52,6 +62,7 @@ class Corpus:
     train: EncodedTrees
     dev: list[Sentence]
     checksums: dict[str, str]
+    untagged: Sentence | None  # the first of train that lacks a tag
 
     @classmethod
     def read(cls, treebank: Treebank, vectors: Path | None, keep_vectors: int) -> "Corpus":
@@ -61,7 +72,11 @@ class Corpus:
     @classmethod
     def build(cls, train: list[Sentence], dev: list[Sentence], vectors: Vectors | None = None) -> "Corpus":
         lexicon = Lexicon.build(train, vectors.keys if vectors else ())
-        return cls(lexicon, vectors, EncodedTrees.encode(train, lexicon), dev, checksums(train, dev, vectors))
+        encoded = EncodedTrees.encode(train, lexicon)
+        return cls(lexicon, vectors, encoded, dev, checksums(train, dev, vectors), first_untagged(train))
+
+    def require_tags(self, kind: str) -> None:
+        require_tags(kind, self.untagged, self.dev)
 
     def word_counts(self) -> np.ndarray:
         """How often each row of the word table occurs in train."""
@@ -71,6 +86,22 @@ class Corpus:
         """The pretrained vectors that train words use, and so the only ones that tuning can move."""
         rows = np.unique(self.train.features[:, VECTOR])
         return rows[rows >= RESERVED]
+
+
+def first_untagged(trees: list[Sentence]) -> Sentence | None:
+    return next((tree for tree in trees if not set(NO_TAG).isdisjoint(tree.tags)), None)
+
+
+def require_tags(kind: str, untagged_train: Sentence | None, dev: list[Sentence]) -> None:
+    """A tagger needs UPOS in train, and a parser of gold tags in dev too."""
+    if kind != "none" and untagged_train:
+        untagged_train.required_tags(kind)
+    for tree in dev if kind == "gold" else []:
+        tree.required_tags(kind)
+
+
+def _root_last(heads: list[int]) -> list[int]:
+    return [*(head - 1 if head else len(heads) for head in heads), -1]
 
 
 def vectors_for(sentences: list[Sentence], path: Path | None, first: int) -> Vectors | None:

@@ -18,7 +18,8 @@ RESERVED = 3
 # Columns of a word's features
 WORD, VECTOR, SHAPE = 0, 1, 2
 PREFIXES, SUFFIXES = slice(3, 6), slice(6, 10)
-FEATURES = 10
+TAG = 10
+FEATURES = 11
 
 NUMERIC = re.compile(r"[-+]?\d+([.,:/ \u00a0-]\d+)*")
 MIN_PART_COUNT = 2  # rarer affixes and shapes train the unknown row
@@ -57,7 +58,7 @@ def _shapes(form: str) -> list[str]:
 
 
 class Lexicon:
-    """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes` and `deprels`."""
+    """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes`, `deprels` and `tags`."""
 
     def __init__(self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str] = ()) -> None:
         self.entries = entries
@@ -89,6 +90,7 @@ class Lexicon:
             "prefixes": frequent(_prefixes),
             "suffixes": frequent(_suffixes),
             "shapes": frequent(_shapes),
+            "tags": sorted({tag for sentence in train for tag in sentence.tags}),
             "deprels": ["root", *(sorted(deprels - {"root"}) or ["dep"])],
         }
         return cls(entries, keys_with_vectors)
@@ -97,9 +99,12 @@ class Lexicon:
         """The height of a table of embeddings."""
         return RESERVED + len(self.entries[table])
 
-    def encode(self, forms: Iterable[str]) -> np.ndarray:
+    def encode(self, forms: Iterable[str], tags: Sequence[str] | None = None) -> np.ndarray:
         """int32 [words + 1, FEATURES]: the words, then the root."""
-        return np.array([*map(self._features, forms), (ROOT,) * FEATURES], dtype=np.int32)
+        features = np.array([*map(self._features, forms), (ROOT,) * FEATURES], dtype=np.int32)
+        if tags:
+            features[:-1, TAG] = [self._rows["tags"].get(tag, UNKNOWN) for tag in tags]
+        return features
 
     def _compute_features(self, form: str) -> tuple[int, ...]:
         rows = self._rows
@@ -114,4 +119,5 @@ class Lexicon:
             *(rows["shapes"].get(shape, UNKNOWN) for shape in _shapes(form)),
             *(rows["prefixes"].get(prefix, UNKNOWN) for prefix in _prefixes(form)),
             *(rows["suffixes"].get(suffix, UNKNOWN) for suffix in _suffixes(form)),
+            UNKNOWN,
         )

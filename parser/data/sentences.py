@@ -15,7 +15,8 @@ from parser.errors import InputError
 
 MAX_WORDS = 5000
 COLUMNS = 10
-ID, FORM, HEAD, DEPREL = 0, 1, 6, 7
+ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
+NO_TAG = ("_", "")
 NOT_A_WORD = re.compile(r"[1-9][0-9]*-[1-9][0-9]*|[0-9]+\.[1-9][0-9]*")  # a range or an empty node
 HEAD_VALUE = re.compile(r"[0-9]{1,9}")
 DEPREL_VALUE = re.compile(r"\S+")
@@ -38,12 +39,25 @@ class Sentence:
         """The file and line of a word, for messages."""
         return f"{self.source}, line {self.first_line + self.word_lines[word]}"
 
-    def with_tree(self, heads: list[int], deprels: list[str]) -> "Sentence":
-        """A copy in which only HEAD and DEPREL of ordinary words differ."""
+    @property
+    def tags(self) -> list[str]:
+        return [self.lines[line].split("\t", UPOS + 1)[UPOS].strip() for line in self.word_lines]
+
+    def required_tags(self, kind: str) -> list[str]:
+        tags = self.tags
+        for word, tag in enumerate(tags):
+            if tag in NO_TAG:
+                raise InputError(f"{self.place(word)}: UPOS is missing, and `tags: {kind}` needs it here.")
+        return tags
+
+    def with_tree(self, heads: list[int], deprels: list[str], tags: list[str] | None = None) -> "Sentence":
+        """A copy in which only HEAD and DEPREL of ordinary words differ, and UPOS if it is given."""
         lines = list(self.lines)
-        for line, head, deprel in zip(self.word_lines, heads, deprels, strict=True):
+        for word, line in enumerate(self.word_lines):
             columns = lines[line].split("\t")
-            columns[HEAD], columns[DEPREL] = str(head), deprel
+            columns[HEAD], columns[DEPREL] = str(heads[word]), deprels[word]
+            if tags is not None:
+                columns[UPOS] = tags[word]
             lines[line] = "\t".join(columns)
         return Sentence(self.source, self.first_line, lines, self.word_lines, self.forms, heads, deprels)
 

@@ -6,7 +6,7 @@ from copy import deepcopy
 from conllu import Token, TokenList
 from conllu.parser import DEFAULT_FIELDS
 
-from parser.data.sentences import MAX_WORDS
+from parser.data.sentences import MAX_WORDS, NO_TAG
 from parser.errors import InputError
 
 
@@ -26,6 +26,13 @@ def as_token_list(sentence: TokenList | Sequence[str]) -> TokenList:
         if not isinstance(word["form"], str) or not word["form"]:
             raise InputError(f"Word {word['id']} of a sentence is {word['form']!r}, but must be some text.")
     return tokens
+
+
+def tags_of(words: list[Token]) -> list[str]:
+    for word in words:
+        if not isinstance(word.get("upos"), str) or word["upos"] in NO_TAG:
+            raise InputError(f"Word {word['id']} has no `upos`, which a model with `tags: gold` needs.")
+    return [word["upos"] for word in words]
 
 
 def words_of(tokens: TokenList) -> list[Token]:

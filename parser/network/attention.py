@@ -18,7 +18,7 @@ from parser.network.positions import POSITIONS
 from parser.network.registered_scoring import build_scoring
 from parser.network.scoring import Scoring
 from parser.network.views import View
-from parser.transitions.steps import STRUCTURE_NAMES
+from parser.transitions.windows import STRUCTURE_NAMES
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
-from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, VECTOR, WORD, Lexicon
+from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, VECTOR, WORD, Lexicon
 from parser.network.layers import Dropout
 
 LEARNED_SIZE = 0.1  # of a learned embedding's entries at the start: Adam soon outweighs the random part
@@ -76,6 +76,8 @@ class Embeddings(nn.Module):
             parts["suffixes"] = Learned(lexicon.rows("suffixes"), config.affix_dim, SUFFIXES)
         if config.shape_dim:
             parts["shapes"] = Learned(lexicon.rows("shapes"), config.shape_dim, slice(SHAPE, SHAPE + 1))
+        if config.tags != "none":
+            parts["tags"] = Learned(lexicon.rows("tags"), config.tag_dim, slice(TAG, TAG + 1))
         self.parts = nn.ModuleDict(parts)
         self.width = sum(part.width for part in parts.values())
         self.dropout = Dropout(config.embedding_dropout)

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from parser.network.views import View
-from parser.transitions.steps import ABSENT
+from parser.transitions.windows import ABSENT
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.network.layers import ACTIVATIONS, NORM_EPSILON, Dropout
-from parser.transitions.arc_hybrid import TRANSITIONS, action_count, split_action
+from parser.transitions.states import TRANSITIONS, action_count, split_action
 
 
 class Output(nn.Module):
@@ -18,9 +18,10 @@ class Output(nn.Module):
 
     def __init__(self, config: Config, labels: int) -> None:
         super().__init__()
-        actions = action_count(labels)
+        self.actions = actions = action_count(labels) + config.error_states
+        classes = TRANSITIONS + config.error_states
         self.transition = MLP(
-            (*config.mlp_layers, TRANSITIONS), config.mlp_activation, config.mlp_dropout, config.mlp_norm
+            (*config.mlp_layers, classes), config.mlp_activation, config.mlp_dropout, config.mlp_norm
         )
         self.label = MLP(
             (*(config.label_mlp_layers or config.mlp_layers), actions),
@@ -30,7 +31,7 @@ class Output(nn.Module):
         )
         self.first_widths = [self.transition.widths[0], self.label.widths[0]]
         transitions = torch.tensor([split_action(action, labels)[0] for action in range(actions)])
-        spread = F.one_hot(transitions, TRANSITIONS).T.float().contiguous()
+        spread = F.one_hot(transitions, classes).T.float().contiguous()
         self.register_buffer("transition_of_action", spread, persistent=False)
 
     def forward(self, hidden: Tensor) -> Tensor:

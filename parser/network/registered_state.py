@@ -6,10 +6,11 @@ from torch import Tensor, nn
 from parser.config.registry import REGISTERED
 from parser.config.schema import Config
 from parser.errors import InputError
+from parser.network.self_attention import SelfAttentiveWindow
 from parser.network.state_encoders import STATE_ENCODERS, EncodeStates, StateEncoder
 from parser.network.views import View
-from parser.transitions.arc_hybrid import BUFFER, FINISHED, STACK
-from parser.transitions.steps import SENTENCE
+from parser.transitions.states import BUFFER, FINISHED, STACK
+from parser.transitions.windows import SENTENCE, Slots
 
 
 class StateBatch:
@@ -51,7 +52,7 @@ class StateBatch:
 
 
 class RegisteredState(StateEncoder):
-    window = 0, 0
+    window = Slots(0, 0)
     reads_places = True
 
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
@@ -75,4 +76,6 @@ class RegisteredState(StateEncoder):
 
 
 def build_state_encoder(config: Config, token_width: int, hidden: int) -> StateEncoder:
+    if config.state == "window" and config.self_attention != "none":
+        return SelfAttentiveWindow(config, token_width, hidden)
     return STATE_ENCODERS.get(config.state, RegisteredState)(config, token_width, hidden)

@@ -12,8 +12,8 @@ from parser.config.schema import Config
 from parser.network.attention import Attention, BoundAttention
 from parser.network.views import View
 from parser.network.window_sum import window_sum
-from parser.transitions.arc_hybrid import BUFFER, FINISHED, STACK
-from parser.transitions.steps import SENTENCE, STRUCTURE_NAMES
+from parser.transitions.states import BUFFER, FINISHED, STACK
+from parser.transitions.windows import SENTENCE, STRUCTURE_NAMES, Slots, slot_count
 
 # States to their vectors [S, hidden], and the weights [S, N] of each attention layer by name
 EncodeStates = Callable[[View], tuple[Tensor, dict[str, Tensor]]]
@@ -50,7 +50,7 @@ class Tables:
 
 
 class StateEncoder(nn.Module):
-    window: tuple[int, int]  # how many stack and buffer words `View.window` holds
+    window: Slots  # what `View.window` holds
     reads_places = False  # whether it needs `View.places`
     attends = False  # whether it gives attention weights
 
@@ -62,24 +62,31 @@ class StateEncoder(nn.Module):
         raise NotImplementedError
 
 
+def slots_of(config: Config) -> Slots:
+    parents = config.window_parents
+    front = int(parents > 0 and config.system == "arc-hybrid")  # where b0 takes left children
+    family = config.window_children, int(config.window_grandchildren)
+    return Slots(config.window_stack, config.window_buffer, parents, front, *family)
+
+
 class Window(StateEncoder):
-    """The top of the stack and the front of the buffer. Each token is projected once for each slot."""
+    """The stack's top, the buffer's front and their children. Each token is projected once for each slot."""
 
     def __init__(self, config: Config, token_width: int, hidden: int) -> None:
         super().__init__(config, token_width, hidden)
-        self.window = config.window_stack, config.window_buffer
+        self.window = slots_of(config)
         self.padding = nn.Parameter(torch.zeros(1, token_width))
-        self.projection = nn.Linear(token_width, sum(self.window) * hidden)
+        self.projection = nn.Linear(token_width, slot_count(self.window) * hidden)
 
     def bind(self, tokens: Tensor) -> Tables:
         rows = torch.cat([tokens.flatten(0, 1), self.padding])  # [B * N + 1, width]
-        return Tables(window=self.projection(rows).view(len(rows), sum(self.window), -1))
+        return Tables(window=self.projection(rows).view(len(rows), slot_count(self.window), -1))
 
 
 class Universal(StateEncoder):
     """Learned queries attend over the stack and the buffer. The other attention models change the queries."""
 
-    window = 1, 1
+    window = Slots(1, 1)
     reads_places = attends = True
     chained: ClassVar[tuple[int, ...]] = ()  # the structures that make the query, in turn
     tokens_ask = False
@@ -114,7 +121,7 @@ class Universal(StateEncoder):
         askers: tuple[tuple[int, Tensor], ...] = ()
         if self.tokens_ask:
             rows = F.pad(tokens.flatten(0, 1), (0, 0, 0, 1))  # with no s0, only SHIFT is legal
-            askers = (self.window[0], stack.ask(rows)), (0, buffer.ask(rows))
+            askers = (self.window.stack, stack.ask(rows)), (0, buffer.ask(rows))
         return Tables(None, self.projection.bias, bound, askers, layers)
 
 

@@ -27,6 +27,16 @@ class View:
         return sum(self.step_sizes)
 
     @classmethod
+    def of_steps(
+        cls, arrays: Sequence[list[np.ndarray]], batch_size: int, with_places: bool, device: torch.device
+    ) -> "View":
+        """From a kernel's three lists: each step's sentences, windows and places."""
+        sentences, window, places = (torch.from_numpy(np.concatenate(steps)).to(device) for steps in arrays)
+        return cls(
+            sentences, window, places if with_places else None, batch_size, [len(a) for a in arrays[0]]
+        )
+
+    @classmethod
     def join(cls, steps: Sequence["View"]) -> "View":
         places = [step.places for step in steps if step.places is not None]
         return cls(

@@ -13,13 +13,14 @@ from parser.rollout import compiled_attention, compiled_mlp
 from parser.rollout.compiled_attention import FlatTables, encode
 from parser.rollout.compiled_mlp import FlatMLP, action_scores
 from parser.rollout.plain import Step
-from parser.transitions.arc_hybrid import States, unfinished
-from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_places, read_window
+from parser.transitions.beam import Beam, advance, keep_best, movers, start_beam
+from parser.transitions.states import States, unfinished
+from parser.transitions.steps import Teacher, follow_model, follow_oracle
+from parser.transitions.windows import Slots, read_places, read_window
 
 
 class FlatNetwork(NamedTuple):
-    stack: int  # the window's sizes
-    buffer: int
+    slots: Slots
     tables: FlatTables
     transition: FlatMLP
     label: FlatMLP
@@ -42,23 +43,36 @@ def supports(score: Scorer) -> bool:
 @torch.no_grad()
 def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> list[Step]:
     """With a teacher, one step that holds every state. Without, none."""
-    assert isinstance(score.encode, Tables)
-    output, encoder = score.network.output, score.network.state
-    tables = compiled_attention.flatten(score.encode, sum(output.first_widths))
-    mlps = compiled_mlp.flatten(output.transition), compiled_mlp.flatten(output.label)
-    network = FlatNetwork(*encoder.window, tables, *mlps)
+    network = _flatten(score)
     if teacher is None:
         _parse(states, network)
         return []
-    actives, windows, places, verdicts = _teach(states, teacher, network)
-    view = View(
-        torch.from_numpy(np.concatenate(actives)),
-        torch.from_numpy(np.concatenate(windows)),
-        torch.from_numpy(np.concatenate(places)) if encoder.reads_places else None,
-        len(states.lengths),
-        [len(active) for active in actives],
-    )
+    *seen, verdicts = _teach(states, teacher, network)
+    view = View.of_steps(seen, states.batch_size, score.network.state.reads_places, score.network.device)
     return [Step(view, np.concatenate(verdicts), {})]
+
+
+@torch.no_grad()
+def beam_search(score: Scorer, states: States, width: int) -> None:
+    keep_best(_search(start_beam(states, width), start_beam(states, width), _flatten(score)), states)
+
+
+def _flatten(score: Scorer) -> FlatNetwork:
+    assert isinstance(score.encode, Tables)
+    output = score.network.output
+    tables = compiled_attention.flatten(score.encode, sum(output.first_widths))
+    mlps = compiled_mlp.flatten(output.transition), compiled_mlp.flatten(output.label)
+    return FlatNetwork(score.network.state.window, tables, *mlps)
+
+
+@njit(cache=True)
+def _search(beam: Beam, spare: Beam, network: FlatNetwork) -> Beam:
+    active = movers(beam)
+    while len(active):
+        advance(beam, active, _score(beam.states, active, network)[2], spare)
+        beam, spare = spare, beam
+        active = movers(beam)
+    return beam
 
 
 @njit(cache=True)
@@ -87,7 +101,7 @@ def _teach(states: States, teacher: Teacher, network: FlatNetwork) -> tuple[list
 @njit(cache=True)
 def _score(states: States, active: np.ndarray, network: FlatNetwork) -> tuple[np.ndarray, ...]:
     """The states' windows, places and action scores."""
-    window = read_window(states, active, network.stack, network.buffer)
+    window = read_window(states, active, network.slots)
     places = read_places(states, active if network.tables.used else active[:0])
-    hidden = encode(network.tables, active, window, places)
+    hidden = encode(network.tables, active % states.batch_size, window, places)
     return window, places, action_scores(hidden, network.transition, network.label)

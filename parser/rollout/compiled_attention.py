@@ -13,7 +13,7 @@ from parser.network.scoring import SCORINGS, Additive
 from parser.network.state_encoders import Tables
 from parser.network.window_sum import add_slots
 from parser.rollout.compiled_mlp import FAST, tanh
-from parser.transitions.steps import ABSENT
+from parser.transitions.windows import ABSENT
 
 EQUAL, DOT, ADDITIVE = range(3)
 NO_SLOT = -1

@@ -10,7 +10,7 @@ from torch import nn
 
 from parser.network.layers import NORM_EPSILON
 from parser.network.output import MLP
-from parser.transitions.arc_hybrid import label_count, split_action
+from parser.transitions.states import label_count, split_action
 
 # Lets sums be reordered and divisions go unchecked, so that loops are vectorised
 FAST: dict[str, Any] = {"cache": True, "fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
@@ -41,7 +41,7 @@ def flatten(mlp: MLP) -> FlatMLP:
         layer.weight.item() if isinstance(layer, nn.PReLU) else getattr(layer, "negative_slope", 0.0)
         for layer in mlp.activations
     ]
-    weights = torch.cat([part.t().flatten() for part in mlp.linears.parameters()]).numpy()
+    weights = torch.cat([part.t().flatten() for part in mlp.linears.parameters()]).cpu().numpy()
     kernel = KERNELS[mlp.activation]
     return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights)
 
@@ -49,8 +49,8 @@ def flatten(mlp: MLP) -> FlatMLP:
 @njit(cache=True)
 def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np.ndarray:
     """[states, actions], from the first hidden layer of both MLPs."""
-    transitions = _run(transition, hidden, 0)
-    scores = _run(label, hidden, transition.widths[0])
+    transitions = run_mlp(transition, hidden, 0)
+    scores = run_mlp(label, hidden, transition.widths[0])
     for action in range(scores.shape[1]):
         column = split_action(action, label_count(scores.shape[1]))[0]
         for row in range(len(scores)):
@@ -59,7 +59,7 @@ def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np
 
 
 @njit(cache=True)
-def _run(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
+def run_mlp(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
     x = np.empty((len(hidden), mlp.widths[0]), np.float32)
     for row in range(len(x)):
         part = hidden[row, first:]

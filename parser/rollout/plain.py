@@ -10,8 +10,10 @@ from torch import Tensor
 
 from parser.network.network import Scorer
 from parser.network.views import View
-from parser.transitions.arc_hybrid import States, unfinished
-from parser.transitions.steps import Teacher, follow_model, follow_oracle, read_places, read_window
+from parser.transitions.beam import advance, keep_best, movers, start_beam
+from parser.transitions.states import NOTHING, States, unfinished
+from parser.transitions.steps import Teacher, follow_model, follow_oracle
+from parser.transitions.windows import read_places, read_window
 
 
 class Step(NamedTuple):
@@ -37,19 +39,41 @@ def roll_out(score: Scorer, states: States, teacher: Teacher | None = None) -> I
 
 
 @torch.no_grad()
-def _steps(score: Scorer, states: States, teacher: Teacher | None) -> Iterator[Step]:
+def beam_search(score: Scorer, states: States, width: int) -> list[int]:
+    """Leaves the best trees in `states`, and returns the first sentence's actions."""
+    beam, spare, moves = start_beam(states, width), start_beam(states, width), []
+    while len(active := movers(beam)):
+        advance(beam, active, score(view_of(score, beam.states, active))[0].cpu().numpy(), spare)
+        beam, spare = spare, beam
+        moves.append((beam.parents[:: states.batch_size].copy(), beam.actions[:: states.batch_size].copy()))
+    keep_best(beam, states)
+    rank, taken = 0, []
+    for parents, actions in reversed(moves):
+        taken.append(int(actions[rank]))
+        rank = parents[rank] // states.batch_size
+    return [action for action in reversed(taken) if action != NOTHING]
+
+
+def view_of(score: Scorer, states: States, active: np.ndarray) -> View:
+    """A beam's ranks are laid out as steps, since a step holds a sentence at most once."""
     device, encoder = score.network.device, score.network.state
+    ranks, sentences = np.divmod(active, states.batch_size)
+    return View(
+        torch.from_numpy(sentences).to(device),
+        torch.from_numpy(read_window(states, active, encoder.window)).to(device),
+        torch.from_numpy(read_places(states, active)).to(device) if encoder.reads_places else None,
+        states.batch_size,
+        np.bincount(ranks).tolist(),
+    )
+
+
+@torch.no_grad()
+def _steps(score: Scorer, states: States, teacher: Teacher | None) -> Iterator[Step]:
     for step in count():
         active = unfinished(states)
         if not len(active):
             return
-        view = View(
-            torch.from_numpy(active).to(device),
-            torch.from_numpy(read_window(states, active, *encoder.window)).to(device),
-            torch.from_numpy(read_places(states, active)).to(device) if encoder.reads_places else None,
-            len(states.lengths),
-            [len(active)],
-        )
+        view = view_of(score, states, active)
         scores, attention = score(view)
         if teacher is None:
             yield Step(view, follow_model(states, active, scores.cpu().numpy()), attention)

@@ -5,6 +5,7 @@ import torch
 from pydantic import TypeAdapter
 from torch import Tensor
 
+from parser.tagging.jackknife import TRAIN_TAGS
 from parser.training.history import Epoch
 from parser.training.trainer import Trainer
 
@@ -19,8 +20,10 @@ def weights_of(trainer: Trainer) -> dict[str, Tensor]:
 def make_checkpoint(trainer: Trainer) -> bytes:
     tensors = {f"weights/{name}": tensor for name, tensor in weights_of(trainer).items()}
     for name, parameter in trainer.network.named_parameters():
-        for kind, tensor in trainer.optimizer.state[parameter].items():
+        for kind, tensor in trainer.optimizer.state.get(parameter, {}).items():
             tensors[f"optimizer/{name}/{kind}"] = tensor.cpu().contiguous()
+    if trainer.train_tags is not None:
+        tensors[TRAIN_TAGS] = torch.from_numpy(trainer.train_tags)
     tensors["history"] = torch.frombuffer(bytearray(HISTORY.dump_json(trainer.history)), dtype=torch.uint8)
     return safetensors.torch.save(tensors)
 
@@ -41,6 +44,10 @@ def restore(trainer: Trainer, checkpoint: bytes) -> None:
 
     trainer.network.load_state_dict(under("weights/"))
     for name, parameter in trainer.network.named_parameters():
-        moments = under(f"optimizer/{name}/")
-        trainer.optimizer.state[parameter] = {k: t.to(trainer.device, copy=True) for k, t in moments.items()}
+        if moments := under(f"optimizer/{name}/"):
+            trainer.optimizer.state[parameter] = {
+                k: t.to(trainer.device, copy=True) for k, t in moments.items()
+            }
+    if TRAIN_TAGS in tensors:
+        trainer.train_tags = tensors[TRAIN_TAGS].numpy()
     trainer.history = HISTORY.validate_json(tensors["history"].numpy().tobytes())

@@ -12,6 +12,7 @@ class Epoch(BaseModel, frozen=True):
     loss: float  # per training word
     las: float  # on dev
     uas: float
+    tag_accuracy: float | None = None  # with predicted tags
     train_seconds: float
     train_words: int
     dev_seconds: float

@@ -8,8 +8,8 @@ from numba import njit
 from torch import Tensor
 
 from parser.config.schema import Config
-from parser.transitions.arc_hybrid import NOTHING
 from parser.transitions.oracle import CORRECT, ILLEGAL, WRONG
+from parser.transitions.states import NOTHING
 from parser.transitions.steps import best_action
 
 EXCLUDED = -1e9  # finite, so that no gradient is NaN

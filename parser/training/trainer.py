@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
@@ -14,18 +14,18 @@ from parser.attention_measures import attention_measures
 from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
-from parser.data.lexicon import RESERVED, UNKNOWN, VECTOR, WORD
+from parser.data.lexicon import RESERVED, TAG, UNKNOWN, VECTOR, WORD
 from parser.data.sentences import Sentence
-from parser.devices import flushed_denormals
+from parser.devices import flushed_denormals, seeded
 from parser.errors import RunError, interruptible
-from parser.evaluation import evaluate
+from parser.evaluation import evaluate, tag_accuracy
 from parser.model import untrained_model
 from parser.rollout import roll_out
 from parser.rollout.plain import Step
+from parser.rollout.static import follow_gold
+from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
 from parser.training.history import Epoch, best_epoch, is_finished
 from parser.training.losses import LOSSES
-from parser.transitions.arc_hybrid import initial_states
-from parser.transitions.oracle import Gold
 from parser.transitions.steps import Teacher
 
 # The most pairs of a state and a token that attention scores at once. Past that, a batch is scored in
@@ -45,10 +45,11 @@ class Trainer:
     def __init__(self, config: Config, corpus: Corpus, seed: int, device: torch.device) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
         self.history: list[Epoch] = []
-        with self._seeded(epoch=0):
+        self.train_tags: np.ndarray | None = None  # the tagger's, for each token
+        with seeded([seed, 0], device):
             self.model = untrained_model(config, corpus)
         self.network = self.model.network.to(device)
-        self.parameters = list(self.network.parameters())
+        self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.AdamW(
             [
                 {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": config.weight_decay},
@@ -70,12 +71,28 @@ class Trainer:
         """Whether the weights are those of the best epoch so far."""
         return best_epoch(self.history) is self.history[-1]
 
+    def use_tagger(self, stored: bytes) -> None:
+        """Take what `trained_tagger` has made, here or for another trial."""
+        assert self.model.tagger
+        tensors = safetensors.torch.load(stored)
+        self.train_tags = tensors.pop(TRAIN_TAGS).numpy()
+        self.model.tagger.load_state_dict(tensors)
+
+    def predicted_tags(self) -> np.ndarray:
+        """Trains the tagger, unless it has come from elsewhere."""
+        if self.train_tags is None:
+            self.use_tagger(trained_tagger(self.config, self.corpus, self.device))
+        assert self.train_tags is not None
+        return self.train_tags
+
     @interruptible()
     def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
         """Train for an epoch, add it to `history`, and return its dev predictions."""
         number, words = len(self.history) + 1, int(self.corpus.train.lengths.sum())
+        if self.model.tagger:
+            self.predicted_tags()  # before the clock starts
         started, cpu_before = time.perf_counter(), time.process_time()
-        with self._seeded(number) as rng:
+        with seeded([self.seed, number], self.device) as rng:
             lengths = self.corpus.train.lengths
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
             loss = self.train_on(batches, rng, on_words)
@@ -89,6 +106,7 @@ class Trainer:
                 loss=loss / words,
                 las=scores.las,
                 uas=scores.uas,
+                tag_accuracy=tag_accuracy(self.corpus.dev, predictions) if self.model.tagger else None,
                 train_seconds=trained - started,
                 train_words=words,
                 dev_seconds=parsed - trained,
@@ -124,13 +142,19 @@ class Trainer:
 
     def losses(self, batch: np.ndarray, rng: np.random.Generator) -> Tensor:
         """The loss of every state that the batch passes through."""
-        trees = self.corpus.train
+        trees, config = self.corpus.train, self.config
         rows, lengths = trees.padded_rows(batch), trees.lengths[batch]
-        score = self.network.train().bind(self._forget_words(trees.features[rows], rng), lengths)
+        features = self._forget_words(trees.features[rows], rng)
+        if self.model.tagger:
+            features[..., TAG] = self.predicted_tags()[rows]
+        score = self.network.train().bind(features, lengths)
 
-        gold = Gold(trees.heads[rows], trees.labels[rows], trees.order[rows], np.ones(rows.shape, np.bool_))
-        teacher = Teacher(gold, self._needed_lead((len(batch), 2 * rows.shape[1]), rng))
-        view, report, _ = Step.join(list(roll_out(score, initial_states(lengths), teacher)))
+        gold, states = trees.gold(rows, config.swap), self.model.states_for(lengths, swaps_per_word=None)
+        if config.system == "arc-standard" or config.error_states:
+            view, report, _ = follow_gold(self.network, states, gold, rng)
+        else:
+            teacher = Teacher(gold, self._needed_lead((len(batch), 2 * rows.shape[1]), rng))
+            view, report, _ = Step.join(list(roll_out(score, states, teacher)))
 
         steps = max(1, CHUNK_PAIRS // rows.size)
         if view.places is None or len(view.step_sizes) <= steps:
@@ -170,15 +194,3 @@ class Trainer:
             group["lr"] = config.lr * share
         self.optimizer.step()
         self.optimizer.zero_grad()
-
-    @contextmanager
-    def _seeded(self, epoch: int) -> Iterator[np.random.Generator]:
-        """Seed torch for a while, and leave the caller's own random state as it was."""
-        rng = np.random.default_rng([self.seed, epoch])
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            seed = int(rng.integers(2**63))
-            torch.default_generator.manual_seed(seed)
-            if self.device.type == "cuda":
-                with torch.cuda.device(self.device):
-                    torch.cuda.manual_seed(seed)
-            yield rng

@@ -1,7 +1,7 @@
 // Words reach the page through textContent alone, so they stay text.
 const byId = (id) => document.getElementById(id);
 const { sentences } = JSON.parse(byId("trace").textContent);
-const ROWS = { stack: "top first", buffer: "front first", finished: "latest first", sentence: "in order" };
+const ROWS = { stack: "top first", buffer: "front first", finished: "latest first", sentence: "in order", window: "by slot" };
 const LEVEL = 22, MIN_WORD = 56, GAP = 14;
 let sentence, words, centres, levels, baseline, timer;
 
@@ -48,6 +48,7 @@ function choose(index) {
 function drawStructures(step) {
   byId("structures").replaceChildren();
   for (const [name, order] of Object.entries(ROWS)) {
+    if (name === "window" && !step.weights.window) continue;
     const row = add(byId("structures"), "div", { class: "row", id: name });
     add(add(row, "div", { class: "name" }, name), "small", {}, order);
     const tokens = add(row, "div", { class: "tokens" });
@@ -66,7 +67,7 @@ function drawTree(step) {
   const tree = byId("tree");
   tree.replaceChildren();
   words.forEach((word, index) => add(tree, "text", { x: centres[index], y: baseline + 18 }, word));
-  const added = step.deprel === null ? [] : [step.stack[0]];
+  const added = step.deprel === null ? [] : [step.dependent ?? step.stack[0]];
   for (const word of [...step.finished, ...added]) {
     const to = centres[word], head = centres[headOf(word)], from = head + 6 * Math.sign(to - head);
     const top = baseline - levels[word] * LEVEL;

@@ -1,0 +1,1 @@
+"""The part-of-speech tagger that a parser with `tags: predicted` holds."""
