@@ -1,7 +1,9 @@
 """Updating MLflow from a thread, so that a slow or absent server never holds up the trials."""
 
 import logging
+import math
 import threading
+import time
 from types import TracebackType
 from typing import Self
 
@@ -27,11 +29,15 @@ class Publisher:
         with self._guard:
             self._pending[run.key] = run
 
-    def flush(self) -> bool:
-        """Whether MLflow took everything. If not, the rest keeps waiting."""
+    def flush(self, seconds: float = math.inf) -> bool:
+        """Whether MLflow took everything in that time. If not, the rest keeps waiting."""
+        deadline = time.monotonic() + seconds
         with self._guard:
             runs = list(self._pending.values())
         for run in runs:
+            if time.monotonic() > deadline:
+                log.info("MLflow still lacks some runs. `arcsweep ui` adds them.")
+                return False
             try:
                 self.run_ids[run.key] = self.experiment.show(run)
             except Exception as error:

@@ -15,13 +15,17 @@ from reports.errors import words_of
 from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
 from reports.text import counted, tags_text
 
+MAX_REBUILT = 200  # of the best configs
+
 log = logging.getLogger("arcsweep")
 
 
 def sweep_table(ledger: Ledger, trials: list[Trial]) -> SweepTable:
     definition, confirmation = ledger.definition, ledger.read(Confirmation, CONFIRMATION)
     parameters, base = definition.space.parameters, definition.base.model_dump(mode="json")
-    _count_parameters(ledger, [t for t in trials if t.state == "complete" and t.parameters is None])
+    _count_parameters(
+        ledger, [group[0] for group in ranked(trials)[:MAX_REBUILT] if group[0].parameters is None]
+    )
     return SweepTable(
         name=ledger.folder.resolve().name,
         treebank=f"{definition.treebank} ({tags_text(definition.space.tag_kinds(definition.base))})",
@@ -52,7 +56,7 @@ def _row(trial: Trial, keys: list[str]) -> Row:
 
 
 def _count_parameters(ledger: Ledger, trials: list[Trial]) -> None:
-    """Format 1 did not store a model's size."""
+    """Format 1 did not store a model's size, so the model is built again."""
     if trials:
         from orchestration.trial_models import count_parameters  # needs torch
 

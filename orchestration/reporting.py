@@ -16,6 +16,7 @@ from reports.report import GENERATOR, Report
 from reports.steps import PAGE, is_page
 
 REPORT = "report"  # the name and key of the MLflow run that holds it
+CATCH_UP_SECONDS = 10  # a large sweep that has just been moved would take minutes
 
 log = logging.getLogger("arcsweep")
 
@@ -37,7 +38,7 @@ def write_report(ledger: Ledger, out: Path, tables: Path | None) -> None:
     if tables:
         for name, text in files.items():
             write_atomically(tables / name, text)
-    catch_up_if_idle(ledger.folder)
+    catch_up_if_idle(ledger.folder, CATCH_UP_SECONDS)
     try:
         ledger = Ledger(ledger.folder)  # a copy has just become a sweep of its own
         _log(ledger, report, files, [trial for trial in ledger.read_trials() if trial.number in pages])

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import platform
 import uuid
 from collections.abc import Iterator
@@ -77,10 +78,10 @@ class SweepTracker:
         if in_progress:
             self._link()
 
-    def catch_up(self) -> None:
+    def catch_up(self, seconds: float = math.inf) -> None:
         """Show every trial as it is stored, while none is being trained."""
         self._show_all()
-        self.publisher.flush()
+        self.publisher.flush(seconds)
         self._link()
 
     @contextmanager
@@ -114,12 +115,12 @@ def experiment_of(ledger: Ledger) -> Experiment:
     return Experiment(ledger.workspace, ledger.definition.name, ledger.definition.id)
 
 
-def catch_up_if_idle(folder: Path) -> None:
+def catch_up_if_idle(folder: Path, seconds: float = math.inf) -> None:
     """A sweep that is running is kept up to date by its driver."""
     if not is_locked(folder):
         try:
             with locked(folder):
-                SweepTracker(Ledger(folder)).catch_up()
+                SweepTracker(Ledger(folder)).catch_up(seconds)
         except (InputError, OSError) as error:
             log.warning("%s", error)
 

@@ -3,34 +3,19 @@
 import numpy as np
 import pytest
 
+from benchmarks.confirm_errors import WORLDS, World, coverage, draw_counts, false_calls, power, rate
 from reports import differences
 from reports.confirmation import conclude
 from reports.differences import difference, paired_bootstrap
 from reports.verdicts import dropped_early
-from tests.simulations import World, confirm, draw_counts
 
-WORLDS = {
-    "luck on sentences": World(),
-    "lucky seeds too": World(0.3),
-    "configs with tastes": World(0.2, 0.15),
-}
-RUNS = 600  # a rate near 5% is then known to within 0.9 points
-
-
-def rate(happens, runs=RUNS):
-    rng = np.random.default_rng(0)
-    return np.mean([happens(rng) for _ in range(runs)])
+RUNS = 1000
 
 
 @pytest.mark.parametrize("seeds", [3, 5])
 @pytest.mark.parametrize("world", WORLDS)
 def test_intervals_cover_the_true_gap_about_95_times_in_100(world, seeds):
-    def covered(rng):
-        counts, words, deviation = draw_counts(rng, WORLDS[world], [0, 2], seeds)
-        low, high = difference(counts[0], counts[1], words).interval
-        return low <= 2 * deviation <= high
-
-    assert 0.925 <= rate(covered) <= 0.975
+    assert 0.925 <= coverage(WORLDS[world], seeds, RUNS) <= 0.975
 
 
 def test_seeds_alone_or_sentences_alone_would_not_cover():
@@ -56,23 +41,13 @@ def test_seeds_alone_or_sentences_alone_would_not_cover():
     ],
 )
 def test_equal_configs_are_seldom_called_different(world, configs, seeds, spreads):
-    def any_call(rng):
-        counts, words, _ = draw_counts(rng, WORLDS[world], [0] * configs, seeds, spreads)
-        return any(pair.different for pair in confirm(counts, words, seeds)[0])
-
-    assert rate(any_call) <= 0.05 + 0.009
+    assert false_calls(WORLDS[world], configs, seeds, RUNS, spreads) <= 0.05
 
 
 @pytest.mark.parametrize("world", ["luck on sentences", "lucky seeds too"])
 @pytest.mark.parametrize(("gaps", "pair"), [([0, 2.5], (0, 1)), ([2.5, 0], (1, 0)), ([0, 0, 2.5], (1, 2))])
 def test_a_gap_of_two_and_a_half_seed_deviations_is_found(world, gaps, pair):
-    def found(rng):
-        counts, words, _ = draw_counts(rng, WORLDS[world], gaps, 5)
-        return any(
-            each.different and (each.behind, each.ahead) == pair for each in confirm(counts, words, 5)[0]
-        )
-
-    assert rate(found) >= 0.8
+    assert power(WORLDS[world], gaps, *pair, RUNS) >= 0.8
 
 
 def test_a_candidate_far_behind_is_dropped_early_but_never_the_base():
