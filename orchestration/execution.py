@@ -6,13 +6,14 @@ import time
 
 import ray
 import torch
+from ray._private.utils import get_num_cpus
 
 from orchestration.capacity import Capacity
 from orchestration.driver import Driver
 from orchestration.plugins import pack_plugins
 from orchestration.resources import Resources
 from orchestration.tuning import Round
-from orchestration.worker import Worker
+from orchestration.worker import Delivery, Worker, failure_of
 from parser.data.corpus import Corpus
 from parser.errors import InputError, RunError
 
@@ -52,9 +53,28 @@ def run_on_ray(driver: Driver, corpus: Corpus, resources: Resources, deadline: f
     return True
 
 
+def needs_ray(trials: int, resources: Resources, device: torch.device) -> bool:
+    """Ray is not started for trials that could only run one at a time on this machine."""
+    if not resources.is_local or resources.gpus_per_trial:
+        return trials > 0
+    cores = get_num_cpus(override_docker_cpu_warning=True)  # as Ray will count them
+    at_once = min(trials, resources.parallel or trials, cores // resources.threads_per_trial)
+    if device.type == "cuda":
+        at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
+    try:
+        pack_plugins()
+    except InputError:  # they still work in this process
+        return False
+    return at_once > 1
+
+
 def run_here(driver: Driver, corpus: Corpus, device: torch.device) -> None:
     """One trial after another, without Ray."""
     while driver.has_work and (trial := driver.next_trial()):
         worker = Worker(trial.config, trial.seed, corpus, device, *driver.stored_for(trial))
         while trial.state == "running":
-            driver.receive(trial, worker.next_delivery(len(trial.history)))
+            try:
+                delivery = worker.next_delivery(len(trial.history))
+            except RunError as error:
+                delivery = Delivery(failure=failure_of(error))
+            driver.receive(trial, delivery)

@@ -1,7 +1,6 @@
 """Retraining one config on several seeds and scoring the test set. Nothing else reads a test split."""
 
 import logging
-import os
 import statistics
 import uuid
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import Any
 import torch
 
 from orchestration.driver import Driver, OnChange
-from orchestration.execution import run_here, run_on_ray
+from orchestration.execution import needs_ray, run_here, run_on_ray
 from orchestration.ledger import State, Trial
 from orchestration.mlflow_store import FINAL, Experiment, Run
 from orchestration.publisher import Publisher
@@ -194,7 +193,7 @@ def run_final(
         stored = _open_record(out, config, checksums, resume)
         final = Final(out, stored, corpus, test, tags, seeds, workspace, device, on_change)
         try:
-            if _needs_ray(len(final.waiting), resources, device):
+            if needs_ray(len(final.waiting), resources, device):
                 with ray_session(resources), final.publisher:
                     run_on_ray(final, corpus, resources)
             else:
@@ -208,16 +207,6 @@ def run_final(
         runs, scored = [final.result_of(trial) for trial in final.trials], final.count()
     spreads = {score: _spread([run[score] for run in runs]) for score in ("las", "uas", "clas")}
     return {**spreads, "tags": config.tags, "configs_scored": scored, "runs": runs}
-
-
-def _needs_ray(seeds: int, resources: Resources, device: torch.device) -> bool:
-    """Ray is not started for seeds that could only run one at a time on this machine."""
-    if not resources.is_local or resources.gpus_per_trial:
-        return seeds > 0
-    at_once = min(seeds, resources.parallel or seeds, (os.cpu_count() or 1) // resources.threads_per_trial)
-    if device.type == "cuda":
-        at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
-    return at_once > 1
 
 
 def _open_record(out: Path, config: Config, checksums: dict[str, str], resume: bool) -> dict[str, Any]:

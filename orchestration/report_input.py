@@ -83,9 +83,11 @@ def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | 
     else:
         pairs["Errors of the best and the base model"] = [("base", base, ""), ("best", best, "")]
     if all(families.values()):
+        title = "Does attention help on long and non-projective arcs?"
         if families["window"][0] is base and families["attention"][0] is best:
             pairs.clear()
-        pairs["Does attention help on long and non-projective arcs?"] = [
+            title = "Errors of the best and the base model. " + title
+        pairs[title] = [
             (name, among[0], f", the best of {counted(len(among), 'such config')}")
             for name, among in families.items()
         ]

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
-from orchestration.ledger import Ledger, Trial
+from orchestration.ledger import Ledger
 from orchestration.mlflow_store import Run, impatient
 from orchestration.report_input import sweep_table
 from orchestration.tracking import catch_up_if_idle, experiment_of
@@ -40,8 +40,12 @@ def write_report(ledger: Ledger, out: Path, tables: Path | None) -> None:
             write_atomically(tables / name, text)
     catch_up_if_idle(ledger.folder, CATCH_UP_SECONDS)
     try:
-        ledger = Ledger(ledger.folder)  # a copy has just become a sweep of its own
-        _log(ledger, report, files, [trial for trial in ledger.read_trials() if trial.number in pages])
+        # MLflow shows a page in a frame that follows no link
+        artifacts = {
+            "report.html": report.page(dict.fromkeys(pages)),
+            **{f"tables/{n}": t for n, t in files.items()},
+        }
+        _log(Ledger(ledger.folder), artifacts)  # read again, since a copy has just become a sweep of its own
     except Exception as error:
         log.warning("The report could not be logged to MLflow: %.300s", error)
 
@@ -62,15 +66,10 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def _log(ledger: Ledger, report: Report, files: dict[str, str], attending: list[Trial]) -> None:
+def _log(ledger: Ledger, artifacts: dict[str, str]) -> None:
     experiment = experiment_of(ledger)
     with tempfile.TemporaryDirectory() as scratch, impatient():
-        runs = f"/#/experiments/{experiment.experiment_id}/runs"
-        links = {t.number: f"{runs}/{t.mlflow_run_id}/artifacts/{PAGE}" for t in attending if t.mlflow_run_id}
-        for name, text in {
-            "report.html": report.page(links),
-            **{f"tables/{n}": t for n, t in files.items()},
-        }.items():
+        for name, text in artifacts.items():
             write_atomically(Path(scratch, "all", name), text)
         run_id = experiment.show(
             Run(REPORT, REPORT, "complete", params={}, tags={"role": REPORT}, history=[])

@@ -10,7 +10,8 @@ MAX_NAMED, FEW_TRIALS = 3, 4
 
 
 def answer(sweep: SweepTable, effects: Effects | None) -> list[str]:
-    return [text for text in (_best(sweep), _belief(sweep), _causes(effects), _progress(sweep)) if text]
+    first = [_belief(sweep), _best(sweep)] if sweep.confirmation else [_best(sweep), _belief(sweep)]
+    return [text for text in (*first, _causes(effects), _progress(sweep)) if text]
 
 
 def best_value(effect: Effect) -> str:

@@ -92,9 +92,12 @@ class Effect:
 
     @property
     def support(self) -> int:
-        """The trials at its best or its worst choice, whichever has fewer. For a range, all its trials."""
-        ends = (self.grid[int(index)] for index in (self.las.argmax(), self.las.argmin()))
-        return len(self.values) if self.is_range else min(map(self.values.count, ends))
+        """The trials at its best or its worst value, whichever has fewer. In a range, those near it."""
+        ends = [int(self.las.argmax()), int(self.las.argmin())]
+        if not self.is_range:
+            return min(self.values.count(self.grid[end]) for end in ends)
+        places = np.searchsorted(self.grid, self.values)
+        return min(int(np.sum(abs(places - end) <= len(self.grid) / 4)) for end in ends)
 
     @property
     def is_clear(self) -> bool:

@@ -53,8 +53,8 @@ class Report:
         ]
         return [table for table in [*found, parts["failures"]] if table and table.rows]
 
-    def page(self, attention_pages: Mapping[int, str]) -> str:
-        """`attention_pages` has an address for each trial that has such a page."""
+    def page(self, attention_pages: Mapping[int, str | None]) -> str:
+        """`attention_pages` has each trial with such a page, and its address if a link can work."""
         rows = [row for row in self.sweep.rows if row.number in attention_pages]
         rows.sort(key=lambda row: (row.state != "complete", -max(row.scores, default=0)))
         links = [(row, attention_pages[row.number]) for row in rows]

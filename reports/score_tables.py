@@ -28,9 +28,14 @@ def leaderboard(sweep: SweepTable) -> Table:
 
 def confirmation_tables(found: Confirmation) -> list[Table]:
     split = found.scored_on.capitalize()
-    notes = {"complete": "", "dropped": "dropped early", "failed": "failed"}
+    notes = {"complete": "", "dropped": ", dropped", "failed": ", failed"}
     candidates: list[list[Cell]] = [
-        [_trial(c.trial), c.search_las, Spread(c.scores) if c.scores else None, len(c.scores), notes[c.state]]
+        [
+            _trial(c.trial) + notes[c.state],
+            c.search_las,
+            Spread(c.scores) if c.scores else None,
+            len(c.scores),
+        ]
         for c in found.candidates
     ]
     gaps: list[list[Cell]] = [
@@ -47,7 +52,7 @@ def confirmation_tables(found: Confirmation) -> list[Table]:
         Table(
             "confirmation",
             f"{split} LAS on fresh seeds, mean ± standard deviation, over {found.words:,} words.",
-            ["Trial", "In the search", f"{split} LAS", "Seeds", "Note"],
+            ["Trial", "In the search", f"{split} LAS", "Seeds"],
             candidates,
         ),
         Table(

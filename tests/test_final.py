@@ -95,6 +95,13 @@ def test_a_workspace_counts_the_configs_scored_on_each_test_set(cli, small, tmp_
     assert final("e", "--set", "lr=0.03", "--json").json["configs_scored"] == 3
 
 
+def test_a_seed_that_diverges_ends_the_run_and_is_shown_as_failed(cli, small, tmp_path):
+    diverging = [*SET_TINY, "--set", "lr=1e30", "--set", "mlp_norm=false", "--parallel", 1]
+    result = cli("final", "default", "--treebank", small, *diverging, "--out", "o")
+    assert result.code == 1 and "Seed 1 failed" in result.err and "diverged" in result.err
+    assert [each.info.status for each in mlflow_runs(tmp_path / "runs", "final")[1].values()] == ["FAILED"]
+
+
 def test_bad_input_trains_nothing(cli, small, tmp_path):
     assert cli("final", "default", "--train", small / "small-ud-train.conllu", "--out", "o").refused("--test")
     both = ["--device", "cpu", "--gpus-per-trial", 0.5]

@@ -6,6 +6,7 @@ and a new option's default means "as before". To tune the `default` config, edit
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -213,6 +214,7 @@ class Config(Strict):
         return {key: value for key, value in values.items() if applies(key, values)}
 
 
+@cache
 def condition_of(key: str) -> Condition:
     return _extra(key)["when"]
 

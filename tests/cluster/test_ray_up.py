@@ -54,8 +54,8 @@ class Lab:
         code = "import ray; ray.init('auto'); print(*(n['NodeName'] for n in ray.nodes() if n['Alive']))"
         return set(self.head.run(f'.arcsweep/venv/bin/python -c "{code}"').split())
 
-    def status(self):
-        found = self.head.run(".arcsweep/bin/arcsweep status runs/wolof --json || true")
+    def status(self, name="wolof"):
+        found = self.head.run(f".arcsweep/bin/arcsweep status runs/{name} --json || true")
         return json.loads(found) if found else {"trials": [], "active": True}
 
 
@@ -122,6 +122,17 @@ def test_the_sweep_uses_both_workers_and_outlives_one(lab, finished):
     assert "Traceback" not in log and "raylet" not in log
     assert f"{TRIALS} of {TRIALS} trials have ended" in lab.ray("exec", "arcsweep status runs/wolof")
     assert not any(list(host.home.glob("**/*.conllu")) for host in lab.workers)
+
+
+def test_a_killed_driver_frees_the_cluster_for_the_next(lab, finished):
+    sweep = "arcsweep sweep --treebank demo --name killed --address auto --trials 2 --epochs 6"
+    lab.ray("exec", f"nohup setsid -f sh -c 'echo $$ > driver.pid; exec {sweep}' > killed.log 2>&1")
+    eventually(lambda: any(trial["epochs"] for trial in lab.status("killed")["trials"]), minutes=5)
+    lab.head.run("kill -9 $(cat driver.pid)")
+    assert "running" in [trial["state"] for trial in lab.status("killed")["trials"]]
+    assert "2 of 2 trials have ended" in lab.ray("exec", "arcsweep resume runs/killed --address auto")
+    said = lab.ray("exec", "arcsweep confirm runs/killed --address auto --top 1 --seeds 2")
+    assert "on 2 fresh seeds" in said
 
 
 def test_the_heads_mlflow_opens_through_a_tunnel_and_on_no_other_address(lab, finished):
