@@ -106,6 +106,8 @@ class Round:
             return None
         self.trials[attempt] = trial
         checkpoint, tagger = self.driver.stored_for(trial)
+        if trial.config.tags == "predicted" and tagger is None and checkpoint is None:
+            log.info("%s trains its tagger first.", trial.name)
         if tagger is not None and (key := hash(tagger)) not in self.taggers:
             self.taggers[key] = ray.put(tagger)
         return Assignment(

@@ -19,7 +19,7 @@ from parser.rollout import search
 from parser.tagging.tagger import Tagger
 from parser.transitions.states import SYSTEMS, States, initial_states
 
-BATCH_WORDS = 2000
+BATCH_WORDS = 2000  # fewer under a wide beam, so that memory stays the same
 CHUNK_LINES = 20_000  # how much of a stream is held, and sorted into batches, at a time
 SWAPS_PER_WORD = 10
 
@@ -62,7 +62,7 @@ class Model:
     def predict(self, sentences: Words, tags: Words | None = None) -> list[Tree]:
         trees = [Tree([], []) for _ in sentences]
         lengths = np.array([len(forms) for forms in sentences], np.int32)
-        for batch in batch_by_length(np.maximum(lengths, 1), BATCH_WORDS):
+        for batch in batch_by_length(np.maximum(lengths, 1), BATCH_WORDS // max(1, self.beam // 4)):
             features = self._features([sentences[i] for i in batch], tags and [tags[i] for i in batch])
             score, states = self._start(features, lengths[batch])
             search(score, states, self.beam)

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -166,6 +167,8 @@ def test_the_report_is_logged_to_one_mlflow_run_and_overwrites_only_reports(sear
     assert cli("report", sweep).code == cli("report", sweep).code == 0
     client, runs = mlflow_runs(sweep.parent, "s")
     [logged] = [key for key, each in runs.items() if each.info.run_name == "report"]
+    page = Path(client.download_artifacts(logged, "report.html")).read_text()
+    assert "attention/steps.html under Artifacts" in page
     assert {file.path for file in client.list_artifacts(logged)} == {"report.html", "tables"}
     (tmp_path / "mine.html").write_text("<p>mine")
     assert cli("report", sweep, "--out", "mine.html").refused("already exists")

@@ -60,6 +60,20 @@ def test_a_window_model_has_a_page_too_with_its_window_marked(model, cli, tmp_pa
     assert browser_page.locator("#sentence .window bdi").all_text_contents() == ["Zoë", "mends"]
 
 
+def test_self_attention_has_a_row_of_its_own_and_arc_standard_its_own_arcs(
+    cli, small, tmp_path, browser_page
+):
+    arcsweep.train("arc-standard-attention", treebank=small, out="m", epochs=6, overrides=TINY)
+    assert cli("explain", "m", small / "small-ud-dev.conllu").code == 0
+    browser_page.goto((tmp_path / "page.html").as_uri())
+    while not browser_page.inner_text("#action").startswith("LEFT-ARC"):
+        browser_page.click("#next")
+    assert browser_page.text_content(".arc.new text") == browser_page.inner_text("#action").split()[1]
+    stack, window = (browser_page.locator(f"#{row} bdi").all_text_contents() for row in ("stack", "window"))
+    assert window[:2] == stack[:2] and len(stack) >= 2
+    assert sum(map(int, browser_page.locator("#window .token small").all_text_contents())) in range(95, 106)
+
+
 def test_explain_replaces_only_its_own_pages_and_refuses_what_it_cannot_show(model, cli, tmp_path):
     (tmp_path / "long.conllu").write_text(conllu(["a"] * 201))
     (tmp_path / "empty.conllu").touch()

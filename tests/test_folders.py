@@ -80,3 +80,33 @@ def test_what_format_1_stored_opens_resumes_and_parses(cli, tmp_path):
     assert len(longer.json["epochs"]) == 4
     final = ["final", "best.yaml", "--treebank", "data", "--out", "final", "--seeds", 2, "--resume", "--json"]
     assert [round(run["las"], 2) for run in cli(*final).json["runs"]][:1] == [2.70]
+
+
+def test_what_format_2_stored_opens_resumes_and_parses(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-2", tmp_path, dirs_exist_ok=True)
+    data, parsed = ROOT / "tests" / "stored" / "format-1" / "data", (tmp_path / "parsed.conllu").read_text()
+    confirmed = cli("status", "sweep", "--json").json["confirmation"]
+    again = cli("confirm", "sweep", "--top", 1, "--seeds", 2, "--json")
+    assert "started" not in again.err and again.json["candidates"] == confirmed["candidates"]
+    assert cli("export", "sweep", "--out", "best.yaml", "--model", "exported").code == 0
+    for model in ("exported", "model"):
+        assert cli("parse", model, data / "demo-ud-dev.conllu").out == parsed
+    assert [t["state"] for t in cli("resume", "sweep", "--trials", 3, "--json").json["trials"]] == [
+        "complete"
+    ] * 3
+    assert cli("report", "sweep").code == 0
+    final = [
+        "final",
+        "default",
+        "--treebank",
+        data,
+        "--workspace",
+        ".",
+        "--out",
+        "f",
+        "--seeds",
+        1,
+        "--epochs",
+        1,
+    ]
+    assert cli(*final, "--json").json["configs_scored"] == 2

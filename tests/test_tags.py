@@ -14,7 +14,15 @@ from parser.data.lexicon import RESERVED, TAG
 from parser.data.sentences import read_trees
 from parser.tagging import jackknife
 from parser.training.checkpoint import make_checkpoint, restore
-from tests.support import SET_TINY, SPEEDY, mlflow_runs, tiny_trainer, trials_of, write_space
+from tests.support import (
+    SET_TINY,
+    SPEEDY,
+    assert_as_if_unbroken,
+    mlflow_runs,
+    tiny_trainer,
+    trials_of,
+    write_space,
+)
 
 
 def untagged(source, target):
@@ -143,3 +151,13 @@ def test_trials_share_the_tagger_of_their_options_across_launches(
     assert cli("export", sweep, "--trial", 0, "--model", "m").code == cli("report", sweep).code == 0
     assert cli("parse", "m", small / "small-ud-dev.conllu").out == (sweep / "trials/0/dev.conllu").read_text()
     assert "predicted tags" in (tmp_path / "report.html").read_text()
+
+
+def test_rays_workers_hand_a_tagger_on(cli, small, tmp_path):
+    space = write_space(tmp_path, "{beam: [1, 2, 3]}", strategy="grid", base=SPEEDY | {"tags": "predicted"})
+    result = cli("sweep", space, "--treebank", small, "--name", "s", "--epochs", 1, "--parallel", 1, "--json")
+    assert result.err.count("trains its tagger first") == 1
+    assert [(trial["state"], trial["tags"]) for trial in result.json["trials"]] == [
+        ("complete", "predicted")
+    ] * 3
+    assert_as_if_unbroken(tmp_path / "runs" / "s", trials_of(tmp_path / "runs" / "s")[2])
