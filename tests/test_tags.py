@@ -50,8 +50,10 @@ def test_a_tagger_is_part_of_the_model_and_never_reads_the_inputs_tags(cli, smal
 
 
 def test_tagging_left_to_right_equals_scoring_with_those_tags_whatever_the_batch(corpus):
-    model = tiny_trainer(corpus, tags="predicted", tagger_history=3).model
-    model.tagger.earlier.normal_()
+    trainer = tiny_trainer(corpus, tags="predicted", tagger_history=3)
+    trainer.predicted_tags()
+    model = trainer.model
+    model.tagger.earlier.mul_(10)  # so that the earlier tags often decide
     sentences = [sentence.forms for sentence in corpus.dev[:6]]
     features, lengths = model._features(sentences, None), np.array([len(forms) for forms in sentences])
     best = model.tagger(features, lengths, features[..., TAG].copy()).argmax(-1).numpy() + RESERVED
