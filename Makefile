@@ -22,7 +22,7 @@ demo: setup
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-kills: setup
 	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/test_kills.py

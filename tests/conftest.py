@@ -24,6 +24,7 @@ from tests.support import PLUGIN, TINY, Result
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
 os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own server
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 

@@ -1,8 +1,10 @@
 """Sweeps on a Ray cluster whose nodes come and go, and the shipped cluster files."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -16,6 +18,7 @@ from tests.support import (
     ROOT,
     assert_as_if_unbroken,
     assert_mlflow_agrees,
+    epochs_of,
     mlflow_runs,
     run,
     started,
@@ -67,18 +70,52 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
             wait_until(lambda: len(trials_of(sweep)) == 1, process)
             tell("add 1 0")
             wait_until(lambda: any(len(trial.history) >= 2 for trial in trials_of(sweep)[1:]), process)
+            process.send_signal(signal.SIGSTOP)  # so that an epoch's result is likely to go with the node
+            time.sleep(1)
             tell("kill")
+            process.send_signal(signal.SIGCONT)
             assert process.wait(200) == 0, log.read_text()
         impossible = run(
             "resume", sweep, "--trials", 3, "--address", address, "--gpus-per-trial", 1, **options
         )
     text = log.read_text()
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
-    assert "The worker of trial 1 died" in text and "Traceback" not in text and "raylet" not in text
+    assert "Its host went away" in text and "The worker of trial 1 died" in text
+    assert "Traceback" not in text and "raylet" not in text
     assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 150)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
     assert impossible.refused("No machine can hold", "0 GPUs")
+
+
+def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_path):
+    sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
+    start = [
+        "sweep",
+        write_space(tmp_path),
+        "--treebank",
+        small,
+        "--name",
+        "s",
+        "--trials",
+        1,
+        "--epochs",
+        10**6,
+    ]
+    with (
+        cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
+        log.open("w") as said,
+        started(*start, "--address", address, stdout=said, stderr=said, **options) as process,
+    ):
+        wait_until(lambda: epochs_of(sweep), process)
+        for command, sign in [("add 1 1", "each on 1 GPU"), ("kill", "The worker of trial 0 died")]:
+            tell(command)
+            wait_until(lambda sign=sign: sign in log.read_text(), process)
+            done = epochs_of(sweep)
+            wait_until(lambda done=done: epochs_of(sweep) > done, process)
+    rounds = [line for line in log.read_text().splitlines() if line.startswith("Trials at a time")]
+    assert ["GPU" in line for line in rounds] == [False, True, False]
+    assert log.read_text().count("died") == 1
 
 
 def test_seeds_wait_for_an_autoscaler_and_share_the_gpu_that_comes(small, tmp_path):
