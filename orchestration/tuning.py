@@ -8,12 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import ray
 from ray import tune
-from ray.air.execution._internal.actor_manager import RayActorManager
-from ray.exceptions import ObjectLostError, RayActorError
 from ray.tune.experiment import Trial as Attempt
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -22,6 +19,7 @@ from orchestration.capacity import Capacity
 from orchestration.driver import Driver
 from orchestration.ledger import Trial
 from orchestration.trainable import ASSIGNMENT, DELIVERY, Assignment, ParserTrainable
+from orchestration.tune_repairs import repaired_tune
 from orchestration.worker import Delivery
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
@@ -59,7 +57,7 @@ class Round:
 
     def run(self) -> None:
         needs = {"cpu": self.capacity.resources.threads_per_trial, "gpu": self.gpus}
-        with tempfile.TemporaryDirectory(prefix="arcsweep-tune-") as scratch, _surviving_lost_results():
+        with tempfile.TemporaryDirectory(prefix="arcsweep-tune-") as scratch, repaired_tune():
             tune.Tuner(
                 tune.with_resources(ParserTrainable, needs),
                 tune_config=tune.TuneConfig(
@@ -198,20 +196,6 @@ class RoundCallback(OfRound, tune.Callback):
             with self.round.keeping_errors():
                 said = Path(trial.error_file).read_text(encoding="utf-8", errors="replace")
                 self.round.driver.lose_worker(ours, cause_of(said))
-
-
-@contextmanager
-def _surviving_lost_results() -> Iterator[None]:
-    """A host can go after an epoch has ended and before its result is fetched. Tune would crash on that."""
-    handle = RayActorManager._actor_task_failed
-
-    def as_lost_worker(manager: RayActorManager, tracked_actor_task: Any, exception: Exception) -> None:
-        if isinstance(exception, ObjectLostError):
-            exception = RayActorError(error_msg="Its node died before its result was fetched.")
-        handle(manager, tracked_actor_task, exception)
-
-    with patch.object(RayActorManager, "_actor_task_failed", as_lost_worker):
-        yield
 
 
 def cause_of(message: str) -> str:

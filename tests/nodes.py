@@ -1,8 +1,9 @@
-"""A Ray cluster on this machine. Reads `add CPUS GPUS`, `kill` and `waiting` from standard input."""
+"""A Ray cluster on this machine. Reads `add CPUS GPUS`, `kill`, `waiting` and `spilled` from standard input."""
 
 import sys
 
 import ray
+from ray._private.internal_api import memory_summary
 from ray.cluster_utils import Cluster
 
 cluster, added = Cluster(), []
@@ -17,6 +18,9 @@ try:
             added.append(cluster.add_node(num_cpus=cpus, num_gpus=gpus, object_store_memory=10**8))
         elif verb == "kill":
             cluster.remove_node(added.pop(), allow_graceful=False)
+        elif verb == "spilled":
+            print("answer", "Spilled" in memory_summary(stats_only=True), flush=True)
+            continue
         groups = ray.util.placement_group_table().values()
         print(
             "answer",

@@ -60,7 +60,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
         "--trials",
         2,
         "--epochs",
-        150,
+        200,
     ]
     with (
         cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
@@ -75,6 +75,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
             tell("kill")
             process.send_signal(signal.SIGCONT)
             assert process.wait(200) == 0, log.read_text()
+        assert tell("spilled") == ["False"]  # one trial's checkpoints together would overflow the store
         impossible = run(
             "resume", sweep, "--trials", 3, "--address", address, "--gpus-per-trial", 1, **options
         )
@@ -82,7 +83,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
     assert "Its host went away" in text and "The worker of trial 1 died" in text
     assert "Traceback" not in text and "raylet" not in text
-    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 150)] * 2
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 200)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
     assert impossible.refused("No machine can hold", "0 GPUs")
