@@ -1,4 +1,4 @@
-"""A Ray cluster on this machine. Reads `add CPUS GPUS`, `kill`, `waiting` and `spilled` from standard input."""
+"""A Ray cluster on this machine. Its input lines are `add CPUS GPUS`, `kill`, `waiting` and `spilled`."""
 
 import sys
 
