@@ -1,9 +1,9 @@
 """A Ray cluster on this machine. Its input lines are `add CPUS GPUS`, `kill`, `waiting` and `spilled`."""
 
 import sys
+from pathlib import Path
 
 import ray
-from ray._private.internal_api import memory_summary
 from ray.cluster_utils import Cluster
 
 cluster, added = Cluster(), []
@@ -19,7 +19,8 @@ try:
         elif verb == "kill":
             cluster.remove_node(added.pop(), allow_graceful=False)
         elif verb == "spilled":
-            print("answer", "Spilled" in memory_summary(stats_only=True), flush=True)
+            log = Path(cluster.head_node.get_logs_dir_path(), "raylet.out").read_text()
+            print("answer", "info_message:Spilled" in log, flush=True)
             continue
         groups = ray.util.placement_group_table().values()
         print(
