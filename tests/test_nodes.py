@@ -60,7 +60,9 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
         "--trials",
         2,
         "--epochs",
-        200,
+        180,
+        "--set",
+        "word_dim=400",
     ]
     with (
         cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
@@ -83,7 +85,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
     assert "Its host went away" in text and "The worker of trial 1 died" in text
     assert "Traceback" not in text and "raylet" not in text
-    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 200)] * 2
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 180)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
     assert impossible.refused("No machine can hold", "0 GPUs")
