@@ -53,7 +53,7 @@ def chosen_trial(ledger: Ledger, number: int | None) -> Trial:
     best = best_trial(trials)
     if number is None and confirmation:
         number = confirmation.winner
-        if best and best.number not in [candidate.trial for candidate in confirmation.candidates]:
+        if best and not confirmation.includes(best.number):
             log.warning(
                 "Trial %d now leads the search, and came after `confirm`. Run that again.", best.number
             )
@@ -82,14 +82,14 @@ def config_text(ledger: Ledger, trial: Trial) -> str:
         "confirmed": False,
     }
     if confirmation and confirmation.winner == trial.number:
-        winner, gain = confirmation.candidates[0], confirmation.over_base(trial.number)
+        winner = confirmation.candidates[0]
         source["confirmed"] = True
         source["confirmation"] = {
             "scored_on": confirmation.scored_on,
             "seeds": confirmation.seeds,
             "mean_las": round(winner.mean or 0.0, 2),
             "std": round(winner.std or 0.0, 2),
-            "beats_base": bool(gain and gain.different and gain.difference > 0),
+            "beats_base": confirmation.beats_base,
             "verdict": confirmation.verdict,
         }
     return format_config(trial.config, source)

@@ -35,7 +35,7 @@ def _best(sweep: SweepTable) -> str:
 
 def _belief(sweep: SweepTable) -> str:
     if found := sweep.confirmation:
-        late = sweep.ranking[0][0].number not in [candidate.trial for candidate in found.candidates]
+        late = not found.includes(sweep.ranking[0][0].number)
         return found.verdict + (
             " The search's best came after that test: run `arcsweep confirm` again." if late else ""
         )

@@ -72,7 +72,7 @@ def _verdict(found: Confirmation) -> list[str]:
         chance = ", which the best of several candidates can reach by chance" if gain.interval[0] > 0 else ""
         said.append(
             f"It beats the base config, by {size}."
-            if gain.different and gain.difference > 0
+            if found.beats_base
             else f"It cannot be told apart from the base config: the gap is {size}{chance}."
         )
     rivals = {

@@ -38,6 +38,14 @@ class Confirmation(BaseModel):
     candidates: list[Candidate]  # the best first
     differences: list[Gap]
 
+    @property
+    def beats_base(self) -> bool:
+        gain = self.over_base(self.winner)
+        return gain is not None and gain.different and gain.difference > 0
+
+    def includes(self, trial: int) -> bool:
+        return any(candidate.trial == trial for candidate in self.candidates)
+
     def over_base(self, trial: int) -> Gap | None:
         """The trial's score minus the base's, which may be negative."""
         for gap in self.differences:

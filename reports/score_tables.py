@@ -2,7 +2,7 @@
 
 from reports.records import Confirmation, Row, SweepTable, mean_best
 from reports.tables import Cell, Signed, Spread, Table
-from reports.text import changes_text, value_text
+from reports.text import changes_text, p_text, value_text
 
 NO_EFFECT = "n/a"
 MAX_GRID_COLUMNS = 10
@@ -43,7 +43,7 @@ def confirmation_tables(found: Confirmation) -> list[Table]:
             _trial(gap.ahead),
             _trial(gap.behind),
             *map(Signed, (gap.difference, *gap.interval)),
-            "< 0.001" if gap.p_value < 0.001 else f"{gap.p_value:.3f}",
+            p_text(gap.p_value),
             "differ" if gap.different else "cannot be told apart",
         ]
         for gap in found.differences

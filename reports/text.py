@@ -20,5 +20,9 @@ def tags_text(kinds: Iterable[str]) -> str:
     return " or ".join("no" if kind == "none" else kind for kind in dict.fromkeys(kinds)) + " tags"
 
 
+def p_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

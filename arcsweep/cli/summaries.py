@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from reports.text import counted, tags_text, value_text
+from reports.text import counted, p_text, tags_text, value_text
 
 
 def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
@@ -79,7 +79,8 @@ def of_confirmation(result: dict[str, Any]) -> str:
             f"{gap['ahead']} - {gap['behind']}",
             "differ" if gap["different"] else "cannot be told apart",
         )
-        lines.append(f"{pair:<9}  {gap['difference']:+10.2f}  {_interval(gap):>14}  {_p(gap):>11}  {call}")
+        figures = f"{gap['difference']:+10.2f}  {_interval(gap):>14}  {p_text(gap['p_value']):>11}"
+        lines.append(f"{pair:<9}  {figures}  {call}")
     export = f"arcsweep export {shlex.quote(result['sweep'])} --out best.yaml"
     return "\n".join(
         [*lines, "", f"Scores are with {tags_text(result['tags'])}.", result["verdict"], f"Next: {export}"]
@@ -91,7 +92,8 @@ def of_comparison(result: dict[str, Any]) -> str:
     call = f"{better} is better" if result["p_value"] <= 0.05 else "They cannot be told apart"
     return (
         f"LAS of A  {result['las_a']:6.2f}\nLAS of B  {result['las_b']:6.2f}\n"
-        f"B - A     {result['difference']:+6.2f}  95% interval {_interval(result)}, p {_p(result)}\n"
+        f"B - A     {result['difference']:+6.2f}  95% interval {_interval(result)}, "
+        f"p {p_text(result['p_value'])}\n"
         f"{call} on these {result['sentences']} sentences. For luck in the seeds, see `arcsweep confirm`."
     )
 
@@ -140,10 +142,6 @@ def of_final(result: dict[str, Any]) -> str:
 
 def _interval(result: dict[str, Any]) -> str:
     return "{:+.2f} to {:+.2f}".format(*result["interval"])
-
-
-def _p(result: dict[str, Any]) -> str:
-    return "< 0.001" if result["p_value"] < 0.001 else f"{result['p_value']:.3f}"
 
 
 def _gain(configs: dict[int, dict[str, Any]], best: int) -> str:
