@@ -63,8 +63,9 @@ class Model:
         trees = [Tree([], []) for _ in sentences]
         lengths = np.array([len(forms) for forms in sentences], np.int32)
         for batch in batch_by_length(np.maximum(lengths, 1), BATCH_WORDS // max(1, self.beam // 4)):
-            features = self._features([sentences[i] for i in batch], tags and [tags[i] for i in batch])
-            score, states = self._start(features, lengths[batch])
+            forms = [sentences[i] for i in batch]
+            features = self._features(forms, tags and [tags[i] for i in batch])
+            score, states = self._start(features, forms)
             search(score, states, self.beam)
             for row, i in enumerate(batch):
                 trees[i] = self.tree(states, row)
@@ -77,7 +78,7 @@ class Model:
 
     def start(self, batch: Words, tags: Words | None = None) -> tuple[Scorer, States]:
         """One batch, encoded and ready to be rolled out."""
-        return self._start(self._features(batch, tags), np.array([len(forms) for forms in batch], np.int32))
+        return self._start(self._features(batch, tags), batch)
 
     def states_for(self, lengths: np.ndarray, swaps_per_word: int | None) -> States:
         return initial_states(lengths, swaps_per_word if self.config.swap else 0, SYSTEMS[self.config.system])
@@ -97,8 +98,9 @@ class Model:
         return features
 
     @torch.no_grad()
-    def _start(self, features: np.ndarray, lengths: np.ndarray) -> tuple[Scorer, States]:
-        return self.network.eval().bind(features, lengths), self.states_for(lengths, SWAPS_PER_WORD)
+    def _start(self, features: np.ndarray, batch: Words) -> tuple[Scorer, States]:
+        lengths = np.array([len(forms) for forms in batch], np.int32)
+        return self.network.eval().bind(features, lengths, batch), self.states_for(lengths, SWAPS_PER_WORD)
 
 
 def untrained_model(config: Config, corpus: Corpus) -> Model:

@@ -12,15 +12,15 @@ from parser.config.registry import BUILT_IN
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.model_folder import load_model, save_description, save_weights
+from parser.network.characters import CHARACTER_ENCODERS
 from parser.network.encoders import ENCODERS, BiLSTM
 from parser.network.layers import ACTIVATIONS, Dropout
 from parser.network.positions import POSITIONS
 from parser.network.scoring import SCORINGS
 from parser.network.state_encoders import STATE_ENCODERS
 from parser.network.views import View
-from parser.network.window_sum import plain_window_sum, window_sum
+from parser.pretrained.inputs import PRETRAINED_USES
 from parser.rollout import compiled, plain
-from parser.rollout.compiled_mlp import tanh
 from parser.training import trainer as training
 from parser.training.checkpoint import weights_of
 from parser.training.losses import LOSSES
@@ -45,6 +45,8 @@ VARIANTS = [
     {"system": "arc-standard", "self_attention": "add-norm", "self_attention_heads": 5, **CHILDREN},
     {"self_attention": "concat", "beam": 2},
     {"beam": 4, "error_states": True, "swap": False, **CHILDREN},
+    {"characters": "lstm", "character_dim": 9, "upos_loss": 0.5, "variational_dropout": True},
+    {"characters": "convolution", "averaging": 2, "precision": "bfloat16"},
     {"state": "edges"},  # these two are registered by the plugin
     {"state": "stack-buffer", "scoring": "cosine"},
 ]
@@ -61,6 +63,8 @@ WORDS = st.sampled_from(["the", "cook", "mended", "with", "rope", "who", ".", "1
         ("positions", POSITIONS),
         ("encoder", ENCODERS),
         ("mlp_activation", ACTIVATIONS),
+        ("characters", ["none", *CHARACTER_ENCODERS]),
+        ("pretrained_use", ["none", *PRETRAINED_USES]),
         ("loss", LOSSES),
         ("system", SYSTEMS),
         ("schedule", training.SCHEDULES),
@@ -94,7 +98,8 @@ def test_it_overfits_and_parses_the_same_after_saving(corpus, variant, tmp_path)
 @every_variant
 def test_every_parameter_gets_a_finite_gradient(corpus, variant):
     trainer = tiny_trainer(corpus, **variant)
-    trainer.losses(np.arange(8), np.random.default_rng(0)).sum().backward()
+    states, upos = trainer.losses(np.arange(8), np.random.default_rng(0))
+    (states.sum() + upos).backward()
     for name, parameter in trainer.network.named_parameters():
         assert parameter.grad.isfinite().all() and parameter.grad.any(), name
 
@@ -145,7 +150,7 @@ def test_the_fastest_rollout_equals_the_plain_one(corpus, variant, monkeypatch):
 def assert_rollouts_agree(trainer, corpus, monkeypatch):
     def results():
         torch.manual_seed(0)
-        losses = trainer.losses(np.arange(12), np.random.default_rng(0)).tolist()
+        losses = trainer.losses(np.arange(12), np.random.default_rng(0)).states.tolist()
         return losses, trainer.model.predict([sentence.forms for sentence in corpus.dev])
 
     fast = results()
@@ -156,7 +161,7 @@ def assert_rollouts_agree(trainer, corpus, monkeypatch):
 def test_scoring_in_chunks_gives_the_same_gradients(corpus, monkeypatch):
     def gradients():
         trainer = tiny_trainer(corpus, state="sentence", **NO_NOISE)
-        trainer.losses(np.arange(8), np.random.default_rng(0)).sum().backward()
+        trainer.losses(np.arange(8), np.random.default_rng(0)).states.sum().backward()
         return [parameter.grad for parameter in trainer.parameters]
 
     whole = gradients()
@@ -171,23 +176,6 @@ def test_the_compiled_mlps_equal_the_plain_ones(corpus, activation, norm, monkey
     trainer = tiny_trainer(corpus, mlp_activation=activation, mlp_norm=norm, exploration_start=1, **shape)
     assert compiled.supports(trainer.model.start([["the"]])[0])
     assert_rollouts_agree(trainer, corpus, monkeypatch)
-
-
-def test_the_compiled_window_sum_equals_the_plain_one():
-    torch.manual_seed(0)
-    table, window, gradient = (
-        torch.randn(5, 3, 7, requires_grad=True),
-        torch.randint(5, (20, 3)),
-        torch.randn(20, 7),
-    )
-    sums = [add(table, window) for add in (window_sum, plain_window_sum)]
-    torch.testing.assert_close(*sums)
-    torch.testing.assert_close(*(torch.autograd.grad(each, table, gradient) for each in sums))
-
-
-def test_the_compiled_tanh_is_close():
-    for x in np.linspace(-12, 12, 481):
-        assert tanh(np.float32(x)) == pytest.approx(np.tanh(x), abs=1e-5)
 
 
 def test_the_bilstm_equals_torchs_on_each_sentence_alone():

@@ -5,11 +5,13 @@ and a new option's default means "as before". To tune the `default` config, edit
 """
 
 import json
+import os
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from parser.config.registry import known_name
@@ -38,6 +40,8 @@ WITH_PARENTS = {"window_parents": list(range(1, 9))}
 WITH_TAGGER = {"tags": ["predicted"]}
 MAX_BEAM = 256
 WITH_VECTORS = {"vectors": ["frozen", "tuned"]}
+WITH_PRETRAINED = {"pretrained_use": ["frozen", "tuned"]}
+WITH_DEEP_LSTM = {"lstm_layers": list(range(2, 13))}
 
 
 class Strict(BaseModel):
@@ -52,16 +56,38 @@ def option(default: Any, description: str, when: Condition | None = None, sectio
     return Field(default, description=description, json_schema_extra=extra)
 
 
+def _absolute_if_folder(source: str) -> str:
+    """So that workers, and later commands, find it from any working folder."""
+    path = Path(source).expanduser()
+    return str(path.absolute()) if os.path.isdir(path) else source  # noqa: PTH112 (Path's can raise)
+
+
 class Config(Strict):
     word_dim: Width = option(100, "Width of the learned word embeddings", section="Words")
     affix_dim: OptionalWidth = option(50, "Width of the prefix and of the suffix embedding; 0 for none")
     shape_dim: OptionalWidth = option(16, "Width of the word-shape embedding; 0 for none")
+    characters: Literal["none", "lstm", "convolution"] = option(
+        "none", "An encoder of each word's characters"
+    )
+    character_dim: Width = option(64, "Width of its output", {"characters": ["lstm", "convolution"]})
     vectors: Literal["auto", "none", "frozen", "tuned"] = option(
         "auto", "Use of the --vectors file; auto is frozen with a file and none without"
     )
     words_beside_vectors: bool = option(True, "Keep the learned word embeddings too", WITH_VECTORS)
     keep_vectors: Annotated[int, Field(ge=0)] = option(
         100_000, "Keep this many first vectors, besides those of train and dev words", WITH_VECTORS
+    )
+
+    pretrained_use: Literal["none", "frozen", "tuned"] = option(
+        "none", "Use of a Hugging Face encoder, beside the embeddings", section="Pretrained encoder"
+    )
+    pretrained: Annotated[str, Field(min_length=1), AfterValidator(_absolute_if_folder)] = option(
+        "FacebookAI/xlm-roberta-base", "Its name on the hub, or its folder", WITH_PRETRAINED
+    )
+    pretrained_depth: Count | None = option(None, "Run only its first layers; null for all", WITH_PRETRAINED)
+    pretrained_mix: Count = option(4, "Average the last so many of those layers", WITH_PRETRAINED)
+    pretrained_lr: Annotated[float, Field(gt=0)] = option(
+        2e-5, "Its peak learning rate", {"pretrained_use": ["tuned"]}
     )
 
     tags: Literal["none", "predicted", "gold"] = option(
@@ -92,7 +118,8 @@ class Config(Strict):
     )
     lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", WITH_LSTM)
     lstm_dim: Width = option(125, "Width of each LSTM direction", WITH_LSTM)
-    lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", {"lstm_layers": list(range(2, 13))})
+    lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", WITH_DEEP_LSTM)
+    variational_dropout: bool = option(False, "That dropout has one mask for a sentence", WITH_DEEP_LSTM)
     transformer_layers: Annotated[int, Field(ge=1, le=48)] = option(4, "Transformer depth", WITH_TRANSFORMER)
     transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(
         6, "Heads in a Transformer layer", WITH_TRANSFORMER
@@ -163,6 +190,9 @@ class Config(Strict):
     min_violations: Annotated[int, Field(ge=0)] = option(
         0, "Update only once this many states broke the margin", {"loss": ["margin"]}
     )
+    upos_loss: Annotated[float, Field(ge=0)] = option(
+        0.0, "Weight of a second loss, for predicting UPOS from the encoder", {"tags": ["none", "predicted"]}
+    )
     exploration: bool = option(
         True, "Follow the model's mistakes in training", {"system": ["arc-hybrid"], "error_states": [False]}
     )
@@ -177,6 +207,9 @@ class Config(Strict):
     )
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
     weight_decay: Annotated[float, Field(ge=0)] = option(0.0, "Decoupled decay of trainable matrices")
+    averaging: Annotated[float, Field(ge=0)] = option(
+        0.0, "Score and save a moving average of the weights, over about so many epochs; 0 for none"
+    )
     clipping: Literal["norm", "value", "none"] = option("norm", "How gradients are clipped")
     clip_at: Annotated[float, Field(gt=0)] = option(
         5.0, "Largest gradient norm or value", {"clipping": ["norm", "value"]}
@@ -190,6 +223,9 @@ class Config(Strict):
     beta2: Rate = option(0.99, "Adam's decay of squared gradients")
     batch_words: Count = option(300, "Most words in a batch, padding included")
     batch_sentences: Count | None = option(None, "Most sentences in a batch; null for no limit")
+    precision: Literal["float32", "bfloat16"] = option(
+        "float32", "Of matrix products in training, on hardware where bfloat16 is faster"
+    )
 
     @model_validator(mode="after")
     def _options_fit_together(self) -> Self:

@@ -24,6 +24,7 @@ class EncodedTrees:
     labels: np.ndarray  # [tokens]
     order: np.ndarray  # [tokens], the projective order
     lifted_heads: np.ndarray  # [tokens], of the trees made projective
+    forms: list[list[str]]
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
@@ -41,7 +42,9 @@ class EncodedTrees:
             order[span] = projective_order(heads[span])
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
-        return cls(starts, lengths, features, heads, labels, order, lifted_heads)
+        return cls(
+            starts, lengths, features, heads, labels, order, lifted_heads, [tree.forms for tree in trees]
+        )
 
     def gold(self, rows: np.ndarray, swap: bool) -> Gold:
         """For `padded_rows`. Without SWAP, the trees are the lifted ones."""

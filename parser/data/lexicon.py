@@ -1,6 +1,7 @@
 """What a model knows of words and relations, and the integer features of a form."""
 
 import re
+import struct
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -19,10 +20,12 @@ RESERVED = 3
 WORD, VECTOR, SHAPE = 0, 1, 2
 PREFIXES, SUFFIXES = slice(3, 6), slice(6, 10)
 TAG = 10
-FEATURES = 11
+CHARACTERS, NO_CHARACTER = slice(11, 27), NUMBER  # a longer word keeps its first and last eight
+FEATURES = 27
+SPELLED = CHARACTERS.stop - CHARACTERS.start
 
 NUMERIC = re.compile(r"[-+]?\d+([.,:/ \u00a0-]\d+)*")
-MIN_PART_COUNT = 2  # rarer affixes and shapes train the unknown row
+MIN_PART_COUNT = 2  # rarer affixes, shapes and characters train the unknown row
 CACHED_FORMS = 100_000  # bounds memory while a stream is parsed
 
 
@@ -57,8 +60,20 @@ def _shapes(form: str) -> list[str]:
     return ["".join("".join(run)[:2] for _, run in groupby(classes))[:8]]
 
 
+def _characters(form: str) -> list[str]:
+    form = canonical(form)
+    return list(form if len(form) <= SPELLED else form[: SPELLED // 2] + form[-SPELLED // 2 :])
+
+
+def _packed(*features: int) -> bytes:
+    return struct.pack(f"{FEATURES}i", *features, *[NO_CHARACTER] * (FEATURES - len(features)))
+
+
+ROOT_FEATURES = _packed(*[ROOT] * (CHARACTERS.start + 1))
+
+
 class Lexicon:
-    """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes`, `deprels` and `tags`."""
+    """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes`, `deprels` and so on."""
 
     def __init__(self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str] = ()) -> None:
         self.entries = entries
@@ -66,7 +81,7 @@ class Lexicon:
         self._keys_with_vectors = keys_with_vectors
         self._rows = {
             table: {name: row for row, name in enumerate(names, RESERVED)}
-            for table, names in {**entries, "vectors": keys_with_vectors}.items()
+            for table, names in {"characters": (), **entries, "vectors": keys_with_vectors}.items()
         }
         self._features = lru_cache(CACHED_FORMS)(self._compute_features)
 
@@ -90,6 +105,7 @@ class Lexicon:
             "prefixes": frequent(_prefixes),
             "suffixes": frequent(_suffixes),
             "shapes": frequent(_shapes),
+            "characters": frequent(_characters),
             "tags": sorted({tag for sentence in train for tag in sentence.tags}),
             "deprels": ["root", *(sorted(deprels - {"root"}) or ["dep"])],
         }
@@ -101,23 +117,25 @@ class Lexicon:
 
     def encode(self, forms: Iterable[str], tags: Sequence[str] | None = None) -> np.ndarray:
         """int32 [words + 1, FEATURES]: the words, then the root."""
-        features = np.array([*map(self._features, forms), (ROOT,) * FEATURES], dtype=np.int32)
+        packed = bytearray().join([*map(self._features, forms), ROOT_FEATURES])
+        features = np.frombuffer(packed, np.int32).reshape(-1, FEATURES)
         if tags:
             features[:-1, TAG] = [self._rows["tags"].get(tag, UNKNOWN) for tag in tags]
         return features
 
-    def _compute_features(self, form: str) -> tuple[int, ...]:
+    def _compute_features(self, form: str) -> bytes:
         rows = self._rows
         if NUMERIC.fullmatch(form):
             word = vector = NUMBER
         else:
             word = rows["words"].get(_word(form), UNKNOWN)
             vector = next(filter(None, map(rows["vectors"].get, vector_keys(form))), UNKNOWN)
-        return (
+        return _packed(
             word,
             vector,
             *(rows["shapes"].get(shape, UNKNOWN) for shape in _shapes(form)),
             *(rows["prefixes"].get(prefix, UNKNOWN) for prefix in _prefixes(form)),
             *(rows["suffixes"].get(suffix, UNKNOWN) for suffix in _suffixes(form)),
             UNKNOWN,
+            *([rows["characters"].get(character, UNKNOWN) for character in _characters(form)] or [UNKNOWN]),
         )

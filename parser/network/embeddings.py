@@ -9,7 +9,11 @@ from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, VECTOR, WORD, Lexicon
+from parser.kernels.rows import distinct_rows, row_sums
+from parser.network.characters import CHARACTER_ENCODERS
 from parser.network.layers import Dropout
+from parser.network.words import Words
+from parser.pretrained.inputs import PRETRAINED_USES, Forms
 
 LEARNED_SIZE = 0.1  # of a learned embedding's entries at the start: Adam soon outweighs the random part
 PRETRAINED_SIZE = 0.3  # a file's vectors are scaled to this, whatever tool made them
@@ -26,7 +30,14 @@ class Learned(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return F.embedding(features[..., self.columns], self.table).sum(-2)
+        return row_sums(self.table, features[..., self.columns])
+
+    def learned_rows(self, features: np.ndarray) -> np.ndarray:
+        return features[..., self.columns]
+
+    @property
+    def learned(self) -> Tensor:
+        return self.table
 
 
 class Pretrained(nn.Module):
@@ -51,14 +62,23 @@ class Pretrained(nn.Module):
         offset_rows = torch.full((RESERVED + len(table),), len(learned))  # the last row stays zero
         offset_rows[learned] = torch.arange(len(learned))
         self.register_buffer("offset_rows", offset_rows, persistent=False)
+        self._offset_rows = offset_rows.numpy()  # stays on the host
         self.offsets = nn.Parameter(torch.zeros(len(learned) + 1, self.width))
         nn.init.normal_(self.offsets[:RESERVED], std=PRETRAINED_SIZE)
 
     def forward(self, features: Tensor) -> Tensor:
         rows = features[..., VECTOR]
         fixed = F.embedding((rows - RESERVED).clamp(min=0), self.table)
-        offsets = F.embedding(self.offset_rows[rows], self.offsets, padding_idx=-1)
+        own = self.offset_rows[rows].unsqueeze(-1)
+        offsets = row_sums(self.offsets, own) * (own < len(self.offsets) - 1)
         return torch.addcmul(offsets, fixed, (rows >= RESERVED).unsqueeze(-1) * self.scale)
+
+    def learned_rows(self, features: np.ndarray) -> np.ndarray:
+        return self._offset_rows[features[..., VECTOR]]
+
+    @property
+    def learned(self) -> Tensor:
+        return self.offsets
 
 
 class Embeddings(nn.Module):
@@ -79,9 +99,28 @@ class Embeddings(nn.Module):
         if config.tags != "none":
             parts["tags"] = Learned(lexicon.rows("tags"), config.tag_dim, slice(TAG, TAG + 1))
         self.parts = nn.ModuleDict(parts)
-        self.width = sum(part.width for part in parts.values())
+        self.characters = self.contextual = None
+        if config.characters != "none":
+            self.characters = CHARACTER_ENCODERS[config.characters](config, lexicon)
+        if config.pretrained_use != "none":
+            self.contextual = PRETRAINED_USES[config.pretrained_use](config)
+        self.width = sum(part.width for part in (*parts.values(), self.characters, self.contextual) if part)
         self.dropout = Dropout(config.embedding_dropout)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """[B, N, FEATURES] to [B, N, width]."""
-        return self.dropout(torch.cat([part(features) for part in self.parts.values()], dim=-1))
+    def forward(self, features: np.ndarray, forms: Forms = ()) -> Words:
+        """From [B, N, FEATURES]. Each word type is embedded once. Only a pretrained encoder reads `forms`."""
+        tokens = features.reshape(-1, features.shape[-1])
+        firsts, rows = distinct_rows(tokens)
+        types = torch.from_numpy(tokens[firsts]).to(self.tables()[0].learned.device, torch.long)
+        parts = [part(types) for part in self.parts.values()]
+        if self.characters:
+            parts.append(self.characters(tokens[firsts]))
+        words = Words(torch.cat(parts, dim=-1), rows.reshape(features.shape[:2]))
+        if self.contextual:
+            words = Words.of_tokens(
+                torch.cat([words.by_token(), self.contextual(forms, features.shape[1])], dim=-1)
+            )
+        return Words.of_tokens(self.dropout(words.by_token())) if self.dropout.active else words
+
+    def tables(self) -> list[Learned | Pretrained]:
+        return list(self.parts.values())  # type: ignore[arg-type]

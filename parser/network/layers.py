@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
-NORM_EPSILON = 1e-5
+from parser.kernels.hidden import dropout
+from parser.kernels.linear import linear
+from parser.kernels.precision import is_compiled
+
 STORED_SIZE = 0.15  # of a projection's weights
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -23,27 +24,27 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 
 
 class Dropout(nn.Module):
-    """As `nn.Dropout`. On a CPU the mask comes from NumPy, whose raw bits are far cheaper than torch's."""
+    """As `nn.Dropout`. Torch's masks are slow to draw on a CPU."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
 
+    @property
+    def active(self) -> bool:
+        return self.training and self.rate > 0
+
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate:
+        if not self.active:
             return x
-        if not x.is_cpu:
-            return nn.functional.dropout(x, self.rate)
-        bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1)
-        return x * torch.from_numpy(_mask(bits.view(np.uint16)[: x.numel()], self.rate)).view(x.shape)
+        return dropout(x, self.rate) if is_compiled(x) else nn.functional.dropout(x, self.rate)
 
 
-@njit(cache=True)
-def _mask(draws: np.ndarray, rate: float) -> np.ndarray:
-    mask, least, scale = np.empty(len(draws), np.float32), np.uint16(rate * 2**16), np.float32(1 / (1 - rate))
-    for i in range(len(draws)):
-        mask[i] = scale if draws[i] >= least else np.float32(0)
-    return mask
+class SentenceDropout(Dropout):
+    """Variational dropout: for [B, N, width], one mask for all tokens of a sentence."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * super().forward(x.new_ones(len(x), 1, x.shape[2])) if self.active else x
 
 
 class Projection(nn.Module):
@@ -61,4 +62,4 @@ class Projection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        return nn.functional.linear(x, self.weight * self.scale, self.bias)
+        return linear(x, self.weight * self.scale, self.bias)

@@ -8,13 +8,17 @@ from torch import Tensor, nn
 
 from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
+from parser.kernels.linear import Linear
+from parser.kernels.precision import autocast
 from parser.network.embeddings import Embeddings
 from parser.network.encoders import ENCODERS
 from parser.network.extra_layers import ExtraMLP, Reduction
+from parser.network.layers import Dropout
 from parser.network.output import Output
 from parser.network.registered_state import build_state_encoder
 from parser.network.state_encoders import EncodeStates
 from parser.network.views import View
+from parser.pretrained.inputs import Forms
 
 
 class Network(nn.Module):
@@ -34,18 +38,24 @@ class Network(nn.Module):
             self.before_state.append(mlp)
         if config.post_mlp != "none":  # on a vector as wide as two contexts
             mlp = ExtraMLP(config.post_mlp, 2 * width, config.post_mlp_dim, config.post_mlp_activation)
-            self.after_state.extend([mlp, nn.Linear(2 * width, hidden)])
+            self.after_state.extend([mlp, Linear(2 * width, hidden)])
         self.state = build_state_encoder(config, width, 2 * width if self.after_state else hidden)
+        self.upos = None
+        if config.upos_loss and config.tags != "gold":
+            self.upos = nn.Sequential(
+                Dropout(config.mlp_dropout), Linear(self.encoder.width, lexicon.rows("tags"))
+            )
 
     @property
     def device(self) -> torch.device:
         return self.output.transition_of_action.device
 
-    def bind(self, features: np.ndarray, lengths: np.ndarray) -> "Scorer":
+    def bind(self, features: np.ndarray, lengths: np.ndarray, forms: Forms) -> "Scorer":
         """Encode a batch [B, N, FEATURES] once, for all of its states."""
-        words = self.embeddings(torch.from_numpy(features).to(self.device, torch.long))
-        tokens = self.encoder(words, torch.from_numpy(lengths + 1).to(self.device))
-        return Scorer(self, self.state.bind(self.before_state(tokens)))
+        words = self.embeddings(features, forms)
+        with autocast(words.table):
+            tokens = self.encoder.encode(words, lengths + 1).to(words.table.dtype)
+        return Scorer(self, self.state.bind(self.before_state(tokens)), tokens)
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,7 @@ class Scorer:
 
     network: Network
     encode: EncodeStates
+    tokens: Tensor  # [B, N, width], from the encoder
 
     def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
         """Action scores [S, actions], and the weights [S, N] of each attention layer by name."""

@@ -7,7 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
-from parser.network.layers import ACTIVATIONS, NORM_EPSILON, Dropout
+from parser.kernels.hidden import FUSED_ACTIVATIONS, NORM_EPSILON, hidden_layer
+from parser.kernels.linear import Linear
+from parser.kernels.precision import is_compiled
+from parser.network.layers import ACTIVATIONS, Dropout
 from parser.transitions.states import TRANSITIONS, action_count, split_action
 
 
@@ -48,14 +51,18 @@ class MLP(nn.Module):
         self.widths, self.activation, self.norm = widths, activation, norm
         self.activations = nn.ModuleList(ACTIVATIONS[activation]() for _ in widths[1:])
         self.dropout = Dropout(dropout)
-        self.linears = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        self.linears = nn.ModuleList(Linear(*pair) for pair in pairwise(widths))
         for weight in self.linears.parameters():
             if weight.ndim == 2:  # from torch's smaller default, training starts on a long plateau
                 nn.init.kaiming_normal_(weight)
 
     def forward(self, x: Tensor) -> Tensor:
         for activation, linear in zip(self.activations, self.linears, strict=True):
-            if self.norm:
-                x = F.layer_norm(x, x.shape[1:], eps=NORM_EPSILON)
-            x = linear(self.dropout(activation(x)))
+            if is_compiled(x) and self.activation in FUSED_ACTIVATIONS:
+                x = hidden_layer(x, self.norm, self.activation, self.dropout.rate * self.training)
+            else:
+                x = self.dropout(
+                    activation(F.layer_norm(x, x.shape[1:], eps=NORM_EPSILON) if self.norm else x)
+                )
+            x = linear(x)
         return x

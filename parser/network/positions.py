@@ -5,8 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
+from parser.kernels.hidden import NORM_EPSILON
 from parser.network.items import Items
-from parser.network.layers import NORM_EPSILON, Dropout
+from parser.network.layers import Dropout
 
 WAVELENGTH = 10_000
 

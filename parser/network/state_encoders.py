@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
+from parser.kernels.linear import Linear, linear
+from parser.kernels.rows import row_sums
 from parser.network.attention import Attention, BoundAttention
 from parser.network.views import View
-from parser.network.window_sum import window_sum
 from parser.transitions.states import BUFFER, FINISHED, STACK
 from parser.transitions.windows import SENTENCE, STRUCTURE_NAMES, Slots, slot_count
 
@@ -34,7 +35,8 @@ class Tables:
     def __call__(self, view: View) -> tuple[Tensor, dict[str, Tensor]]:
         parts, weights, message = [], {}, None
         if self.window is not None:
-            parts.append(window_sum(self.window, view.window))
+            slots = torch.arange(self.window.shape[1], device=self.window.device)
+            parts.append(row_sums(self.window.flatten(0, 1), slots.add(view.window, alpha=len(slots))))
         for layer in self.chain:
             message, weights[STRUCTURE_NAMES[layer.structure]] = layer(message, view)
         queries = [table.index_select(0, view.window[:, slot]) for slot, table in self.askers]
@@ -76,11 +78,13 @@ class Window(StateEncoder):
         super().__init__(config, token_width, hidden)
         self.window = slots_of(config)
         self.padding = nn.Parameter(torch.zeros(1, token_width))
-        self.projection = nn.Linear(token_width, slot_count(self.window) * hidden)
+        self.projection = Linear(token_width, slot_count(self.window) * hidden)
 
     def bind(self, tokens: Tensor) -> Tables:
         rows = torch.cat([tokens.flatten(0, 1), self.padding])  # [B * N + 1, width]
-        return Tables(window=self.projection(rows).view(len(rows), slot_count(self.window), -1))
+        slots = slot_count(self.window)  # many tokens are never in some of them
+        table = linear(rows, self.projection.weight, self.projection.bias, groups=slots)
+        return Tables(window=table.view(len(rows), slots, -1))
 
 
 class Universal(StateEncoder):
@@ -101,15 +105,15 @@ class Universal(StateEncoder):
         self.stack = Attention(config, token_width, STACK, query_width)
         self.buffer = Attention(config, token_width, BUFFER, query_width)
         self.chain = nn.ModuleList(chain)
-        self.projection = nn.Linear(self.stack.width + self.buffer.width, hidden)
+        self.projection = Linear(self.stack.width + self.buffer.width, hidden)
 
     def bind(self, tokens: Tensor) -> Tables:
         tokens = F.layer_norm(tokens, tokens.shape[-1:])  # or positions would drown an LSTM's small outputs
         stack, buffer = self.stack, self.buffer
         for_stack, for_buffer = self.projection.weight.chunk(2, dim=1)
         layers = (
-            stack.bind(tokens, lambda values: F.linear(values, for_stack)),
-            buffer.bind(tokens, lambda values: F.linear(values, for_buffer)),
+            stack.bind(tokens, lambda values: linear(values, for_stack)),
+            buffer.bind(tokens, lambda values: linear(values, for_buffer)),
         )
 
         def ask_both(context: Tensor) -> Tensor:

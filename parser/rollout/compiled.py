@@ -1,4 +1,7 @@
-"""The rollout on a CPU, wholly in Numba: a step's torch calls cost more than its sums."""
+"""The rollout wholly in Numba: a step's torch calls cost more than its sums.
+
+From a GPU, a batch's tables are copied to the host once, so that no step waits for the device.
+"""
 
 from typing import NamedTuple
 
@@ -31,7 +34,6 @@ def supports(score: Scorer) -> bool:
     return (
         isinstance(score.encode, Tables)
         and compiled_attention.supports(score.encode)
-        and network.device.type == "cpu"
         and not network.after_state
         and all(
             mlp.activation in compiled_mlp.KERNELS

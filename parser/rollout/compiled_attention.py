@@ -7,12 +7,12 @@ import numpy as np
 from numba import njit
 from torch import Tensor
 
+from parser.kernels.activations import tanh
+from parser.kernels.products import FAST
 from parser.network.attention import BoundAttention
 from parser.network.items import Items
 from parser.network.scoring import SCORINGS, Additive
 from parser.network.state_encoders import Tables
-from parser.network.window_sum import add_slots
-from parser.rollout.compiled_mlp import FAST, tanh
 from parser.transitions.windows import ABSENT
 
 EQUAL, DOT, ADDITIVE = range(3)
@@ -82,7 +82,9 @@ def _flatten(layer: BoundAttention, asker: tuple[int, Tensor] | None) -> FlatLay
 
 
 def _array(tensor: Tensor | None, *shape_if_none: int) -> np.ndarray:
-    return np.zeros(shape_if_none, np.float32) if tensor is None else tensor.detach().contiguous().numpy()
+    if tensor is None:
+        return np.zeros(shape_if_none, np.float32)
+    return tensor.detach().cpu().contiguous().numpy()
 
 
 @njit(cache=True)
@@ -92,7 +94,10 @@ def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: n
     for row in range(len(active)):
         for unit in range(len(tables.bias)):
             hidden[row, unit] = tables.bias[unit]
-    add_slots(tables.window, window, hidden)
+        for slot in range(tables.window.shape[1]):
+            token = window[row, slot]
+            for unit in range(len(tables.bias)):
+                hidden[row, unit] += tables.window[token, slot, unit]
     message = np.zeros((len(active), 0), np.float32)
     for index in range(tables.used):
         layer = tables.layers[index]

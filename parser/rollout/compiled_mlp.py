@@ -1,19 +1,18 @@
 """The output MLPs in Numba."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numba import njit
 from torch import nn
 
-from parser.network.layers import NORM_EPSILON
+from parser.kernels.activations import tanh
+from parser.kernels.hidden import normalise
+from parser.kernels.products import FAST, as_right, multiply
+from parser.kernels.tiles import COLUMNS
 from parser.network.output import MLP
-from parser.transitions.states import label_count, split_action
-
-# Lets sums be reordered and divisions go unchecked, so that loops are vectorised
-FAST: dict[str, Any] = {"cache": True, "fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
+from parser.transitions.states import FIRST_ARC_ACTION, LEFT_ARC, RIGHT_ARC, label_count
 
 RECTIFIER, TANH, HARD_TANH, SIGMOID, ELU, GELU = range(6)
 KERNELS = {
@@ -33,7 +32,8 @@ class FlatMLP(NamedTuple):
     activation: int
     slopes: np.ndarray  # [layers], of a rectifier below zero
     widths: np.ndarray  # [layers + 1]
-    weights: np.ndarray  # each layer's [inputs + 1, outputs], with the bias last, end to end
+    weights: np.ndarray  # each layer's panels, end to end
+    biases: np.ndarray
 
 
 def flatten(mlp: MLP) -> FlatMLP:
@@ -41,9 +41,10 @@ def flatten(mlp: MLP) -> FlatMLP:
         layer.weight.item() if isinstance(layer, nn.PReLU) else getattr(layer, "negative_slope", 0.0)
         for layer in mlp.activations
     ]
-    weights = torch.cat([part.t().flatten() for part in mlp.linears.parameters()]).cpu().numpy()
-    kernel = KERNELS[mlp.activation]
-    return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights)
+    arrays = [part.detach().cpu().numpy() for part in mlp.linears.parameters()]
+    weights = np.concatenate([as_right(weight.T, False).ravel() for weight in arrays[::2]])
+    kernel, biases = KERNELS[mlp.activation], np.concatenate(arrays[1::2])
+    return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights, biases)
 
 
 @njit(cache=True)
@@ -51,10 +52,13 @@ def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np
     """[states, actions], from the first hidden layer of both MLPs."""
     transitions = run_mlp(transition, hidden, 0)
     scores = run_mlp(label, hidden, transition.widths[0])
-    for action in range(scores.shape[1]):
-        column = split_action(action, label_count(scores.shape[1]))[0]
-        for row in range(len(scores)):
-            scores[row, action] += transitions[row, column]
+    labels = label_count(scores.shape[1])
+    for row in range(len(scores)):
+        for kind in range(transitions.shape[1]):
+            count, score = labels if LEFT_ARC <= kind <= RIGHT_ARC else 1, transitions[row, kind]
+            first = np.uint64(min(kind, FIRST_ARC_ACTION) + max(0, kind - LEFT_ARC) * labels)
+            for action in range(first, first + np.uint64(count)):
+                scores[row, action] += score
     return scores
 
 
@@ -62,54 +66,22 @@ def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np
 def run_mlp(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
     x = np.empty((len(hidden), mlp.widths[0]), np.float32)
     for row in range(len(x)):
-        part = hidden[row, first:]
         for unit in range(x.shape[1]):
-            x[row, unit] = part[unit]
-    start = 0
+            x[row, unit] = hidden[row, np.uint64(first + unit)]
+    weights, biases = mlp.weights, mlp.biases
     for layer in range(len(mlp.slopes)):
         inputs, outputs = mlp.widths[layer], mlp.widths[layer + 1]
-        weights = mlp.weights[start : start + (inputs + 1) * outputs].reshape(inputs + 1, outputs)
-        start += weights.size
+        size = -(-outputs // COLUMNS) * inputs * COLUMNS
         if mlp.norm:
-            for row in range(len(x)):
-                _normalise(x[row])
+            normalise(x)
         _activate(mlp.activation, mlp.slopes[layer], x.reshape(x.size))
-        x = _linear(x, weights)
+        y = np.empty((len(x), outputs), np.float32)
+        for row in range(len(y)):
+            for unit in range(outputs):
+                y[row, unit] = biases[unit]
+        multiply(x, weights[:size].reshape(-1, inputs, COLUMNS), y, False, False)
+        x, weights, biases = y, weights[size:], biases[outputs:]
     return x
-
-
-@njit(cache=True, fastmath={"contract"})
-def _linear(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Skips inputs that are zero, and takes the others four at a time, to store each output less often."""
-    inputs, outputs = x.shape[1], weights.shape[1]
-    y = np.empty((len(x), outputs), np.float32)
-    rows, values = np.zeros(inputs + 4, np.uint64), np.empty(inputs + 4, np.float32)
-    for row in range(len(x)):
-        count = 0
-        for i in range(inputs):
-            rows[count], values[count] = i, x[row, i]
-            count += x[row, i] != 0
-        for i in range(count, count + 4):
-            values[i] = 0
-        for j in range(outputs):
-            y[row, j] = weights[inputs, j]
-        for i in range(0, count, 4):
-            r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-            v0, v1, v2, v3 = values[i], values[i + 1], values[i + 2], values[i + 3]
-            for j in range(outputs):
-                half = y[row, j] + v0 * weights[r0, j] + v1 * weights[r1, j]
-                y[row, j] = half + v2 * weights[r2, j] + v3 * weights[r3, j]
-    return y
-
-
-@njit(cache=True, fastmath={"reassoc"})
-def _normalise(x: np.ndarray) -> None:
-    mean = x.sum() / np.float32(len(x))
-    squares = np.float32(0)
-    for i in range(len(x)):
-        x[i] -= mean
-        squares += x[i] * x[i]
-    x *= np.float32(1 / math.sqrt(squares / len(x) + NORM_EPSILON))
 
 
 @njit(**FAST)
@@ -133,14 +105,3 @@ def _activate(activation: int, slope: float, x: np.ndarray) -> None:
     else:
         for i in range(len(x)):
             x[i] *= (1 + math.erf(x[i] / math.sqrt(2))) / 2
-
-
-@njit(**FAST)
-def tanh(x: float) -> float:
-    """Within 1e-5, from the first nine terms of Lambert's continued fraction. The C library's is scalar."""
-    f = np.float32
-    y = min(max(f(x), f(-6.3)), f(6.3))
-    s = y * y
-    above = f(34459425) + s * (f(4729725) + s * (f(135135) + s * (f(990) + s)))
-    below = f(34459425) + s * (f(16216200) + s * (f(945945) + s * (f(13860) + s * f(45))))
-    return y * above / below  # type: ignore[return-value]

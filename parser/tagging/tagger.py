@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.data.lexicon import RESERVED, ROOT, Lexicon
+from parser.kernels.linear import Linear
 from parser.network.embeddings import Embeddings
 from parser.network.output import MLP
 from parser.rollout.compiled_mlp import FlatMLP, flatten, run_mlp
@@ -22,7 +23,7 @@ class Tagger(nn.Module):
         inputs = Config(word_dim=width, affix_dim=max(1, width // 2), embedding_dropout=dropout)
         self.reach, tags = config.tagger_window, lexicon.rows("tags")
         self.embeddings = Embeddings(inputs, lexicon, vectors, np.zeros(0, np.int64))
-        self.words = nn.Linear((2 * self.reach + 1) * self.embeddings.width, hidden)
+        self.words = Linear((2 * self.reach + 1) * self.embeddings.width, hidden)
         self.earlier = nn.Parameter(torch.randn(config.tagger_history, tags, hidden) * 0.02)
         self.mlp = MLP((hidden, tags - RESERVED), "relu", dropout, norm=True)
 
@@ -46,7 +47,7 @@ class Tagger(nn.Module):
     def _from_words(self, features: np.ndarray, lengths: np.ndarray) -> Tensor:
         device, size = self.earlier.device, features.shape[1]
         inside = torch.from_numpy(np.arange(size) <= lengths[:, None]).to(device)
-        words = self.embeddings(torch.from_numpy(features).to(device, torch.long)) * inside[..., None]
+        words = self.embeddings(features).by_token() * inside[..., None]
         padded = F.pad(words, (0, 0, self.reach, self.reach))
         return self.words(torch.cat([padded[:, at : at + size] for at in range(2 * self.reach + 1)], dim=-1))
 

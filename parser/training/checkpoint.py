@@ -22,6 +22,7 @@ def make_checkpoint(trainer: Trainer) -> bytes:
     for name, parameter in trainer.network.named_parameters():
         for kind, tensor in trainer.optimizer.state.get(parameter, {}).items():
             tensors[f"optimizer/{name}/{kind}"] = tensor.cpu().contiguous()
+    tensors |= {f"unaveraged/{name}": tensor.cpu() for name, tensor in trainer.averaging.others.items()}
     if trainer.train_tags is not None:
         tensors[TRAIN_TAGS] = torch.from_numpy(trainer.train_tags)
     tensors["history"] = torch.frombuffer(bytearray(HISTORY.dump_json(trainer.history)), dtype=torch.uint8)
@@ -48,6 +49,8 @@ def restore(trainer: Trainer, checkpoint: bytes) -> None:
             trainer.optimizer.state[parameter] = {
                 k: t.to(trainer.device, copy=True) for k, t in moments.items()
             }
+    for name, tensor in trainer.averaging.others.items():
+        tensor.copy_(tensors[f"unaveraged/{name}"])
     if TRAIN_TAGS in tensors:
         trainer.train_tags = tensors[TRAIN_TAGS].numpy()
     trainer.history = HISTORY.validate_json(tensors["history"].numpy().tobytes())

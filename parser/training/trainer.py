@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from parser.attention_measures import attention_measures
@@ -15,17 +16,20 @@ from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import RESERVED, TAG, UNKNOWN, VECTOR, WORD
-from parser.data.sentences import Sentence
+from parser.data.sentences import NO_TAG, Sentence
 from parser.devices import flushed_denormals, seeded
 from parser.errors import RunError, interruptible
 from parser.evaluation import evaluate, tag_accuracy
+from parser.kernels.precision import precision
 from parser.model import untrained_model
 from parser.rollout import roll_out
 from parser.rollout.plain import Step
 from parser.rollout.static import follow_gold
 from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
+from parser.training.averaging import Averaging
 from parser.training.history import Epoch, best_epoch, is_finished
-from parser.training.losses import LOSSES
+from parser.training.losses import IGNORED, LOSSES, upos_loss
+from parser.training.optimizer import Optimizer
 from parser.transitions.steps import Teacher
 
 # The most pairs of a state and a token that attention scores at once. Past that, a batch is scored in
@@ -39,6 +43,11 @@ SCHEDULES: dict[str, Callable[[float], float]] = {
 }
 
 
+class Losses(NamedTuple):
+    states: Tensor  # of every state that a batch passes through
+    upos: Tensor | float  # summed and weighted
+
+
 class Trainer:
     """Every random draw follows from the seed and the epoch's number, so a resumed run repeats exactly."""
 
@@ -50,14 +59,19 @@ class Trainer:
             self.model = untrained_model(config, corpus)
         self.network = self.model.network.to(device)
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        self.optimizer = torch.optim.AdamW(
-            [
-                {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": config.weight_decay},
-                {"params": [p for p in self.parameters if p.ndim <= 1], "weight_decay": 0.0},
-            ],
-            betas=(0.9, config.beta2),
-            fused=True,
+        self.optimizer, self.averaging = (
+            Optimizer(self.network, config),
+            Averaging(self.network, config.averaging),
         )
+        if self.network.embeddings.contextual:
+            self.network.embeddings.contextual.prepare(
+                [*corpus.train.forms, *(tree.forms for tree in corpus.dev)]
+            )
+        given = [
+            row if tag not in NO_TAG else IGNORED
+            for row, tag in enumerate(corpus.lexicon.entries["tags"], RESERVED)
+        ]
+        self.upos_targets = np.array([IGNORED] * RESERVED + given)  # by row of the tag table
         counts = np.maximum(corpus.word_counts(), 1)
         self.chance_to_keep = (1 - config.token_dropout) * counts / (counts + config.unknown_alpha)
         self.chance_to_keep[:RESERVED] = 1
@@ -92,7 +106,7 @@ class Trainer:
         if self.model.tagger:
             self.predicted_tags()  # before the clock starts
         started, cpu_before = time.perf_counter(), time.process_time()
-        with seeded([self.seed, number], self.device) as rng:
+        with seeded([self.seed, number], self.device) as rng, self.averaging.training(number - 1):
             lengths = self.corpus.train.lengths
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
             loss = self.train_on(batches, rng, on_words)
@@ -127,27 +141,36 @@ class Trainer:
         total, violations = 0.0, 0
         needed_violations = self.config.min_violations if self.config.loss == "margin" else 0
         for index, batch in enumerate(batches):
-            losses = self.losses(batch, rng)
-            loss = losses.sum()
-            (loss / mean_words).backward()
+            with precision(self.config.precision, self.device):
+                losses = self.losses(batch, rng)
+                loss = losses.states.sum()
+                ((loss + losses.upos) / mean_words).backward()
             total += loss.item()
             if not math.isfinite(total):
                 raise RunError(f"Training diverged in epoch {len(self.history) + 1}. Try a lower `lr`.")
-            violations += int(losses.count_nonzero()) if needed_violations else 0
+            violations += int(losses.states.count_nonzero()) if needed_violations else 0
             if violations >= needed_violations or index == len(batches) - 1:
                 self._update(len(self.history) * len(batches) + index, self.config.epochs * len(batches))
                 violations = 0
+            if self.averaging.is_due(index + 1, len(batches)):
+                self.optimizer.settle()
+                self.averaging.update(len(self.history) + (index + 1) / len(batches))
             on_words(words[index])
+        self.optimizer.settle()
         return total
 
-    def losses(self, batch: np.ndarray, rng: np.random.Generator) -> Tensor:
-        """The loss of every state that the batch passes through."""
+    def losses(self, batch: np.ndarray, rng: np.random.Generator) -> Losses:
         trees, config = self.corpus.train, self.config
         rows, lengths = trees.padded_rows(batch), trees.lengths[batch]
         features = self._forget_words(trees.features[rows], rng)
         if self.model.tagger:
             features[..., TAG] = self.predicted_tags()[rows]
-        score = self.network.train().bind(features, lengths)
+        self.optimizer.will_read(features)
+        score = self.network.train().bind(features, lengths, [trees.forms[i] for i in batch])
+        upos: Tensor | float = 0.0
+        if self.network.upos:
+            targets = self.upos_targets[trees.features[rows, TAG]]
+            upos = config.upos_loss * upos_loss(self.network.upos(score.tokens), targets)
 
         gold, states = trees.gold(rows, config.swap), self.model.states_for(lengths, swaps_per_word=None)
         if config.system == "arc-standard" or config.error_states:
@@ -163,7 +186,7 @@ class Trainer:
             scores = torch.cat(
                 [checkpoint(score, part, use_reentrant=False)[0] for part in view.split(steps)]
             )
-        return LOSSES[self.config.loss](scores, torch.from_numpy(report).to(self.device), self.config)
+        return Losses(LOSSES[config.loss](scores, torch.from_numpy(report).to(self.device), config), upos)
 
     def _needed_lead(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """By how much the best correct action must lead in order to be followed."""
@@ -182,15 +205,6 @@ class Trainer:
     def _update(self, batch: int, batches: int) -> None:
         """One optimiser step, at this batch among those of all epochs."""
         config = self.config
-        if config.clipping == "norm":
-            norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
-            if not norm.is_cpu or norm > config.clip_at:  # on a GPU, asking would cost more than scaling
-                nn.utils.clip_grads_with_norm_(self.parameters, config.clip_at, norm)
-        elif config.clipping == "value":
-            nn.utils.clip_grad_value_(self.parameters, config.clip_at)
         warmup = max(config.warmup_batches, config.transformer_warmup * (config.encoder == "transformer"))
         share = SCHEDULES[config.schedule](batch / batches) * min(1, (batch + 1) / (warmup + 1))
-        for group in self.optimizer.param_groups:
-            group["lr"] = config.lr * share
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.optimizer.step(share)

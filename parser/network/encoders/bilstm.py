@@ -1,44 +1,55 @@
 """The bidirectional LSTM."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parser.config.schema import Config
+from parser.kernels.linear import linear
+from parser.kernels.lstm import recur
+from parser.kernels.precision import is_compiled
 from parser.network.encoders.base import Encoder
-from parser.network.layers import Dropout
+from parser.network.layers import Dropout, SentenceDropout
+from parser.network.words import Words
 
 
 class BiLSTM(Encoder):
-    """Each direction runs on padded input, which trains faster on a CPU than a `PackedSequence`.
-
-    The backward direction reads each sentence reversed within its own length, so padding always comes last
-    and reaches no word.
-    """
-
     def __init__(self, config: Config, input_width: int) -> None:
         super().__init__(config, 2 * config.lstm_dim)
         widths = [input_width] + [self.width] * (config.lstm_layers - 1)
         self.forwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
         self.backwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
-        self.dropout = Dropout(config.lstm_dropout)
+        self.dropout = (SentenceDropout if config.variational_dropout else Dropout)(config.lstm_dropout)
+
+    def encode(self, words: Words, sizes: np.ndarray) -> Tensor:
+        if not is_compiled(words.table):
+            return super().encode(words, sizes)
+        for depth, pair in enumerate(zip(self.forwards, self.backwards, strict=True)):
+            if depth:
+                words = Words.of_tokens(self.dropout(words.by_token()))
+            inputs, recurrent, *biases = zip(*(lstm.parameters() for lstm in pair), strict=True)
+            gates = linear(words.table, torch.cat(inputs), torch.cat([*map(torch.add, *biases)]))
+            words = Words.of_tokens(recur(gates, words.rows, sizes, *recurrent))
+        return words.by_token()
 
     def forward(self, x: Tensor, sizes: Tensor) -> Tensor:
+        """By torch's LSTMs, on padded input, which trains faster than a `PackedSequence`.
+
+        The backward direction reads each sentence reversed within its own length, so padding always comes
+        last and reaches no word.
+        """
         count, longest, _ = x.shape
         steps = torch.arange(longest, device=x.device)[:, None]
         mirror = torch.where(steps < sizes, sizes - 1 - steps, steps)  # [N, B]
         mirror = (mirror * count + torch.arange(count, device=x.device)).flatten()
 
-        unpadded = x.is_cpu and bool((sizes == longest).all())  # as most batches are
-
         def reverse(y: Tensor) -> Tensor:
-            return y.flip(0) if unpadded else y.flatten(0, 1).index_select(0, mirror).view(longest, count, -1)
+            return y.flatten(0, 1).index_select(0, mirror).view(longest, count, -1)
 
-        x = x.transpose(0, 1).contiguous()  # [N, B, width]
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
-            if depth:
-                x = self.dropout(x)
-            x = torch.cat([forwards(x)[0], reverse(backwards(reverse(x))[0])], dim=-1)
-        return x.transpose(0, 1).contiguous()
+            x = (self.dropout(x) if depth else x).transpose(0, 1).contiguous()  # [N, B, width]
+            x = torch.cat([forwards(x)[0], reverse(backwards(reverse(x))[0])], dim=-1).transpose(0, 1)
+        return x.contiguous()
 
 
 def _lstm(input_width: int, width: int) -> nn.LSTM:

@@ -1,0 +1,125 @@
+"""The two innermost steps of a matrix product, as LLVM vector code for whatever CPU this is.
+
+Numba's own vectoriser does not keep a tile of sums in registers. All arguments are integers: addresses,
+and strides in bytes.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument
+
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")  # of the CPU that Numba targets
+_WIDE = "+avx512f" in _FEATURES
+# Only AMD's CPUs, which SSE4a marks, are known to multiply pairs of bfloat16 as fast as single floats.
+FAST_BFLOAT16 = {"+avx512bf16", "+sse4a"} <= set(_FEATURES)
+
+ROWS, COLUMNS = 6, 64 if _WIDE else 16  # a tile of sums fills three quarters of the vector registers
+LANES = 16 if _WIDE else 8
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_VECTOR, _PAIRS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+
+
+@intrinsic
+def multiply_tile(
+    typing: Any,
+    left: Any,
+    stride: Any,
+    right: Any,
+    depth: Any,
+    out: Any,
+    out_stride: Any,
+    rows: Any,
+    mode: Any,
+) -> Any:
+    """Add left [rows, depth] times right [depth, COLUMNS] to out. Bit 0 of `mode` overwrites out instead.
+
+    With bit 1, each entry of left and right is two bfloat16 numbers that are neighbours in depth.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        *operands, rows, mode = arguments
+        overwrite = builder.trunc(mode, ir.IntType(1))
+        variant = builder.add(builder.mul(builder.lshr(mode, mode.type(1)), mode.type(ROWS)), rows)
+        end = builder.append_basic_block()
+        switch = builder.switch(variant, end)
+        for paired in range(1 + FAST_BFLOAT16):
+            for height in range(1, ROWS + 1):
+                switch.add_case(paired * ROWS + height, block := builder.append_basic_block())
+                builder.position_at_end(block)
+                _tile(builder, operands, height, bool(paired), overwrite)
+                builder.branch(end)
+        builder.position_at_end(end)
+
+    return types.void(*[types.int64] * 8), generate
+
+
+def _tile(builder: Any, operands: list[Any], height: int, paired: bool, overwrite: Any) -> None:
+    left, stride, right, depth, out, out_stride = operands
+    parts = range(COLUMNS // LANES)
+    sums = {
+        (row, part): cgutils.alloca_once_value(builder, _VECTOR([0.0] * LANES))
+        for row in range(height)
+        for part in parts
+    }
+    with cgutils.for_range(builder, depth) as loop:
+        start = _offset(builder, right, loop.index, 4 * COLUMNS)
+        columns = [builder.load(_pointer(builder, start, 4 * LANES, part), align=4) for part in parts]
+        for row in range(height):
+            entry = builder.load(
+                _pointer(builder, _offset(builder, left, loop.index, 4), stride, row, _FLOAT)
+            )
+            first = builder.insert_element(_VECTOR(None), entry, _INT(0))
+            spread = builder.shuffle_vector(first, first, _PAIRS([0] * LANES))
+            for part in parts:
+                total = _multiply_add(builder, builder.load(sums[row, part]), columns[part], spread, paired)
+                builder.store(total, sums[row, part])
+    with builder.if_else(overwrite) as branches:
+        for adds, branch in enumerate(branches):
+            with branch:
+                for (row, part), total in sums.items():
+                    target = _pointer(builder, _offset(builder, out, out_stride, row), 4 * LANES, part)
+                    value = builder.load(total)
+                    if adds:
+                        value = builder.fadd(value, builder.load(target, align=4))
+                    builder.store(value, target, align=4)
+
+
+def _multiply_add(builder: Any, total: Any, a: Any, b: Any, paired: bool) -> Any:
+    name, arguments = f"llvm.fmuladd.v{LANES}f32", [a, b, total]
+    if paired:
+        name = "llvm.x86.avx512bf16.dpbf16ps.512"
+        arguments = [total, builder.bitcast(a, _PAIRS), builder.bitcast(b, _PAIRS)]
+    kind = ir.FunctionType(_VECTOR, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def transpose_tile(typing: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> Any:
+    """A square of LANES rows, by interleaving its halves again and again."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, stride, target, target_stride = arguments
+        half = LANES // 2
+        orders = [_PAIRS([start + i // 2 + i % 2 * LANES for i in range(LANES)]) for start in (0, half)]
+        rows = [builder.load(_pointer(builder, source, stride, row), align=4) for row in range(LANES)]
+        for _ in range(half.bit_length()):
+            rows = [builder.shuffle_vector(rows[i], rows[i + half], o) for i in range(half) for o in orders]
+        for row, values in enumerate(rows):
+            builder.store(values, _pointer(builder, target, target_stride, row), align=4)
+
+    return types.void(*[types.int64] * 4), generate
+
+
+def _offset(builder: Any, address: Any, stride: Any, count: int) -> Any:
+    stride = address.type(stride) if isinstance(stride, int) else stride
+    return builder.add(address, builder.mul(stride, address.type(count)))
+
+
+def _pointer(builder: Any, address: Any, stride: Any, count: int, kind: Any = _VECTOR) -> Any:
+    return builder.inttoptr(_offset(builder, address, stride, count), kind.as_pointer())
