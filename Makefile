@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
+PEERS := build/peers
+TREEBANK ?= build/UD_English-EWT
 
-.PHONY: setup demo test test-kills test-cluster wheels lint
+.PHONY: setup demo test test-kills test-cluster wheels lint bench
 
 setup: $(VENV)/.installed
 
@@ -36,6 +38,27 @@ wheels: build/wheels/.downloaded
 
 build/wheels/.downloaded: $(VENV)/.installed
 	$(BIN)/python -m pip download --quiet --constraint constraints.txt --dest build/wheels . hatchling
+	touch $@
+
+# make bench [TREEBANK=FOLDER] [VECTORS=FILE]. UUParser and SuPar are left out if they do not install.
+bench: setup $(TREEBANK) $(PEERS)/spacy/.installed
+	-$(MAKE) --keep-going $(PEERS)/uuparser/.installed $(PEERS)/supar/.installed
+	$(BIN)/python -m benchmarks $(TREEBANK) $(PEERS) build/bench $(if $(VECTORS),--vectors $(VECTORS))
+
+build/UD_English-EWT: | setup
+	$(BIN)/arcsweep download UD_English-EWT --out $@
+
+# Two peers come without their own requirements: DyNet has wheels only as dynet38, and SuPar needs no Stanza here.
+spacy_NEEDS := 'spacy>=3.8,<3.9'
+uuparser_NEEDS := dynet38==2.2 h5py loguru numpy tqdm
+uuparser_ALONE := uuparser==2.4
+supar_NEEDS := $(shell grep '^torch==' constraints.txt) dill nltk numpy
+supar_ALONE := supar==1.1.4
+
+$(PEERS)/%/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet $($*_NEEDS)
+	$(if $($*_ALONE),$(@D)/bin/pip install --quiet --no-deps $($*_ALONE))
 	touch $@
 
 lint: setup

@@ -45,7 +45,7 @@ def confirm(
 
     with trials_progress(progress) as on_change:
         found = confirm_sweep(ledger, top, seeds, resources, on_change)
-    tags = ledger.definition.space.tag_kinds(ledger.definition.base)
+    tags = ledger.definition.space.values_of("tags", ledger.definition.base)
     return {"sweep": str(ledger.folder), "tags": tags, **found.model_dump(mode="json")}
 
 

@@ -21,11 +21,13 @@ from orchestration.ledger import (
 )
 from orchestration.sweep_data import fingerprints, kept_checksum, load_gold
 from orchestration.workspace import RESERVED_NAMES
+from parser.config.files import changed
 from parser.data.corpus import checksums, first_untagged, require_tags, vectors_for
 from parser.data.sentences import Sentence, format_sentences
 from parser.data.treebank import Treebank, checksum, draw_share
 from parser.data.vectors import Vectors
 from parser.errors import InputError
+from parser.pretrained.encoder import require_encoder
 from parser.storage import write_atomically
 from search_spaces.files import Plan
 from search_spaces.warm_start import Outcome, WarmStart, carry_over
@@ -77,8 +79,11 @@ def draft_sweep(
     """Read and check all input. The test split is not touched."""
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, treebank.name)
     train, whole_dev = treebank.read_train_and_dev()
-    for kind in plan.space.tag_kinds(plan.base):
+    for kind in plan.space.values_of("tags", plan.base):
         require_tags(kind, first_untagged(train), whole_dev)
+    if plan.space.values_of("pretrained_use", plan.base) != ["none"]:
+        for source in plan.space.values_of("pretrained", plan.base):
+            require_encoder(changed(plan.base, {"pretrained": source}).pretrained)
     aside, dev = _set_aside(whole_dev, holdout)
     kept = vectors_for([*train, *whole_dev], vectors, plan.base.keep_vectors)
     sources = [*treebank.files("train"), *treebank.files("dev"), *([vectors] if vectors else [])]

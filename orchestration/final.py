@@ -27,6 +27,7 @@ from parser.errors import InputError, RunError
 from parser.evaluation import evaluate, tag_accuracy
 from parser.model import untrained_model
 from parser.model_folder import WEIGHTS, load_model, save_description
+from parser.pretrained.encoder import require_encoder
 from parser.storage import locked, read_versioned, require_unused, write_atomically, write_json
 from parser.training.checkpoint import weights_in
 from parser.training.history import Epoch, best_epoch
@@ -187,6 +188,8 @@ def run_final(
     corpus = Corpus.read(treebank, vectors, config.keep_vectors)
     corpus.require_tags(config.tags)
     require_tags(config.tags, None, test)
+    if config.pretrained_use != "none":
+        require_encoder(config.pretrained)
     checksums = {**corpus.checksums, "test": checksum(test)}
     tags = run_tags(treebank.name, checksums, versions())
     with locked(out):

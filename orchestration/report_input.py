@@ -28,7 +28,7 @@ def sweep_table(ledger: Ledger, trials: list[Trial]) -> SweepTable:
     )
     return SweepTable(
         name=ledger.folder.resolve().name,
-        treebank=f"{definition.treebank} ({tags_text(definition.space.tag_kinds(definition.base))})",
+        treebank=f"{definition.treebank} ({tags_text(definition.space.values_of('tags', definition.base))})",
         strategy=definition.space.strategy,
         total=definition.trials,
         active=is_locked(ledger.folder),

@@ -77,7 +77,7 @@ def load_plan(
         "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
     }
     space = validated(Space, settings, str(name))
-    if "gold" in (kinds := space.tag_kinds(config)) and len(kinds) > 1:
+    if "gold" in (kinds := space.values_of("tags", config)) and len(kinds) > 1:
         raise InputError(
             f"{name}: gold tags add several points, so they cannot share a leaderboard with other `tags` "
             f"({', '.join(kinds)}, the base's included). Give them a sweep of their own: --set tags=gold."

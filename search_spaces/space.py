@@ -63,10 +63,10 @@ class Space(Strict):
         """Whether its trials are known from the start. Such trials are never pruned."""
         return self.strategy in ("grid", "one-factor")
 
-    def tag_kinds(self, base: Config) -> list[str]:
-        """The values of `tags` that its trials can have."""
-        searched = self.parameters["tags"].choices if "tags" in self.parameters else None
-        return list(dict.fromkeys([base.tags, *(searched or [])]))
+    def values_of(self, key: str, base: Config) -> list[Any]:
+        """The values that its trials can have for an option that takes choices."""
+        searched = self.parameters[key].choices if key in self.parameters else None
+        return list(dict.fromkeys([getattr(base, key), *(searched or [])]))
 
     def searched_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a config's values that the space draws."""

@@ -47,7 +47,9 @@ TINY = {
     "warmup_batches": 5,
     "batch_words": 150,
 }
-NO_NOISE = {"embedding_dropout": 0, "lstm_dropout": 0, "mlp_dropout": 0, "unknown_alpha": 0}
+NO_NOISE = {f"{part}_dropout": 0 for part in ("token", "affix", "embedding", "lstm", "encoder", "mlp")} | {
+    "unknown_alpha": 0
+}
 # For tests of sweeps, in which an epoch should take next to no time
 SPEEDY = {**TINY, "lstm_layers": 1, "patience": None}
 SET_TINY = [part for key, value in TINY.items() for part in ("--set", f"{key}={value}")]

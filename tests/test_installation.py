@@ -30,10 +30,20 @@ def test_help_needs_no_heavy_package():
 
 
 def test_the_parser_needs_no_ray_optuna_or_mlflow(tmp_path):
-    options, clean = {"program": without("ray", "optuna", "mlflow"), "cwd": tmp_path}, INPUTS / "clean.conllu"
+    options, clean = (
+        {"program": without("ray", "optuna", "mlflow", "transformers"), "cwd": tmp_path},
+        INPUTS / "clean.conllu",
+    )
     assert run("train", "--train", clean, "--dev", clean, "--out", "m", "--epochs", 1, **options).code == 0
     (tmp_path / "parsed").write_text(run("parse", "m", clean, **options).out, encoding="utf-8")
+    again = run("parse", "m", clean, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, **options).out
+    assert "[cache] data loaded" in again and "saved" not in again  # so nothing was compiled again
     assert run("eval", clean, "parsed", "--json", **options).json["words"] == 7
+
+
+def test_a_pretrained_encoder_without_the_extra_says_what_to_install(tmp_path):
+    command = ["train", "--treebank", "demo", "--out", tmp_path / "m", "--set", "pretrained_use=frozen"]
+    assert run(*command, program=without("transformers")).refused("[transformers]")
 
 
 def test_the_api_works_beside_a_users_own_parser_module(tmp_path):

@@ -68,9 +68,12 @@ def test_a_very_long_sentence_gets_its_own_batch():
     assert all(len(batch) * lengths[batch].max() <= 300 or list(batch) == [50] for batch in batches)
 
 
-@pytest.mark.parametrize("state", ["window", "stack-buffer"])
-def test_a_restored_trainer_goes_on_exactly(corpus, state):
-    first, second = (tiny_trainer(corpus, state=state) for _ in range(2))
+@pytest.mark.parametrize(
+    "changes",
+    [{"averaging": 0}, {"state": "stack-buffer"}, {"averaging": 2, "word_dim": 600, "characters": "lstm"}],
+)
+def test_a_restored_trainer_goes_on_exactly(corpus, changes):
+    first, second = (tiny_trainer(corpus, **changes) for _ in range(2))
     first.run_epoch()
     restore(second, make_checkpoint(first))
     for trainer in (first, second):

@@ -205,7 +205,9 @@ class Config(Strict):
     unknown_alpha: Annotated[float, Field(ge=0)] = option(
         1.0, "A word seen n times is read as unknown with chance alpha / (alpha + n)"
     )
+    affix_dropout: Rate = option(0.0, "Chance to read each prefix and suffix as unknown")
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
+    encoder_dropout: Rate = option(0.0, "Dropout on the encoder's output")
     weight_decay: Annotated[float, Field(ge=0)] = option(0.0, "Decoupled decay of trainable matrices")
     averaging: Annotated[float, Field(ge=0)] = option(
         0.0, "Score and save a moving average of the weights, over about so many epochs; 0 for none"

@@ -22,7 +22,10 @@ def precision(name: str, device: torch.device) -> Iterator[None]:
     """Hardware that gains nothing from bfloat16 stays with float32."""
     wanted = name == "bfloat16"
     token = _LOWERED.set(
-        wanted and (FAST_BFLOAT16 if device.type == "cpu" else torch.cuda.is_bf16_supported(False))
+        wanted
+        and (
+            FAST_BFLOAT16 if device.type == "cpu" else torch.cuda.is_bf16_supported(including_emulation=False)
+        )
     )
     try:
         yield

@@ -28,6 +28,7 @@ class Network(nn.Module):
         super().__init__()
         self.embeddings = Embeddings(config, lexicon, vectors, tuned_rows)
         self.encoder = ENCODERS[config.encoder](config, self.embeddings.width)
+        self.dropout = Dropout(config.encoder_dropout)
         self.output = Output(config, len(lexicon.deprels))
         width, hidden = config.reduction_dim or self.encoder.width, sum(self.output.first_widths)
         self.before_state, self.after_state = nn.Sequential(), nn.Sequential()
@@ -42,9 +43,7 @@ class Network(nn.Module):
         self.state = build_state_encoder(config, width, 2 * width if self.after_state else hidden)
         self.upos = None
         if config.upos_loss and config.tags != "gold":
-            self.upos = nn.Sequential(
-                Dropout(config.mlp_dropout), Linear(self.encoder.width, lexicon.rows("tags"))
-            )
+            self.upos = Linear(self.encoder.width, lexicon.rows("tags"))
 
     @property
     def device(self) -> torch.device:
@@ -55,6 +54,7 @@ class Network(nn.Module):
         words = self.embeddings(features, forms)
         with autocast(words.table):
             tokens = self.encoder.encode(words, lengths + 1).to(words.table.dtype)
+        tokens = self.dropout(tokens)
         return Scorer(self, self.state.bind(self.before_state(tokens)), tokens)
 
 

@@ -105,6 +105,11 @@ class WordEncoder(nn.Module):
         return torch.tensor([row + [-1] * (longest - len(row)) for row in rows], device=self.model.device)
 
 
+def require_encoder(source: str) -> None:
+    """Fetch it now, so that a wrong name fails before any trial does."""
+    _load(source, depth=1)
+
+
 def _load(source: str, depth: int | None) -> tuple[Any, Any]:
     try:
         from transformers import AutoConfig, AutoModel, AutoTokenizer

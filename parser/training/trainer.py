@@ -15,7 +15,7 @@ from parser.attention_measures import attention_measures
 from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
-from parser.data.lexicon import RESERVED, TAG, UNKNOWN, VECTOR, WORD
+from parser.data.lexicon import PREFIXES, RESERVED, SUFFIXES, TAG, UNKNOWN, VECTOR, WORD
 from parser.data.sentences import NO_TAG, Sentence
 from parser.devices import flushed_denormals, seeded
 from parser.errors import RunError, interruptible
@@ -195,11 +195,14 @@ class Trainer:
         return self.config.margin * (rng.random(shape) < self.config.exploration_probability)
 
     def _forget_words(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Read some words as unknown. Affixes and shapes stay, as they do for a word that is really new."""
+        """Read some words as unknown. Their affixes and shapes stay, as those of a word that is new do."""
         forgotten = rng.random(features.shape[:2]) >= self.chance_to_keep[features[..., WORD]]
         features[forgotten, WORD] = UNKNOWN
         if not self.config.words_beside_vectors:
             features[forgotten, VECTOR] = UNKNOWN
+        if self.config.affix_dropout:
+            affixes = features[..., PREFIXES.start : SUFFIXES.stop]
+            affixes[rng.random(affixes.shape) < self.config.affix_dropout] = UNKNOWN
         return features
 
     def _update(self, batch: int, batches: int) -> None:

@@ -1,0 +1,51 @@
+"""Time and memory as the data grows, and as a sentence does."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.workloads import LARGE, epoch_of, seconds, summary, train_on, trainer_of
+from parser.config.documents import shipped_names
+from parser.config.files import SHIPPED, load_config
+from parser.data.corpus import Corpus
+from parser.data.sentences import Sentence, format_sentences
+from parser.model_folder import save_description, save_weights
+from parser.training.checkpoint import weights_of
+from parser.training.trainer import Trainer
+
+ROUNDS, LONG = 3, 2000
+# A child's own count of its peak starts at its parent's size
+WITH_PEAK = """
+import sys, arcsweep
+arcsweep.parse(sys.argv[1], sys.argv[2], open("/dev/null", "wb"), device="cpu")
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def measure(train: list[Sentence], dev: list[Sentence], folder: Path) -> dict[str, Any]:
+    tenth, whole = (trainer_of("bist", Corpus.build(part, dev), **LARGE) for part in (train[::10], train))
+
+    def time_a_word(trainer: Trainer) -> float:
+        return seconds(partial(train_on, trainer, epoch_of(trainer))) / trainer.corpus.train.lengths.sum()
+
+    ratios = [time_a_word(whole) / time_a_word(tenth) for _ in range(ROUNDS)]
+    words = [form for tree in dev for form in tree.forms][:LONG]
+    long = "".join(f"{number}\t{form}" + "\t_" * 8 + "\n" for number, form in enumerate(words, 1))
+    names = [name for name in shipped_names(SHIPPED) if load_config(name).pretrained_use == "none"]
+    return {
+        "time_a_word_with_ten_times_the_data": summary(ratios),
+        "parse_gib": {
+            f"{times} times dev": _peak(whole, format_sentences(dev) * times, folder) for times in (2, 20)
+        },
+        "long_sentence_gib": {name: _peak(trainer_of(name, whole.corpus), long, folder) for name in names},
+    }
+
+
+def _peak(trainer: Trainer, text: str, folder: Path) -> float:
+    save_description(trainer.model, folder, {})
+    save_weights(weights_of(trainer), folder)
+    (folder / "input.conllu").write_text(text, encoding="utf-8")
+    kibibytes = subprocess.check_output([sys.executable, "-c", WITH_PEAK, folder, folder / "input.conllu"])
+    return round(int(kibibytes) / 2**20, 3)

@@ -1,0 +1,83 @@
+"""Characters, the UPOS loss, weight averaging and the kinds of dropout."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from parser.data.corpus import Corpus
+from parser.data.lexicon import PREFIXES, RESERVED, SUFFIXES, TAG, UNKNOWN
+from parser.network.characters import CHARACTER_ENCODERS
+from parser.network.layers import SentenceDropout
+from parser.training.averaging import Averaging
+from tests.support import NO_NOISE, tiny_trainer
+
+
+@pytest.mark.parametrize("kind", CHARACTER_ENCODERS)
+def test_characters_are_encoded_once_for_each_spelling_whatever_stands_beside_them(corpus, kind, monkeypatch):
+    part = tiny_trainer(corpus, characters=kind).network.embeddings.characters
+    words = ["the", "teh", "the", "rope" * 500, "a", "unheard-of", "the", "Zoe\u0308", "Zoë"]
+    features = corpus.lexicon.encode(words)
+    alone = torch.cat([part(row[None]) for row in features])
+    encoded, encode = [], part.encode
+    monkeypatch.setattr(
+        part, "encode", lambda spelled, sizes: encoded.extend(sizes) or encode(spelled, sizes)
+    )
+    together = part(features)
+    torch.testing.assert_close(together, alone)
+    assert sorted(encoded) == [1, 1, 3, 3, 3, 10, 16]  # with the root
+    assert not together[0].allclose(together[1])
+
+
+def test_the_upos_loss_teaches_the_encoder_tags(corpus):
+    trainer = tiny_trainer(corpus, upos_loss=1, averaging=0, **NO_NOISE)
+    for _ in range(8):
+        trainer.run_epoch()
+    tree = corpus.dev[0]
+    guessed = trainer.network.upos(trainer.model.start([tree.forms])[0].tokens)[0, :-1].argmax(1).numpy()
+    assert (guessed == corpus.lexicon.encode(tree.forms, tree.tags)[:-1, TAG]).mean() > 0.8
+
+
+def test_words_without_upos_add_nothing_to_its_loss(corpus):
+    def upos_loss(trees):
+        trainer = tiny_trainer(Corpus.build(trees, trees), upos_loss=1)
+        return trainer.losses(np.arange(len(trees)), np.random.default_rng(0)).upos
+
+    untagged = [tree.with_tree(tree.heads, tree.deprels, ["_"] * len(tree)) for tree in corpus.dev]
+    assert upos_loss(untagged) == 0 < upos_loss([*untagged, corpus.dev[0]]) < upos_loss(corpus.dev) / 5
+
+
+def test_averaging_changes_what_is_scored_and_not_what_is_trained(corpus):
+    plain, averaged = (tiny_trainer(corpus, averaging=epochs, batch_sentences=2) for epochs in (0, 1))
+    for trainer in (plain, averaged) * 2:
+        trainer.run_epoch()
+    torch.testing.assert_close(averaged.averaging.others, dict(plain.network.named_parameters()))
+    assert not averaged.network.state.projection.weight.allclose(plain.network.state.projection.weight)
+
+
+def test_the_average_forgets_by_e_in_its_number_of_epochs():
+    layer = torch.nn.Linear(1, 1)
+    torch.nn.init.ones_(layer.weight)
+    averaging = Averaging(layer, 2)
+    with averaging.training(epochs_done=50):
+        torch.nn.init.zeros_(layer.weight)
+        for done in (50.25, 51, 52):
+            averaging.update(done)
+    assert layer.weight.item() == pytest.approx(1 / math.e)
+
+
+def test_variational_dropout_has_one_mask_for_each_sentence(corpus):
+    dropout = tiny_trainer(corpus, variational_dropout=True, lstm_layers=2).network.encoder.dropout
+    assert isinstance(dropout, SentenceDropout)
+    masks = dropout(torch.ones(2, 7, 500))
+    assert (masks == masks[:, :1]).all() and (masks[0] != masks[1]).any()
+    assert masks.mean() == pytest.approx(1, abs=0.1)
+
+
+def test_affix_dropout_forgets_its_share_of_affixes_alone(corpus):
+    trainer = tiny_trainer(corpus, **NO_NOISE | {"affix_dropout": 0.3})
+    features = np.full((50, 20, corpus.train.features.shape[1]), RESERVED, np.int32)
+    forgotten = trainer._forget_words(features, np.random.default_rng(0)) == UNKNOWN
+    assert forgotten[..., PREFIXES.start : SUFFIXES.stop].mean() == pytest.approx(0.3, abs=0.03)
+    assert forgotten[..., PREFIXES].sum() + forgotten[..., SUFFIXES].sum() == forgotten.sum()
