@@ -67,6 +67,16 @@ def test_the_average_forgets_by_e_in_its_number_of_epochs():
     assert layer.weight.item() == pytest.approx(1 / math.e)
 
 
+@pytest.mark.parametrize("sentences", [1, 6])
+def test_epoch_decay_shrinks_an_unread_row_alike_for_any_number_of_batches(corpus, sentences):
+    steady = {"schedule": "constant", "warmup_batches": 0, "averaging": 0, "weight_decay": 0}
+    trainer = tiny_trainer(corpus, epoch_decay=0.2, batch_sentences=sentences, tags="gold", **steady)
+    unread = trainer.network.embeddings.parts["tags"].table.detach()[UNKNOWN]
+    before = unread.clone()
+    trainer.run_epoch()
+    torch.testing.assert_close(unread, before * math.exp(-0.2), rtol=0.005, atol=0)
+
+
 def test_variational_dropout_has_one_mask_for_each_sentence(corpus):
     dropout = tiny_trainer(corpus, variational_dropout=True, lstm_layers=2).network.encoder.dropout
     assert isinstance(dropout, SentenceDropout)

@@ -209,6 +209,9 @@ class Config(Strict):
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
     encoder_dropout: Rate = option(0.0, "Dropout on the encoder's output")
     weight_decay: Annotated[float, Field(ge=0)] = option(0.0, "Decoupled decay of trainable matrices")
+    epoch_decay: Annotated[float, Field(ge=0, le=1)] = option(
+        0.0, "More decay, as its sum over an epoch at the peak rate, so that it suits any size of treebank"
+    )
     averaging: Annotated[float, Field(ge=0)] = option(
         0.0, "Score and save a moving average of the weights, over about so many epochs; 0 for none"
     )

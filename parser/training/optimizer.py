@@ -26,7 +26,9 @@ class Optimizer:
     lazy table gets their sum when it is next read.
     """
 
-    def __init__(self, network: Network, config: Config) -> None:
+    def __init__(self, network: Network, config: Config, batches: int) -> None:
+        """An epoch has so many `batches`."""
+        self.decay = config.weight_decay + config.epoch_decay / (config.lr * batches)
         self.config, self.tables = config, network.embeddings.tables()
         self.lazy = {
             table: _Rows(table)
@@ -41,7 +43,7 @@ class Optimizer:
                     "params": [
                         p for p in self.dense if (p.ndim > 1, p in pretrained) == (decays, is_pretrained)
                     ],
-                    "weight_decay": config.weight_decay * decays,
+                    "weight_decay": decays * (config.weight_decay if is_pretrained else self.decay),
                     "peak": config.pretrained_lr if is_pretrained else config.lr,
                 }
                 for decays, is_pretrained in product((True, False), repeat=2)
@@ -88,7 +90,7 @@ class Optimizer:
             self._step_rows(taken, config.lr * share)
 
     def _step_rows(self, taken: dict[Tensor, tuple[np.ndarray, Tensor]], lr: float) -> None:
-        beta2, keep = self.config.beta2, 1 - lr * self.config.weight_decay
+        beta2, keep = self.config.beta2, 1 - lr * self.decay
         for table in taken:
             steps = float(self.state[table]["step"].add_(1))  # the same for all
         correction = math.sqrt(1 - beta2**steps)

@@ -59,10 +59,9 @@ class Trainer:
             self.model = untrained_model(config, corpus)
         self.network = self.model.network.to(device)
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        self.optimizer, self.averaging = (
-            Optimizer(self.network, config),
-            Averaging(self.network, config.averaging),
-        )
+        batches = batch_by_length(corpus.train.lengths, config.batch_words, config.batch_sentences)
+        self.optimizer = Optimizer(self.network, config, len(batches))
+        self.averaging = Averaging(self.network, config.averaging)
         if self.network.embeddings.contextual:
             self.network.embeddings.contextual.prepare(
                 [*corpus.train.forms, *(tree.forms for tree in corpus.dev)]

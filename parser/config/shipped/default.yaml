@@ -1,2 +1,19 @@
-# A window model with affix and shape embeddings. It needs no vectors, and uses them if given.
+# The best accuracy for its time. It needs no downloads, and uses vectors if they are given.
 format: 1
+characters: convolution
+lstm_dim: 128
+lstm_dropout: 0.2
+variational_dropout: true
+mlp_layers: [192]
+mlp_dropout: 0.33
+upos_loss: 0.7
+token_dropout: 0.18
+affix_dropout: 0.25
+embedding_dropout: 0.3
+encoder_dropout: 0.25
+epoch_decay: 0.13
+averaging: 2
+clip_at: 1
+lr: 0.009
+batch_words: 400
+precision: bfloat16

@@ -1,0 +1,77 @@
+"""The training runs of docs/results.md. A run whose figures are in OUT is skipped, and one begun goes on.
+
+python -m benchmarks.accuracy TREEBANKS VECTORS FOLDER [--out docs/figures] [--only NAME]...
+
+TREEBANKS is laid out as `ud-2.16/UD_Wolof-WTB`. FOLDER takes the models.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from parser.kernels.tiles import FAST_BFLOAT16
+
+EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
+WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
+ROBERTA = "--set pretrained=FacebookAI/roberta-base --set pretrained_use=frozen --set pretrained_depth=9"
+OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "UD_Vietnamese-VTB"}
+RUNS = {
+    "ewt-default": f"train default {EWT}",
+    "ewt-accurate": f"final accurate {EWT} --seeds 3",
+    "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 8",
+    "wolof-default": f"train default {WOLOF}",
+    "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
+    **{
+        f"{language}-{config}": f"train {config} --treebank TREEBANKS/ud-2.16/{folder}"
+        for language, folder in OTHERS.items()
+        for config in ("basic", "default", "accurate")
+    },
+}
+
+
+def figures_of(seed: int, epochs: list[dict[str, Any]], test: dict[str, float] | None) -> dict[str, Any]:
+    best = max(epochs, key=lambda epoch: epoch["las"])
+    scores = {"dev_las": best["las"], "dev_uas": best["uas"]} | {
+        f"test_{k}": v for k, v in (test or {}).items()
+    }
+    return {
+        "seed": seed,
+        **{key: round(score, 2) for key, score in scores.items()},
+        "cpu_minutes": round(sum(epoch["cpu_seconds"] for epoch in epochs) / 60, 1),
+        "dev_las_by_epoch": [round(epoch["las"], 2) for epoch in epochs],
+    }
+
+
+def main(
+    treebanks: Path,
+    vectors: Path,
+    folder: Path,
+    out: Path = Path("docs/figures"),
+    only: list[str] | None = None,
+) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    for name in only or RUNS:
+        if (out / f"{name}.json").exists():
+            continue
+        words = [
+            w.replace("TREEBANKS", str(treebanks)).replace("VECTORS", str(vectors))
+            for w in RUNS[name].split()
+        ]
+        words += ["--out", str(folder / name), "--resume", "--device", "cpu", "--json"]
+        words += ["--workspace", str(folder / "runs")] if words[0] == "final" else []
+        printed = json.loads(subprocess.check_output([sys.executable, "-m", "arcsweep", *words]))
+        if words[0] == "final":
+            seeds = json.loads((folder / name / "final.json").read_text(encoding="utf-8"))["seeds"]
+            runs = [figures_of(int(seed), run["history"], run["test"]) for seed, run in sorted(seeds.items())]
+        else:
+            runs = [figures_of(0, printed["epochs"], None)]
+        figures = {"command": f"arcsweep {RUNS[name]}", "fast_bfloat16": FAST_BFLOAT16, "runs": runs}
+        (out / f"{name}.json").write_text(json.dumps(figures) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    typer.run(main)
