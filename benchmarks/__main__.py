@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 import typer
+from llvmlite.binding import get_host_cpu_name
 
 from benchmarks import curves, scaling, sharing, speed
 from benchmarks.peers import Peer
 from benchmarks.workloads import CPU
 from parser.data.corpus import Corpus, vectors_for
 from parser.data.treebank import Treebank
-from parser.kernels.tiles import FAST_BFLOAT16
 
 
 def main(treebank: Path, peers: Path, out: Path, vectors: Path | None = None) -> None:
@@ -23,7 +23,7 @@ def main(treebank: Path, peers: Path, out: Path, vectors: Path | None = None) ->
     out.mkdir(parents=True, exist_ok=True)
     train, dev = Treebank(treebank).read_train_and_dev()
     corpus = Corpus.build(train, dev, vectors_for([*train, *dev], vectors, 0))
-    figures: dict[str, Any] = {"train_words": sum(map(len, train)), "fast_bfloat16": FAST_BFLOAT16}
+    figures: dict[str, Any] = {"train_words": sum(map(len, train)), "cpu": get_host_cpu_name()}
 
     def keep(name: str, found: dict[str, Any]) -> None:
         figures[name] = found

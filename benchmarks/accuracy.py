@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import typer
-
-from parser.kernels.tiles import FAST_BFLOAT16
+from llvmlite.binding import get_host_cpu_name
 
 EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
 WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
@@ -22,7 +21,7 @@ OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "
 RUNS = {
     "ewt-default": f"train default {EWT}",
     "ewt-accurate": f"final accurate {EWT} --seeds 3",
-    "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 8",
+    "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 3",
     "wolof-default": f"train default {WOLOF}",
     "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
     **{
@@ -62,14 +61,14 @@ def main(
             for w in RUNS[name].split()
         ]
         words += ["--out", str(folder / name), "--resume", "--device", "cpu", "--json"]
-        words += ["--workspace", str(folder / "runs")] if words[0] == "final" else []
+        words += ["--workspace", str(folder / "runs"), "--parallel", "1"] if words[0] == "final" else []
         printed = json.loads(subprocess.check_output([sys.executable, "-m", "arcsweep", *words]))
         if words[0] == "final":
             seeds = json.loads((folder / name / "final.json").read_text(encoding="utf-8"))["seeds"]
             runs = [figures_of(int(seed), run["history"], run["test"]) for seed, run in sorted(seeds.items())]
         else:
             runs = [figures_of(0, printed["epochs"], None)]
-        figures = {"command": f"arcsweep {RUNS[name]}", "fast_bfloat16": FAST_BFLOAT16, "runs": runs}
+        figures = {"command": f"arcsweep {RUNS[name]}", "cpu": get_host_cpu_name(), "runs": runs}
         (out / f"{name}.json").write_text(json.dumps(figures) + "\n", encoding="utf-8")
 
 

@@ -14,8 +14,8 @@ from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.training.trainer import Trainer
 
-LARGE = {"batch_words": 550, "batch_sentences": None}
-SMALL = {"batch_words": 2000, "batch_sentences": 4}
+LARGE: dict[str, Any] = {"batch_words": 550, "batch_sentences": None}
+SMALL: dict[str, Any] = {"batch_words": 2000, "batch_sentences": 4}
 CPU = torch.device("cpu")
 
 
@@ -32,7 +32,8 @@ def epoch_of(trainer: Trainer) -> list[np.ndarray]:
 
 
 def train_on(trainer: Trainer, batches: list[np.ndarray]) -> None:
-    trainer.train_on(batches, np.random.default_rng(0), lambda words: None)
+    with trainer.averaging.training(0):
+        trainer.train_on(batches, np.random.default_rng(0), lambda words: None)
 
 
 def seconds(work: Callable[[], object], device: torch.device = CPU) -> float:
@@ -45,9 +46,8 @@ def seconds(work: Callable[[], object], device: torch.device = CPU) -> float:
 
 
 def summary(values: Any) -> dict[str, float]:
-    return {
-        name: round(float(f(values)), 3) for name, f in [("median", np.median), ("low", min), ("high", max)]
-    }
+    low, median, high = np.percentile(values, [0, 50, 100]).round(3).tolist()
+    return {"median": median, "low": low, "high": high}
 
 
 class BareBiLSTM:
@@ -70,7 +70,7 @@ class BareBiLSTM:
     def inputs(self, batches: list[np.ndarray], train: bool) -> list[tuple[torch.Tensor, np.ndarray]]:
         """Every batch reads the same memory, as a trainer's would be in the cache."""
         shapes = [(int(lengths.max()) + 1, len(lengths), self.input_width) for lengths in batches]
-        memory = torch.randn(max(map(np.prod, shapes)), device=self.device)  # type: ignore[type-var,call-overload]
+        memory = torch.randn(max(map(np.prod, shapes)), device=self.device)  # type: ignore[call-overload]
         views = (memory[: np.prod(shape)].view(shape).requires_grad_(train) for shape in shapes)
         return list(zip(views, batches, strict=True))
 

@@ -134,7 +134,7 @@ def free_port():
 
 
 def tiny_config(**changes):
-    return changed(load_config("default"), {**TINY, "vectors": "none", **changes})
+    return changed(load_config("basic"), {**TINY, "vectors": "none", **changes})
 
 
 def tiny_trainer(corpus, seed=0, device="cpu", **changes):

@@ -35,17 +35,27 @@ def test_the_upos_loss_teaches_the_encoder_tags(corpus):
     for _ in range(8):
         trainer.run_epoch()
     tree = corpus.dev[0]
-    guessed = trainer.network.upos(trainer.model.start([tree.forms])[0].tokens)[0, :-1].argmax(1).numpy()
+    guessed = (
+        trainer.network.auxiliary.upos(trainer.model.start([tree.forms])[0].tokens)[0, :-1].argmax(1).numpy()
+    )
     assert (guessed == corpus.lexicon.encode(tree.forms, tree.tags)[:-1, TAG]).mean() > 0.8
 
 
 def test_words_without_upos_add_nothing_to_its_loss(corpus):
     def upos_loss(trees):
-        trainer = tiny_trainer(Corpus.build(trees, trees), upos_loss=1)
-        return trainer.losses(np.arange(len(trees)), np.random.default_rng(0)).upos
+        trainer = tiny_trainer(Corpus.build(trees, trees), upos_loss=1, head_loss=0)
+        return trainer.losses(np.arange(len(trees)), np.random.default_rng(0)).auxiliary
 
     untagged = [tree.with_tree(tree.heads, tree.deprels, ["_"] * len(tree)) for tree in corpus.dev]
     assert upos_loss(untagged) == 0 < upos_loss([*untagged, corpus.dev[0]]) < upos_loss(corpus.dev) / 5
+
+
+def test_the_head_loss_is_a_choice_among_the_sentences_own_tokens(corpus):
+    trainer = tiny_trainer(corpus, upos_loss=0, head_loss=2)
+    torch.nn.init.zeros_(trainer.network.auxiliary.arcs.weight)  # so every choice is equally likely
+    lengths = corpus.train.lengths[:8]
+    loss = trainer.losses(np.arange(8), np.random.default_rng(0)).auxiliary
+    assert len(set(lengths)) > 1 and loss.item() == pytest.approx(2 * (lengths * np.log(lengths + 1)).sum())
 
 
 def test_averaging_changes_what_is_scored_and_not_what_is_trained(corpus):

@@ -117,10 +117,11 @@ def test_dropout_masks_show_no_pattern():
     assert correlations.abs().max() < 0.02
 
 
+@pytest.mark.parametrize("residual", [False, True])
 @pytest.mark.parametrize("sizes", [[6, 2, 4, 1, 6, 6, 3], [1]])
-def test_the_bilstm(sizes):
+def test_the_bilstm(sizes, residual):
     lstm, table = (
-        BiLSTM(tiny_config(lstm_dim=19, lstm_layers=2), 5).eval(),
+        BiLSTM(tiny_config(lstm_dim=19, lstm_layers=2, lstm_residual=residual), 5).eval(),
         torch.randn(8, 5, requires_grad=True),
     )
     for parameter in lstm.parameters():

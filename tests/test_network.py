@@ -46,7 +46,13 @@ VARIANTS = [
     {"self_attention": "concat", "beam": 2},
     {"beam": 4, "error_states": True, "swap": False, **CHILDREN},
     {"characters": "lstm", "character_dim": 9, "upos_loss": 0.5, "variational_dropout": True},
-    {"characters": "convolution", "averaging": 2, "precision": "bfloat16"},
+    {
+        "characters": "convolution",
+        "head_loss": 1,
+        "lstm_residual": True,
+        "averaging": 2,
+        "precision": "bfloat16",
+    },
     {"state": "edges"},  # these two are registered by the plugin
     {"state": "stack-buffer", "scoring": "cosine"},
 ]
@@ -98,8 +104,8 @@ def test_it_overfits_and_parses_the_same_after_saving(corpus, variant, tmp_path)
 @every_variant
 def test_every_parameter_gets_a_finite_gradient(corpus, variant):
     trainer = tiny_trainer(corpus, **variant)
-    states, upos = trainer.losses(np.arange(8), np.random.default_rng(0))
-    (states.sum() + upos).backward()
+    states, auxiliary = trainer.losses(np.arange(8), np.random.default_rng(0))
+    (states.sum() + auxiliary).backward()
     for name, parameter in trainer.network.named_parameters():
         assert parameter.grad.isfinite().all() and parameter.grad.any(), name
 

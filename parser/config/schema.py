@@ -119,7 +119,10 @@ class Config(Strict):
     lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", WITH_LSTM)
     lstm_dim: Width = option(125, "Width of each LSTM direction", WITH_LSTM)
     lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", WITH_DEEP_LSTM)
-    variational_dropout: bool = option(False, "That dropout has one mask for a sentence", WITH_DEEP_LSTM)
+    lstm_residual: bool = option(
+        False, "Layers after the first add their input to their output", WITH_DEEP_LSTM
+    )
+    variational_dropout: bool = option(False, "lstm_dropout has one mask for a sentence", WITH_DEEP_LSTM)
     transformer_layers: Annotated[int, Field(ge=1, le=48)] = option(4, "Transformer depth", WITH_TRANSFORMER)
     transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(
         6, "Heads in a Transformer layer", WITH_TRANSFORMER
@@ -192,6 +195,9 @@ class Config(Strict):
     )
     upos_loss: Annotated[float, Field(ge=0)] = option(
         0.0, "Weight of a second loss, for predicting UPOS from the encoder", {"tags": ["none", "predicted"]}
+    )
+    head_loss: Annotated[float, Field(ge=0)] = option(
+        0.0, "Weight of another, for each word picking its head from the encoder"
     )
     exploration: bool = option(
         True, "Follow the model's mistakes in training", {"system": ["arc-hybrid"], "error_states": [False]}

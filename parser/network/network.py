@@ -10,6 +10,7 @@ from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
 from parser.kernels.linear import Linear
 from parser.kernels.precision import autocast
+from parser.network.auxiliary import Auxiliary
 from parser.network.embeddings import Embeddings
 from parser.network.encoders import ENCODERS
 from parser.network.extra_layers import ExtraMLP, Reduction
@@ -41,9 +42,7 @@ class Network(nn.Module):
             mlp = ExtraMLP(config.post_mlp, 2 * width, config.post_mlp_dim, config.post_mlp_activation)
             self.after_state.extend([mlp, Linear(2 * width, hidden)])
         self.state = build_state_encoder(config, width, 2 * width if self.after_state else hidden)
-        self.upos = None
-        if config.upos_loss and config.tags != "gold":
-            self.upos = Linear(self.encoder.width, lexicon.rows("tags"))
+        self.auxiliary = Auxiliary(config, lexicon, self.encoder.width)
 
     @property
     def device(self) -> torch.device:

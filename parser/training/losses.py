@@ -13,7 +13,6 @@ from parser.transitions.states import NOTHING
 from parser.transitions.steps import best_action
 
 EXCLUDED = -1e9  # finite, so that no gradient is NaN
-IGNORED = -1
 
 
 def cross_entropy(scores: Tensor, verdicts: Tensor, config: Config) -> Tensor:
@@ -44,14 +43,6 @@ def _rivals(scores: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
         correct = best_action(scores[row], verdicts[row], CORRECT)
         rivals[row, 0], rivals[row, 1] = correct if wrong == NOTHING else wrong, correct
     return rivals
-
-
-def upos_loss(scores: Tensor, tags: np.ndarray) -> Tensor:
-    """Summed over tokens [B, N]. Those whose tag is `IGNORED` do not count."""
-    targets = torch.from_numpy(tags).to(scores.device, torch.long).flatten()
-    return torch.nn.functional.cross_entropy(
-        scores.flatten(0, 1), targets, ignore_index=IGNORED, reduction="sum"
-    )
 
 
 LOSSES: dict[str, Callable[[Tensor, Tensor, Config], Tensor]] = {

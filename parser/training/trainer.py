@@ -16,7 +16,7 @@ from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import PREFIXES, RESERVED, SUFFIXES, TAG, UNKNOWN, VECTOR, WORD
-from parser.data.sentences import NO_TAG, Sentence
+from parser.data.sentences import Sentence
 from parser.devices import flushed_denormals, seeded
 from parser.errors import RunError, interruptible
 from parser.evaluation import evaluate, tag_accuracy
@@ -28,7 +28,7 @@ from parser.rollout.static import follow_gold
 from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
 from parser.training.averaging import Averaging
 from parser.training.history import Epoch, best_epoch, is_finished
-from parser.training.losses import IGNORED, LOSSES, upos_loss
+from parser.training.losses import LOSSES
 from parser.training.optimizer import Optimizer
 from parser.transitions.steps import Teacher
 
@@ -45,7 +45,7 @@ SCHEDULES: dict[str, Callable[[float], float]] = {
 
 class Losses(NamedTuple):
     states: Tensor  # of every state that a batch passes through
-    upos: Tensor | float  # summed and weighted
+    auxiliary: Tensor  # summed and weighted
 
 
 class Trainer:
@@ -66,11 +66,6 @@ class Trainer:
             self.network.embeddings.contextual.prepare(
                 [*corpus.train.forms, *(tree.forms for tree in corpus.dev)]
             )
-        given = [
-            row if tag not in NO_TAG else IGNORED
-            for row, tag in enumerate(corpus.lexicon.entries["tags"], RESERVED)
-        ]
-        self.upos_targets = np.array([IGNORED] * RESERVED + given)  # by row of the tag table
         counts = np.maximum(corpus.word_counts(), 1)
         self.chance_to_keep = (1 - config.token_dropout) * counts / (counts + config.unknown_alpha)
         self.chance_to_keep[:RESERVED] = 1
@@ -143,7 +138,7 @@ class Trainer:
             with precision(self.config.precision, self.device):
                 losses = self.losses(batch, rng)
                 loss = losses.states.sum()
-                ((loss + losses.upos) / mean_words).backward()
+                ((loss + losses.auxiliary) / mean_words).backward()
             total += loss.item()
             if not math.isfinite(total):
                 raise RunError(f"Training diverged in epoch {len(self.history) + 1}. Try a lower `lr`.")
@@ -166,10 +161,8 @@ class Trainer:
             features[..., TAG] = self.predicted_tags()[rows]
         self.optimizer.will_read(features)
         score = self.network.train().bind(features, lengths, [trees.forms[i] for i in batch])
-        upos: Tensor | float = 0.0
-        if self.network.upos:
-            targets = self.upos_targets[trees.features[rows, TAG]]
-            upos = config.upos_loss * upos_loss(self.network.upos(score.tokens), targets)
+        targets = torch.from_numpy(np.stack([trees.features[rows, TAG], trees.heads[rows]]))
+        auxiliary = self.network.auxiliary(score.tokens, *targets.to(self.device, torch.long))
 
         gold, states = trees.gold(rows, config.swap), self.model.states_for(lengths, swaps_per_word=None)
         if config.system == "arc-standard" or config.error_states:
@@ -185,7 +178,9 @@ class Trainer:
             scores = torch.cat(
                 [checkpoint(score, part, use_reentrant=False)[0] for part in view.split(steps)]
             )
-        return Losses(LOSSES[config.loss](scores, torch.from_numpy(report).to(self.device), config), upos)
+        return Losses(
+            LOSSES[config.loss](scores, torch.from_numpy(report).to(self.device), config), auxiliary
+        )
 
     def _needed_lead(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """By how much the best correct action must lead in order to be followed."""

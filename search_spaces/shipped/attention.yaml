@@ -1,4 +1,5 @@
 description: Every state encoder with every scoring function and projection width.
+base: basic
 strategy: grid
 parameters:
   state: [window, average, universal, stack-buffer, finished, sentence, window-attention]

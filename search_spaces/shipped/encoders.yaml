@@ -1,4 +1,5 @@
 description: The BiLSTM against Transformers, and each state encoder on tokens that have no context.
+base: basic
 strategy: one-factor
 parameters:
   encoder: [bilstm, transformer, feed-forward, none]

@@ -1,4 +1,5 @@
 description: All the options of the other spaces together, with the losses and exploration.
+base: basic
 trials: 200
 random_trials: 30
 include: [encoders, positions, capacity, regularization, attention]

@@ -1,4 +1,5 @@
 description: Dropouts, dimensionality reduction, clipping, decay, activations, learning rate and batch size.
+base: basic
 trials: 60
 parameters:
   reduction_dim: [0, 64, 128, 256]

@@ -19,18 +19,22 @@ class BiLSTM(Encoder):
         widths = [input_width] + [self.width] * (config.lstm_layers - 1)
         self.forwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
         self.backwards = nn.ModuleList(_lstm(width, config.lstm_dim) for width in widths)
+        self.residual = config.lstm_residual
         self.dropout = (SentenceDropout if config.variational_dropout else Dropout)(config.lstm_dropout)
 
     def encode(self, words: Words, sizes: np.ndarray) -> Tensor:
         if not is_compiled(words.table):
             return super().encode(words, sizes)
-        for depth, pair in enumerate(zip(self.forwards, self.backwards, strict=True)):
-            if depth:
-                words = Words.of_tokens(self.dropout(words.by_token()))
+        x = None
+        for pair in zip(self.forwards, self.backwards, strict=True):
+            if x is not None:
+                words = Words.of_tokens(self.dropout(x))
             inputs, recurrent, *biases = zip(*(lstm.parameters() for lstm in pair), strict=True)
             gates = linear(words.table, torch.cat(inputs), torch.cat([*map(torch.add, *biases)]))
-            words = Words.of_tokens(recur(gates, words.rows, sizes, *recurrent))
-        return words.by_token()
+            y = recur(gates, words.rows, sizes, *recurrent)
+            x = x + y if self.residual and x is not None else y
+        assert x is not None
+        return x
 
     def forward(self, x: Tensor, sizes: Tensor) -> Tensor:
         """By torch's LSTMs, on padded input, which trains faster than a `PackedSequence`.
@@ -47,8 +51,9 @@ class BiLSTM(Encoder):
             return y.flatten(0, 1).index_select(0, mirror).view(longest, count, -1)
 
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
-            x = (self.dropout(x) if depth else x).transpose(0, 1).contiguous()  # [N, B, width]
-            x = torch.cat([forwards(x)[0], reverse(backwards(reverse(x))[0])], dim=-1).transpose(0, 1)
+            y = (self.dropout(x) if depth else x).transpose(0, 1).contiguous()  # [N, B, width]
+            y = torch.cat([forwards(y)[0], reverse(backwards(reverse(y))[0])], dim=-1).transpose(0, 1)
+            x = x + y if self.residual and depth else y
         return x.contiguous()
 
 

@@ -1,0 +1,15 @@
+description: Characters, further losses, averaging, and the dropouts and decay that go with them.
+trials: 40
+parameters:
+  characters: [none, convolution, lstm]
+  character_dim: [32, 64, 128]
+  upos_loss: [0, 0.3, 0.7, 1.5]
+  head_loss: [0, 0.5, 1]
+  averaging: [0, 1, 2, 4]
+  lstm_layers: [2, 3]
+  lstm_residual: [false, true]
+  variational_dropout: [false, true]
+  token_dropout: {low: 0, high: 0.35}
+  affix_dropout: {low: 0, high: 0.45}
+  encoder_dropout: {low: 0, high: 0.45}
+  epoch_decay: {low: 0.02, high: 0.4, log: true}
