@@ -15,7 +15,7 @@ from parser.data.sentences import Sentence
 from parser.evaluation import evaluate
 
 GOAL = 79
-OUR_EPOCHS, OUR_SEEDS = 2, 3
+OUR_EPOCHS, OUR_SEEDS = 3, 3
 SPACY_EPOCHS, SPACY_POINTS = 12, 3  # at most, and in each epoch
 
 Curve = list[tuple[float, float]]  # CPU-seconds and LAS
