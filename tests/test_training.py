@@ -191,11 +191,19 @@ def test_a_model_keeps_the_first_vectors_and_those_of_train_and_dev(tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("state", ["window", "stack-buffer", "sentence"])
-def test_cuda_trains_resumes_and_agrees_with_the_cpu(tmp_path, demo, state):
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"precision": "float32"},
+        {"precision": "bfloat16"},
+        {"state": "stack-buffer", "characters": "lstm"},
+        {"state": "sentence", "head_loss": 1, "beam": 4},
+    ],
+)
+def test_cuda_trains_resumes_and_agrees_with_the_cpu(tmp_path, demo, changes):
     (tmp_path / "v.vec").write_text("the 1 2\ncook 3 4\n", encoding="utf-8")
     options = {"treebank": demo, "vectors": tmp_path / "v.vec", "out": tmp_path / "m", "device": "cuda"}
-    arcsweep.train(epochs=3, overrides=TINY | {"state": state}, **options)
+    arcsweep.train(epochs=3, overrides=TINY | changes, **options)
     result = arcsweep.train(epochs=6, resume=True, **options)
     assert result["dev"]["las"] > 70
     with (tmp_path / "parsed").open("wb") as out:
