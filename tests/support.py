@@ -51,7 +51,7 @@ NO_NOISE = {f"{part}_dropout": 0 for part in ("token", "affix", "embedding", "ls
     "unknown_alpha": 0
 }
 # For tests of sweeps, in which an epoch should take next to no time
-SPEEDY = {**TINY, "lstm_layers": 1, "patience": None}
+SPEEDY = {**TINY, "base": "basic", "lstm_layers": 1, "patience": None}
 SET_TINY = [part for key, value in TINY.items() for part in ("--set", f"{key}={value}")]
 
 
@@ -81,8 +81,10 @@ def write_space(folder, parameters="{lr: {low: 0.005, high: 0.02}}", **more):
 
 
 def plan_of(folder, text, **options):
+    """From `basic`, which no release tunes, unless the text names a base."""
     (folder / "space.yaml").write_text(text, encoding="utf-8")
-    return load_plan(folder / "space.yaml", None, {}, with_vectors=False, **options)
+    base = None if "base:" in text else "basic"
+    return load_plan(folder / "space.yaml", base, {}, with_vectors=False, **options)
 
 
 def trials_of(sweep):

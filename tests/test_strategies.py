@@ -149,13 +149,14 @@ def test_spaces_lists_and_explains(cli):
         "capacity",
         "encoders",
         "full",
+        "inputs",
         "positions",
         "quick",
         "regularization",
     }
     assert listed["attention"]["trials"] == 1 + 4 * (1 + 6 + 4 * 5)
     assert listed["positions"]["parameters"]["state"]["base"] == "stack-buffer"
-    thesis = listed.keys() - {"arc-standard"}
+    thesis = listed.keys() - {"arc-standard", "inputs"}
     assert all(set(listed[name]["parameters"]) <= set(listed["full"]["parameters"]) for name in thesis)
     assert "regularization" in cli("spaces").out
     explained = cli("spaces", "quick", "--draws", 3).out

@@ -1,8 +1,8 @@
-# A deeper and wider `default` that parses with a beam, for two to three times its time.
+# A deeper and wider `default` that parses with a beam, for about three times its time.
 base: default
 character_dim: 128
 lstm_layers: 3
-lstm_dim: 192
+lstm_dim: 256
 lstm_residual: true
 lstm_dropout: 0.3
 mlp_layers: [256]
