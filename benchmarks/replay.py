@@ -7,6 +7,7 @@ Each replay starts from a random cell as its base, and runs one trial at a time.
 """
 
 import json
+from math import comb
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +21,8 @@ from parser.config.schema import Config
 from search_spaces.space import Space
 from search_spaces.study import Study
 
-RANDOM_TRIALS = (20, 30)
+RANDOM_TRIALS = (20, 30, 50)
+OUR_TRIALS = 18  # a replay ends after the epochs of so many whole trials
 
 app = typer.Typer()
 
@@ -53,6 +55,12 @@ def replay(grid: dict[str, Any], settings: dict[str, Any], seed: int, budget: in
     return best
 
 
+def random_best(scores: list[float], trials: int) -> float:
+    """The expected best of so many different cells, exactly."""
+    ways = sum(score * comb(worse, trials - 1) for worse, score in enumerate(sorted(scores)))
+    return ways / comb(len(scores), trials)
+
+
 @app.command()
 def compare(
     file: Path,
@@ -64,14 +72,12 @@ def compare(
     """For each budget of random search: the share of its epochs after which ours has the same mean best."""
     grid = json.loads(file.read_text(encoding="utf-8"))
     epochs, seeds = len(grid["cells"][0][1]), range(first_seed, first_seed + replays)
-    budget = max(RANDOM_TRIALS) * epochs
-    unpruned = {"strategy": "random", "pruning": {"spare": 1}}
-    random = np.mean([replay(grid, unpruned, seed, budget) for seed in seeds], axis=0)
-    goals = {trials: round(float(random[trials * epochs]), 3) for trials in RANDOM_TRIALS}
+    scores = [max(curve) for _, curve in grid["cells"]]
+    goals = {trials: round(random_best(scores, trials), 3) for trials in RANDOM_TRIALS}
     figures: dict[str, Any] = {"seeds": [seeds[0], seeds[-1]], "random_best": goals, "share_of_epochs": {}}
     for text in pruning or ["{}"]:
         settings = {"pruning": yaml.safe_load(text)}
-        ours = np.mean([replay(grid, settings, seed, budget * 2 // 3) for seed in seeds], axis=0)
+        ours = np.mean([replay(grid, settings, seed, OUR_TRIALS * epochs) for seed in seeds], axis=0)
         figures["share_of_epochs"][text] = shares = {
             trials: round(int(np.argmax(ours >= goal)) / (trials * epochs), 3) if ours[-1] >= goal else None
             for trials, goal in goals.items()

@@ -45,7 +45,7 @@ class Pruning(Strict):
     """Early scores favour fast starters. The grace period and the spared trials give the others a chance."""
 
     grace: Annotated[float, Field(ge=0, le=1)] = 0.25  # the share of its epochs that every trial gets
-    spare: Annotated[float, Field(ge=0, le=1)] = 0.2  # the share of trials that are never pruned
+    spare: Annotated[float, Field(ge=0, le=1)] = 0.1  # the share of trials that are never pruned
     keep: Annotated[float, Field(gt=0, le=1)] = 0.5  # go on while among this top share of complete trials
     after_trials: Count = 2  # complete trials needed to compare with
 
