@@ -22,7 +22,7 @@ RUNS = {
     "ewt-default": f"train default {EWT}",
     "ewt-accurate": f"final accurate {EWT} --seeds 3",
     "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 3",
-    "wolof-default": f"train default {WOLOF}",
+    "wolof-default": f"final default {WOLOF} --seeds 3",
     "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
     **{
         f"{language}-{config}": f"train {config} --treebank TREEBANKS/ud-2.16/{folder}"

@@ -14,7 +14,7 @@ SETTINGS = [
 
 
 def draw_sweep(rng, trials, effect, handicap=lambda params: 0.0):
-    """12 epochs a trial, pruned as ours are. `effect` is on the final LAS, `handicap` on early ones."""
+    """12 epochs a trial, pruned at the median. `effect` is on the final LAS, `handicap` on early ones."""
     rows = []
     for number in range(trials):
         params = {"state": str(rng.choice(SETTINGS[0].choices))}

@@ -118,12 +118,11 @@ def test_dropout_masks_show_no_pattern():
 
 
 @pytest.mark.parametrize("residual", [False, True])
-@pytest.mark.parametrize("sizes", [[6, 2, 4, 1, 6, 6, 3], [1]])
-def test_the_bilstm(sizes, residual):
-    lstm, table = (
-        BiLSTM(tiny_config(lstm_dim=19, lstm_layers=2, lstm_residual=residual), 5).eval(),
-        torch.randn(8, 5, requires_grad=True),
-    )
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("sizes", [[6, 2, 4, 1, 6, 6, 3], [1, 2, 2, 5, 6], [1]])
+def test_the_bilstm(sizes, training, residual):
+    config = tiny_config(lstm_dim=19, lstm_layers=2, lstm_residual=residual, lstm_dropout=0)
+    lstm, table = BiLSTM(config, 5).train(training), torch.randn(8, 5, requires_grad=True)
     for parameter in lstm.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     rows, sizes = (
@@ -136,6 +135,9 @@ def test_the_bilstm(sizes, residual):
         lambda: lstm(table[rows], torch.from_numpy(sizes)) * inside,
         [table, *lstm.parameters()],
     )
+    with_gradients = lstm.encode(Words(table, rows), sizes)
+    with torch.no_grad():  # which skips the padding
+        assert torch.equal(lstm.encode(Words(table, rows), sizes), with_gradients)
 
 
 def gradients(trainer):

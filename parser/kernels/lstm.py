@@ -80,13 +80,20 @@ def _forward(
     for step in range(longest):
         t, kept = longest - 1 - step if direction else step, min(step, len(trace.gates) - 1)
         gates, squashed = trace.gates[kept], trace.squashed[kept]
-        _copy(cells, trace.cells[kept])
-        _copy(hidden, trace.hidden[kept])
+        if kept == step:
+            _copy(cells, trace.cells[kept])
+            _copy(hidden, trace.hidden[kept])
+        first = 0  # shorter sentences come first, and parsing skips their padding
+        while len(trace.gates) < longest and first < count - 1 and layout.sizes[first] <= t:
+            for j in range(h):
+                out[first, t, out_start + j] = 0
+            first += 1
         if step:
-            multiply(pair_columns(hidden) if layout.paired else hidden, weights, gates, True, layout.paired)
+            left = pair_columns(hidden[first:]) if layout.paired else hidden[first:]
+            multiply(left, weights, gates[first:], True, layout.paired)
         else:
             gates.fill(0)
-        for b in range(count):
+        for b in range(first, count):
             row = layout.rows[b, t]
             for j in range(np.uint64(4 * width)):
                 slope = slopes[j]
@@ -96,10 +103,10 @@ def _forward(
             live = np.float32(t < layout.sizes[b])
             for j in range(h):
                 cells[b, j] = live * (gates[b, h + j] * cells[b, j] + gates[b, j] * gates[b, h + h + j])
-        flat_cells, flat_squashed = cells.reshape(-1), squashed.reshape(-1)
+        flat_cells, flat_squashed = cells[first:].reshape(-1), squashed[first:].reshape(-1)
         for j in range(len(flat_cells)):
             flat_squashed[j] = tanh(flat_cells[j])
-        for b in range(count):
+        for b in range(first, count):
             for j in range(h):
                 out[b, t, out_start + j] = hidden[b, j] = gates[b, h + h + h + j] * squashed[b, j]
 

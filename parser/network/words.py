@@ -19,6 +19,13 @@ class Words(NamedTuple):
         """From [B, N, width]."""
         return cls(x.flatten(0, 1), np.arange(x.shape[0] * x.shape[1]).reshape(x.shape[:2]), shared=False)
 
+    @classmethod
+    def without_padding(cls, x: Tensor, sizes: np.ndarray) -> "Words":
+        """From [B, N, width]. Padding reads the row of the token before it."""
+        real = np.arange(x.shape[1]) < sizes[:, None]
+        table = x.flatten(0, 1).index_select(0, torch.from_numpy(np.flatnonzero(real)))
+        return cls(table, real.cumsum().reshape(real.shape) - 1)
+
     def by_token(self) -> Tensor:
         """[B, N, width]"""
         if not self.shared:

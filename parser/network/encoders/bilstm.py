@@ -27,8 +27,8 @@ class BiLSTM(Encoder):
             return super().encode(words, sizes)
         x = None
         for pair in zip(self.forwards, self.backwards, strict=True):
-            if x is not None:
-                words = Words.of_tokens(self.dropout(x))
+            if x is not None:  # training batches have too little padding to repay the copy
+                words = Words.of_tokens(self.dropout(x)) if self.training else Words.without_padding(x, sizes)
             inputs, recurrent, *biases = zip(*(lstm.parameters() for lstm in pair), strict=True)
             gates = linear(words.table, torch.cat(inputs), torch.cat([*map(torch.add, *biases)]))
             y = recur(gates, words.rows, sizes, *recurrent)
