@@ -49,7 +49,7 @@ def share(treebank: Path, trials: int = 20, epochs: int = 30) -> None:
     with tempfile.TemporaryDirectory() as workspace:
         command = [sys.executable, "-m", "arcsweep", "sweep", "--treebank", str(treebank), "--name", "s"]
         command += ["--workspace", workspace, "--trials", str(trials), "--epochs", str(epochs)]
-        command += ["--gpus-per-trial", "0", "--parallel", str(cores)]
+        command += ["--base", "basic", "--gpus-per-trial", "0", "--parallel", str(cores)]
         began, ends = time.monotonic(), []
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as sweep:
             for line in sweep.stderr or []:
@@ -100,7 +100,7 @@ def driver(trials: int = 1000, epochs: int = 3) -> None:
         demo = Path(arcsweep.download("demo", out=Path(scratch, "demo")))
         few, space = Path(scratch, "few.conllu"), Path(scratch, "space.yaml")
         few.write_text("\n\n".join((demo / "demo-ud-dev.conllu").read_text().split("\n\n")[:10]) + "\n\n")
-        space.write_text(TINY_SPACE)
+        space.write_text("base: basic" + TINY_SPACE)
         arcsweep.sweep(
             space,
             train=few,
