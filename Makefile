@@ -5,7 +5,7 @@ DEMO := build/demo
 PEERS := build/peers
 TREEBANK ?= build/UD_English-EWT
 
-.PHONY: setup demo test test-kills test-cluster wheels lint bench
+.PHONY: setup demo test test-long test-kills test-cluster wheels lint bench
 
 setup: $(VENV)/.installed
 
@@ -24,7 +24,10 @@ demo: setup
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not long"
+
+test-long: setup
+	$(BIN)/python -m pytest -m long
 
 test-kills: setup
 	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/test_kills.py

@@ -71,6 +71,7 @@ def test_a_time_budget_is_read_as_people_write_it(cli):
     assert cli("sweep", "--treebank", "demo", "--time-budget", "0h").refused("above 0")
 
 
+@pytest.mark.long
 def test_trials_that_run_out_of_memory_raise_or_die_fail_with_their_reason(small, tmp_path):
     base = SPEEDY | {"state": "stack-buffer", "scoring": "dot"}
     space = write_space(tmp_path, "{scoring: [killed, greedy, raising, general]}", strategy="grid", base=base)
@@ -134,6 +135,7 @@ def test_a_stop_between_any_two_writes_resumes_exactly(without_ray, small, tmp_p
     assert_mlflow_agrees(*mlflow_runs(tmp_path, "s"), sweep)
 
 
+@pytest.mark.long
 def test_a_full_disk_stops_the_sweep_and_corrupts_nothing(cli, small, tmp_path):
     disk, sweep = tmp_path / "disk", tmp_path / "disk" / "s"
     disk.mkdir()

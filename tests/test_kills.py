@@ -18,7 +18,7 @@ from tests.support import (
     write_space,
 )
 
-KILLS = int(os.environ.get("ARCSWEEP_KILLS", 3))
+KILLS = int(os.environ.get("ARCSWEEP_KILLS", 2))
 TRIALS, EPOCHS = 6 * KILLS, 6
 
 

@@ -91,6 +91,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     assert impossible.refused("No machine can hold", "0 GPUs")
 
 
+@pytest.mark.long
 def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_path):
     sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
     start = [
@@ -121,6 +122,7 @@ def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_pa
     assert log.read_text().count("died") == 1
 
 
+@pytest.mark.long
 def test_seeds_wait_for_an_autoscaler_and_share_the_gpu_that_comes(small, tmp_path):
     """Ray's GPUs are only a count, so this needs no device."""
     launcher = {key: AWS[key] for key in ("max_workers", "available_node_types")} | {

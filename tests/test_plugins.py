@@ -30,6 +30,7 @@ def nothing_stays_registered():
         registered.clear()
 
 
+@pytest.mark.long
 def test_registered_classes_reach_the_workers_and_the_sweep_opens_without_them(cli, tmp_path):
     shutil.copy(PLUGIN, tmp_path / "mine.py")
     (tmp_path / "space.yaml").write_text(SPACE)

@@ -134,6 +134,7 @@ def test_a_folder_that_holds_no_encoder_is_refused_before_anything_is_stored(cli
     assert sorted(path.name for path in Path().iterdir()) == ["c.yaml", "empty"]
 
 
+@pytest.mark.long
 def test_the_trials_of_a_sweep_on_ray_share_one_file_of_vectors(small, bert, tmp_path, cached):
     space = write_space(tmp_path, set={"pretrained": bert, "pretrained_use": "frozen"})
     result = run(

@@ -116,6 +116,7 @@ def test_a_space_includes_others_and_overrides_them(tmp_path):
     assert "beta2" not in choices and plan.base.beta2 == 0.5 and plan.base.loss == "cross-entropy"
 
 
+@pytest.mark.long
 def test_200_draws_from_full_each_build_and_take_a_training_step(corpus):
     plan = load_plan("full", None, {}, with_vectors=False)
     study, rng, seen = Study(plan.space, plan.base, 0), np.random.default_rng(0), set()

@@ -155,6 +155,7 @@ def test_trials_share_the_tagger_of_their_options_across_launches(
     assert "predicted tags" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_rays_workers_hand_a_tagger_on(cli, small, tmp_path):
     space = write_space(tmp_path, "{beam: [1, 2, 3]}", strategy="grid", base=SPEEDY | {"tags": "predicted"})
     result = cli("sweep", space, "--treebank", small, "--name", "s", "--epochs", 1, "--parallel", 1, "--json")
