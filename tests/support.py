@@ -16,7 +16,8 @@ from orchestration.ledger import Ledger
 from orchestration.sweep_data import load_corpus
 from orchestration.workspace import database_uri
 from parser.config.files import changed, load_config
-from parser.data.sentences import format_sentences
+from parser.data.corpus import Corpus
+from parser.data.sentences import format_sentences, sentences_of
 from parser.training.history import best_epoch
 from parser.training.trainer import Trainer
 from search_spaces.files import load_plan
@@ -71,6 +72,17 @@ class Result(NamedTuple):
         for phrase in phrases:
             assert phrase in self.err
         return True
+
+
+def corpus_of(*sentences):
+    """Each word is written form/head/deprel, and then perhaps /feats and /xpos."""
+    trees = []
+    for sentence in sentences:
+        words = [[*word.split("/"), "_", "_"][:5] for word in sentence.split()]
+        rows = [f"{n}\t{w[0]}\t_\tX\t{w[4]}\t{w[3]}\t_\t_\t_\t_" for n, w in enumerate(words, 1)]
+        [tree] = sentences_of(rows, "test")
+        trees.append(tree.with_tree([int(word[1]) for word in words], [word[2] for word in words]))
+    return Corpus.build(trees, trees)
 
 
 def write_space(folder, parameters="{lr: {low: 0.005, high: 0.02}}", **more):

@@ -1,4 +1,4 @@
-"""Characters, the UPOS loss, weight averaging and the kinds of dropout."""
+"""Characters, the further losses, weight averaging and the kinds of dropout."""
 
 import math
 
@@ -11,7 +11,7 @@ from parser.data.lexicon import PREFIXES, RESERVED, SUFFIXES, TAG, UNKNOWN
 from parser.network.characters import CHARACTER_ENCODERS
 from parser.network.layers import SentenceDropout
 from parser.training.averaging import Averaging
-from tests.support import NO_NOISE, tiny_trainer
+from tests.support import NO_NOISE, corpus_of, tiny_trainer
 
 
 @pytest.mark.parametrize("kind", CHARACTER_ENCODERS)
@@ -56,6 +56,23 @@ def test_the_head_loss_is_a_choice_among_the_sentences_own_tokens(corpus):
     lengths = corpus.train.lengths[:8]
     loss = trainer.losses(np.arange(8), np.random.default_rng(0)).auxiliary
     assert len(set(lengths)) > 1 and loss.item() == pytest.approx(2 * (lengths * np.log(lengths + 1)).sum())
+
+
+def test_the_morphology_loss_asks_each_described_word_about_each_trait():
+    corpus = corpus_of("cats/2/nsubj/Case=Nom|Number=Plur/NNS sleep/0/root/_/VBP ./2/punct", "Go/0/root")
+    assert corpus.lexicon.entries["traits"] == ["Case=Nom", "Number=Plur", "XPOS=NNS", "XPOS=VBP"]
+    trainer = tiny_trainer(corpus, upos_loss=0, morphology_loss=2)
+    torch.nn.init.zeros_(trainer.network.auxiliary.traits.weight)
+    torch.nn.init.constant_(trainer.network.auxiliary.traits.bias, math.log(1 / 9))  # yes, with chance 0.1
+    loss = trainer.losses(np.arange(2), np.random.default_rng(0)).auxiliary
+    assert loss.item() == pytest.approx(2 * -(4 * math.log(0.1) + 4 * math.log(0.9)))
+
+
+def test_only_the_most_frequent_traits_are_learned_and_a_treebank_may_have_none(corpus):
+    many = corpus_of(*(f"w/0/root/Id={n}|Z=z" for n in range(300)))
+    assert many.train.traits.shape == (301, 256) and many.lexicon.entries["traits"][0] == "Z=z"
+    trainer = tiny_trainer(corpus, upos_loss=0, morphology_loss=1)
+    assert trainer.losses(np.arange(8), np.random.default_rng(0)).auxiliary == 0
 
 
 def test_averaging_changes_what_is_scored_and_not_what_is_trained(corpus):

@@ -107,6 +107,13 @@ def test_a_tuned_encoder_moves_at_its_own_rate_and_resumes_exactly(corpus, bert)
     torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(("use", "grafts"), [("frozen", False), ("tuned", True)])
+def test_only_a_tuned_encoder_reads_grafted_sentences(corpus, bert, use, grafts):
+    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use=use, grafting=0.5)
+    trainer.run_epoch()
+    assert (trainer.lesson.trees.forms != corpus.train.forms) == grafts
+
+
 @pytest.mark.parametrize("use", ["frozen", "tuned"])
 def test_a_model_parses_as_in_training_from_another_folder(cli, small, bert, use, tmp_path, monkeypatch):
     shutil.copytree(bert, "mine")

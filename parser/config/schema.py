@@ -199,6 +199,9 @@ class Config(Strict):
     head_loss: Annotated[float, Field(ge=0)] = option(
         0.0, "Weight of another, for each word picking its head from the encoder"
     )
+    morphology_loss: Annotated[float, Field(ge=0)] = option(
+        0.0, "Weight of another, for predicting XPOS and FEATS where train has them"
+    )
     exploration: bool = option(
         True, "Follow the model's mistakes in training", {"system": ["arc-hybrid"], "error_states": [False]}
     )
@@ -212,6 +215,11 @@ class Config(Strict):
         1.0, "A word seen n times is read as unknown with chance alpha / (alpha + n)"
     )
     affix_dropout: Rate = option(0.0, "Chance to read each prefix and suffix as unknown")
+    grafting: Annotated[float, Field(ge=0, le=1)] = option(
+        0.0,
+        "Chance, each epoch, that a phrase gives way to a like one from elsewhere in train",
+        {"pretrained_use": ["none", "tuned"]},
+    )
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
     encoder_dropout: Rate = option(0.0, "Dropout on the encoder's output")
     weight_decay: Annotated[float, Field(ge=0)] = option(0.0, "Decoupled decay of trainable matrices")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from parser.data.lexicon import FEATURES, RESERVED, VECTOR, WORD, Lexicon, vector_keys
+from parser.data.morphology import encode_bundles
 from parser.data.sentences import NO_TAG, Sentence
 from parser.data.treebank import Treebank, checksum
 from parser.data.vectors import Vectors, read_vectors
@@ -25,6 +26,8 @@ class EncodedTrees:
     order: np.ndarray  # [tokens], the projective order
     lifted_heads: np.ndarray  # [tokens], of the trees made projective
     forms: list[list[str]]
+    bundles: np.ndarray  # [tokens], each one's row in `traits`
+    traits: np.ndarray  # [bundles, the lexicon's traits]
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
@@ -42,9 +45,8 @@ class EncodedTrees:
             order[span] = projective_order(heads[span])
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
-        return cls(
-            starts, lengths, features, heads, labels, order, lifted_heads, [tree.forms for tree in trees]
-        )
+        forms, morphology = [tree.forms for tree in trees], encode_bundles(trees, lexicon.entries["traits"])
+        return cls(starts, lengths, features, heads, labels, order, lifted_heads, forms, *morphology)
 
     def gold(self, rows: np.ndarray, swap: bool) -> Gold:
         """For `padded_rows`. Without SWAP, the trees are the lifted ones."""

@@ -10,6 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
+from parser.data.morphology import frequent_traits
 from parser.data.sentences import Sentence
 
 # Rows that open every embedding table
@@ -107,6 +108,7 @@ class Lexicon:
             "shapes": frequent(_shapes),
             "characters": frequent(_characters),
             "tags": sorted({tag for sentence in train for tag in sentence.tags}),
+            "traits": frequent_traits(train),
             "deprels": ["root", *(sorted(deprels - {"root"}) or ["dep"])],
         }
         return cls(entries, keys_with_vectors)

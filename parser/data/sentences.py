@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +16,7 @@ from parser.errors import InputError
 
 MAX_WORDS = 5000
 COLUMNS = 10
-ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
+ID, FORM, UPOS, XPOS, FEATS, HEAD, DEPREL = 0, 1, 3, 4, 5, 6, 7
 NO_TAG = ("_", "")
 NOT_A_WORD = re.compile(r"[1-9][0-9]*-[1-9][0-9]*|[0-9]+\.[1-9][0-9]*")  # a range or an empty node
 HEAD_VALUE = re.compile(r"[0-9]{1,9}")
@@ -43,6 +44,12 @@ class Sentence:
     def tags(self) -> list[str]:
         return [self.lines[line].split("\t", UPOS + 1)[UPOS].strip() for line in self.word_lines]
 
+    @property
+    def traits(self) -> list[frozenset[str]]:
+        """Each word's features, such as `Case=Nom`, and its XPOS as one more."""
+        rows = (self.lines[line].split("\t", FEATS + 1) for line in self.word_lines)
+        return [_traits(row[XPOS], row[FEATS]) for row in rows]
+
     def required_tags(self, kind: str) -> list[str]:
         tags = self.tags
         for word, tag in enumerate(tags):
@@ -60,6 +67,12 @@ class Sentence:
                 columns[UPOS] = tags[word]
             lines[line] = "\t".join(columns)
         return Sentence(self.source, self.first_line, lines, self.word_lines, self.forms, heads, deprels)
+
+
+@lru_cache(maxsize=10_000)
+def _traits(xpos: str, feats: str) -> frozenset[str]:
+    found = [f"XPOS={xpos.strip()}"] * (xpos.strip() not in NO_TAG) + [f.strip() for f in feats.split("|")]
+    return frozenset(found).difference(NO_TAG)
 
 
 def format_sentences(sentences: Iterable[Sentence]) -> str:

@@ -27,6 +27,7 @@ from parser.rollout.plain import Step
 from parser.rollout.static import follow_gold
 from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
 from parser.training.averaging import Averaging
+from parser.training.grafting import Grafter, Lesson
 from parser.training.history import Epoch, best_epoch, is_finished
 from parser.training.losses import LOSSES
 from parser.training.optimizer import Optimizer
@@ -66,6 +67,9 @@ class Trainer:
             self.network.embeddings.contextual.prepare(
                 [*corpus.train.forms, *(tree.forms for tree in corpus.dev)]
             )
+        self.lesson = Lesson(corpus.train, np.arange(len(corpus.train.features)))
+        grafts = config.applicable().get("grafting")
+        self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if grafts else None
         counts = np.maximum(corpus.word_counts(), 1)
         self.chance_to_keep = (1 - config.token_dropout) * counts / (counts + config.unknown_alpha)
         self.chance_to_keep[:RESERVED] = 1
@@ -96,12 +100,15 @@ class Trainer:
     @interruptible()
     def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
         """Train for an epoch, add it to `history`, and return its dev predictions."""
-        number, words = len(self.history) + 1, int(self.corpus.train.lengths.sum())
+        number = len(self.history) + 1
         if self.model.tagger:
             self.predicted_tags()  # before the clock starts
         started, cpu_before = time.perf_counter(), time.process_time()
         with seeded([self.seed, number], self.device) as rng, self.averaging.training(number - 1):
-            lengths = self.corpus.train.lengths
+            if self.grafter:
+                self.lesson = self.grafter.draw(self.config.grafting, rng)
+            lengths = self.lesson.trees.lengths
+            words = int(lengths.sum())
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
             loss = self.train_on(batches, rng, on_words)
         trained = time.perf_counter()
@@ -130,7 +137,7 @@ class Trainer:
         self, batches: list[np.ndarray], rng: np.random.Generator, on_words: Callable[[int], None]
     ) -> float:
         """Learn from one epoch's batches, and return their summed loss."""
-        words = [int(self.corpus.train.lengths[batch].sum()) for batch in batches]
+        words = [int(self.lesson.trees.lengths[batch].sum()) for batch in batches]
         mean_words = sum(words) / len(batches)  # one divisor for all, so that every word weighs the same
         total, violations = 0.0, 0
         needed_violations = self.config.min_violations if self.config.loss == "margin" else 0
@@ -154,15 +161,14 @@ class Trainer:
         return total
 
     def losses(self, batch: np.ndarray, rng: np.random.Generator) -> Losses:
-        trees, config = self.corpus.train, self.config
+        trees, config = self.lesson.trees, self.config
         rows, lengths = trees.padded_rows(batch), trees.lengths[batch]
         features = self._forget_words(trees.features[rows], rng)
         if self.model.tagger:
-            features[..., TAG] = self.predicted_tags()[rows]
+            features[..., TAG] = self.predicted_tags()[self.lesson.sources[rows]]
         self.optimizer.will_read(features)
         score = self.network.train().bind(features, lengths, [trees.forms[i] for i in batch])
-        targets = torch.from_numpy(np.stack([trees.features[rows, TAG], trees.heads[rows]]))
-        auxiliary = self.network.auxiliary(score.tokens, *targets.to(self.device, torch.long))
+        auxiliary = self.network.auxiliary(score.tokens, trees, rows)
 
         gold, states = trees.gold(rows, config.swap), self.model.states_for(lengths, swaps_per_word=None)
         if config.system == "arc-standard" or config.error_states:

@@ -1,10 +1,12 @@
-description: Characters, further losses, averaging, and the dropouts and decay that go with them.
+description: Characters, further losses, grafting, averaging, and the dropouts and decay that go with them.
 trials: 40
 parameters:
   characters: [none, convolution, lstm]
   character_dim: [32, 64, 128]
   upos_loss: [0, 0.3, 0.7, 1.5]
   head_loss: [0, 0.5, 1]
+  morphology_loss: [0, 0.1, 0.3]
+  grafting: [0, 0.1, 0.2, 0.4]
   averaging: [0, 1, 2, 4]
   lstm_layers: [2, 3]
   lstm_residual: [false, true]
