@@ -22,6 +22,8 @@ RUNS = {
     "ewt-default": f"train default {EWT}",
     "ewt-accurate": f"final accurate {EWT} --seeds 3",
     "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 3",
+    "ewt-bist": f"train bist {EWT}",
+    "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
     "wolof-default": f"final default {WOLOF} --seeds 3",
     "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
     **{
