@@ -24,6 +24,10 @@ RUNS = {
     "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 3",
     "ewt-bist": f"train bist {EWT}",
     "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
+    "ewt-grafting": f"train default {EWT} --set grafting=0.2",
+    "wolof-grafting": f"train default {WOLOF} --set grafting=0.2",
+    "wolof-no-grafting": f"train default {WOLOF}",
+    "wolof-accurate-no-grafting": f"train accurate {WOLOF} --set grafting=0 --seed 1",
     "wolof-default": f"final default {WOLOF} --seeds 3",
     "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
     **{
@@ -69,7 +73,8 @@ def main(
             seeds = json.loads((folder / name / "final.json").read_text(encoding="utf-8"))["seeds"]
             runs = [figures_of(int(seed), run["history"], run["test"]) for seed, run in sorted(seeds.items())]
         else:
-            runs = [figures_of(0, printed["epochs"], None)]
+            seed = int(words[words.index("--seed") + 1]) if "--seed" in words else 0
+            runs = [figures_of(seed, printed["epochs"], None)]
         figures = {"command": f"arcsweep {RUNS[name]}", "cpu": get_host_cpu_name(), "runs": runs}
         (out / f"{name}.json").write_text(json.dumps(figures) + "\n", encoding="utf-8")
 

@@ -131,9 +131,8 @@ def test_a_trace_shows_the_beams_own_parse(corpus):
 
 def test_the_width_can_be_changed_when_parsing(cli, small, tmp_path):
     dev = small / "small-ud-dev.conllu"
-    trained = cli(
-        "train", "--treebank", small, *SET_TINY, "--set", "beam=4", "--epochs", 2, "--out", "m", "--json"
-    )
+    options = [*SET_TINY, "--set", "beam=4", "--epochs", 2]
+    trained = cli("train", "basic", "--treebank", small, *options, "--out", "m", "--json")
     parses = {width: cli("parse", "m", dev, "--beam", width).out for width in (1, 4)}
     assert cli("parse", "m", dev).out == parses[4] != parses[1]
     (tmp_path / "parsed").write_text(parses[4])

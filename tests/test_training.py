@@ -106,7 +106,7 @@ def test_only_tuned_vectors_of_train_words_move(corpus, use, moves):
 
 def test_the_saved_model_is_the_best_epoch(cli, demo):
     noisy = ["--set", "lr=0.3", "--set", "schedule=constant", "--set", "patience=2", "--epochs", 40]
-    result = cli(*TRAIN, *noisy, "--out", "m").json
+    result = cli(*TRAIN, "basic", *noisy, "--out", "m").json
     assert len(result["epochs"]) == result["best_epoch"] + 2
     assert (
         result["dev"]["las"] == max(epoch["las"] for epoch in result["epochs"]) > result["epochs"][-1]["las"]

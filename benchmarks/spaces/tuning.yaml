@@ -1,4 +1,4 @@
-description: The search behind the shipped `default` and `accurate`.
+description: The search behind the shipped `default`.
 base:
   format: 1
   characters: convolution

@@ -1,15 +1,24 @@
-# A deeper and wider `default` that parses with a beam, for about three times its time.
+# A larger `default` that trains longer, on grafted sentences, and parses with a beam.
 base: default
+word_dim: 64
+affix_dim: 32
 character_dim: 128
 lstm_layers: 3
-lstm_dim: 256
+lstm_dim: 192
 lstm_residual: true
 lstm_dropout: 0.3
-mlp_layers: [256]
+window_buffer: 2
+window_parents: 1
+mlp_layers: [192]
 label_mlp_layers: [128]
 beam: 8
-head_loss: 1
+upos_loss: 0.5
+head_loss: 0.7
+morphology_loss: 0.15
+grafting: 0.2
 encoder_dropout: 0.3
-epoch_decay: 0.16
-lr: 0.006
+epoch_decay: 0.14
+epochs: 45
+patience: null
+lr: 0.007
 batch_words: 600
