@@ -1,4 +1,4 @@
-"""XPOS and FEATS, which training may learn from. No model reads them."""
+"""XPOS and FEATS, which training may learn from. Parsing never reads them."""
 
 from collections import Counter
 from collections.abc import Sequence
