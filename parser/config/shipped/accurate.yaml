@@ -9,7 +9,6 @@ lstm_residual: true
 lstm_dropout: 0.3
 window_buffer: 2
 window_parents: 1
-mlp_layers: [192]
 label_mlp_layers: [128]
 beam: 8
 upos_loss: 0.5
