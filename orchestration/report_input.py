@@ -16,6 +16,11 @@ from reports.records import Confirmation, Contender, Matchup, Row, Setting, Swee
 from reports.text import counted, tags_text
 
 MAX_REBUILT = 200  # of the best configs
+BEST_AND_BASE = "Errors of the best and the base model"
+CHALLENGERS = {  # of the window
+    "attention": set(WITH_SCORING["state"]) - {"window-attention"},
+    "window plus attention": {"window-attention"},
+}
 
 log = logging.getLogger("arcsweep")
 
@@ -64,7 +69,7 @@ def _count_parameters(ledger: Ledger, trials: list[Trial]) -> None:
 
 
 def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | None) -> list[Matchup]:
-    """The best config against the base, and the best attention against the best window."""
+    """The best config against the base, and the best of each kind of attention against the best window."""
     groups = ranked(trials)
     if not groups:
         return []
@@ -73,23 +78,23 @@ def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | 
     )
     base = next((group for group in groups if group[0].identity == trials[0].identity), best)
     ordered = [best, *(group for group in groups if group is not best)]
-    families = {
-        "window": [group for group in ordered if group[0].config.state == "window"],
-        "attention": [group for group in ordered if group[0].config.state in WITH_SCORING["state"]],
-    }
     pairs = {}
     if base is best:
         pairs["Errors of the best model"] = [("best", best, "")]
     else:
-        pairs["Errors of the best and the base model"] = [("base", base, ""), ("best", best, "")]
-    if all(families.values()):
-        title = "Does attention help on long and non-projective arcs?"
-        if families["window"][0] is base and families["attention"][0] is best:
-            pairs.clear()
-            title = "Errors of the best and the base model. " + title
+        pairs[BEST_AND_BASE] = [("base", base, ""), ("best", best, "")]
+    windows = [group for group in ordered if group[0].config.state == "window"]
+    for name, states in CHALLENGERS.items():
+        challengers = [group for group in ordered if group[0].config.state in states]
+        if not (windows and challengers):
+            continue
+        title = f"Does {name} help on long and non-projective arcs?"
+        if windows[0] is base and challengers[0] is best:
+            del pairs[BEST_AND_BASE]
+            title = f"{BEST_AND_BASE}. {title}"
         pairs[title] = [
-            (name, among[0], f", the best of {counted(len(among), 'such config')}")
-            for name, among in families.items()
+            (side, among[0], f", the best of {counted(len(among), 'such config')}")
+            for side, among in [("window", windows), (name, challengers)]
         ]
     repeated = ledger.read_trials("confirmation") if confirmation else []
     found = []

@@ -37,7 +37,7 @@ def errors_figure(views: dict[str, list[Slice]], names: list[str]) -> Figure:
     """The second model's gain over the first, for each kind of word."""
     figure = Figure(figsize=(11, 5.2))
     layout = [["Arc length", "Relation"], ["Projectivity", "Relation"], ["Sentence length", "Relation"]]
-    panels = figure.subplot_mosaic(layout, height_ratios=[5, 3, 5])  # type: ignore[arg-type]
+    panels = figure.subplot_mosaic(layout, height_ratios=[5, 4, 5])  # type: ignore[arg-type]
     for view, axes in panels.items():
         slices = views[str(view)][:MAX_RELATIONS]
         for place, each in enumerate(slices):

@@ -17,6 +17,7 @@ ARC_LENGTHS = [(1, 1), (2, 2), (3, 6), (LONG_ARC, None)]
 SENTENCE_LENGTHS = [(1, 10), (11, 20), (21, 30), (31, 50), (51, None)]
 MIN_DISAGREEMENTS = 10  # sentences on which the two differ; from fewer, an interval would be too narrow
 LONG, NON_PROJECTIVE, ALL = f"{LONG_ARC}+", "non-projective", "all words"
+IN_NON_PROJECTIVE = "non-projective sentences"  # all their words
 
 
 class Slice(NamedTuple):
@@ -48,6 +49,7 @@ def slices_of(matchup: Matchup) -> dict[str, list[Slice]]:
             ALL: np.ones(len(words.sentence), bool),
             "projective": ~words.non_projective,
             NON_PROJECTIVE: words.non_projective,
+            IN_NON_PROJECTIVE: np.isin(words.sentence, words.sentence[words.non_projective]),
         },
         "Sentence length": _bins(sentence_length, SENTENCE_LENGTHS),
         "Relation": {
@@ -76,7 +78,7 @@ def error_table(name: str, matchup: Matchup, view: str, slices: list[Slice]) -> 
 
 
 def findings(matchup: Matchup, views: dict[str, list[Slice]]) -> list[str]:
-    """The answer for long and for non-projective arcs, a sentence each."""
+    """The answer for all, long and non-projective arcs, a sentence each."""
     if len(matchup.contenders) < 2:
         return []
     found = {each.label: each for each in [*views["Arc length"], *views["Projectivity"]]}
@@ -86,6 +88,7 @@ def findings(matchup: Matchup, views: dict[str, list[Slice]]) -> list[str]:
         ALL: "all arcs",
         LONG: f"arcs of {LONG_ARC} words or more",
         NON_PROJECTIVE: "non-projective arcs",
+        IN_NON_PROJECTIVE: "arcs in non-projective sentences",
     }
     for label, kind in kinds.items():
         if (each := found.get(label)) is None:

@@ -1,5 +1,6 @@
 """From a finished sweep to a conclusion: confirm, export and report, on real Ray and MLflow."""
 
+import csv
 import json
 import os
 import pty
@@ -174,3 +175,16 @@ def test_the_report_is_logged_to_one_mlflow_run_and_overwrites_only_reports(sear
     assert cli("report", sweep, "--out", "mine.html").refused("already exists")
     assert cli("report", sweep, "--tables", ".").refused("not a report's tables")
     assert (tmp_path / "mine.html").read_text() == "<p>mine"
+
+
+def test_the_report_sets_each_kind_of_attention_against_the_window(without_ray, cli, small, tmp_path):
+    space = write_space(tmp_path, "{state: [window, finished, window-attention]}", strategy="grid")
+    sweep = Path(cli("sweep", space, "--treebank", small, "--epochs", 2, "--json").json["sweep"])
+    las = {trial["params"]["state"]: trial["best_las"] for trial in arcsweep.status(sweep)["trials"]}
+    assert cli("report", sweep, "--tables", "tables").code == 0
+    tables = [file.read_text().splitlines() for file in (tmp_path / "tables").glob("*-projectivity.csv")]
+    overall = [next(csv.DictReader(lines)) for lines in tables]
+    for name, state in [("attention", "finished"), ("window plus attention", "window-attention")]:
+        [row] = [row for row in overall if name in row]
+        assert float(row["Difference"]) == pytest.approx(las[state] - las["window"], abs=1e-3)
+        assert f"Does {name} help" in (tmp_path / "report.html").read_text()

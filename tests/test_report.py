@@ -180,3 +180,11 @@ def test_a_gain_on_long_arcs_alone_shows_there_with_its_count():
         f"On arcs of 7 words or more ({long.sum():,}), attention is better than window"
         in findings(matchup, views)[1]
     )
+
+
+def test_a_sentence_with_a_non_projective_arc_counts_with_all_its_words():
+    gold = Treebank("demo").read("dev")
+    crossing = np.concatenate([[non_projective(tree.heads).any()] * len(tree) for tree in gold])
+    views = slices_of(Matchup("t", "dev", words_of(gold), [Contender("best", "", crossing[None])]))
+    *_, arcs, sentences = views["Projectivity"]
+    assert arcs.words < sentences.words == crossing.sum() < len(crossing) and sentences.las == [100]
