@@ -100,7 +100,7 @@ def findings(matchup: Matchup, views: dict[str, list[Slice]]) -> list[str]:
             call = (
                 "is better than" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
             )
-            size = f"{each.gap.value:+.1f} LAS, from {low:+.1f} to {high:+.1f}"
+            size = f"{each.gap.value:+.2f} LAS, from {low:+.2f} to {high:+.2f}"
             said.append(f"On {kind} ({each.words:,}), {challenger} {call} {reference}: {size}.")
     return said
 
