@@ -37,13 +37,13 @@ def _belief(sweep: SweepTable) -> str:
     if found := sweep.confirmation:
         late = not found.includes(sweep.ranking[0][0].number)
         return found.verdict + (
-            " The search's best came after that test: run `arcsweep confirm` again." if late else ""
+            " The search's best came after that test: run “arcsweep confirm” again." if late else ""
         )
     if len(sweep.ranking) < 2:
         return ""
     return (
         f"That is not confirmed. The best of {len(sweep.ranking)} configs is partly lucky, and dev chose "
-        "it, so its score is optimistic. `arcsweep confirm` tests it on fresh seeds."
+        "it, so its score is optimistic. “arcsweep confirm” tests it on fresh seeds."
     )
 
 
