@@ -1,6 +1,7 @@
 """Retraining one config on several seeds and scoring the test set. Nothing else reads a test split."""
 
 import logging
+import platform
 import statistics
 import uuid
 from collections.abc import Sequence
@@ -37,7 +38,11 @@ FORMAT = 1
 RECORD = "final.json"
 IN_THE_WAY = "Choose another --out, or add --resume to finish it."
 # What makes a model folder an MLflow model. Stored models name this loader, so it stays.
-MLMODEL = "flavors:\n  python_function:\n    loader_module: arcsweep._pyfunc\n"
+MLMODEL = f"""flavors:
+  python_function:
+    loader_module: arcsweep._pyfunc
+    python_version: {platform.python_version()}
+"""
 
 log = logging.getLogger("arcsweep")
 

@@ -48,7 +48,7 @@ def test_seeds_run_side_by_side_and_leave_models_that_reproduce_their_scores(cli
     expected = (tmp_path / first["predictions"]).read_text()
     shutil.rmtree(tmp_path / "out")
     loaded = run("-c", LOAD, client.tracking_uri, first["model_uri"], test, program=[sys.executable])
-    assert loaded.code == 0, loaded.err
+    assert loaded.code == 0 and "Python version" not in loaded.err, loaded.err
     text, *others = json.loads(loaded.out)
     assert text == expected and others[0] == others[1] == others[2]
     assert [line.split("\t")[6] for line in others[0][0].split("\n")[:3]].count("0") == 1
