@@ -9,8 +9,9 @@ TREEBANK ?= build/UD_English-EWT
 
 setup: $(VENV)/.installed
 
+# The pip that comes with Python 3.11 takes twice as long as a current one.
 $(VENV)/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv --upgrade-deps $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
