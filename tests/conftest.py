@@ -36,6 +36,12 @@ def treebanks():
     return Path(os.environ["ARCSWEEP_TREEBANKS"]).resolve()
 
 
+@pytest.fixture(params=["UD_Wolof-WTB", pytest.param("UD_*", marks=pytest.mark.long)])
+def real_files(request, treebanks):
+    """The files of one real treebank, or of all."""
+    return sorted(treebanks.rglob(f"{request.param}/*.conllu"))
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The demo treebank as files."""

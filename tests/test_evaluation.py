@@ -21,8 +21,8 @@ def test_scores_equal_udtools_on_the_demo(model, demo, tmp_path):
     assert_equals_udtools(model, demo / "demo-ud-dev.conllu", tmp_path / "predicted")
 
 
-def test_scores_equal_udtools_on_real_treebanks(treebanks, tmp_path):
-    files = sorted(treebanks.rglob("*-dev.conllu"))
+def test_scores_equal_udtools_on_real_treebanks(real_files, tmp_path):
+    files = [path for path in real_files if path.stem.endswith("-dev")]
     assert files
     for number, dev in enumerate(files):
         model = tmp_path / str(number)

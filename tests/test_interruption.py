@@ -29,6 +29,7 @@ from tests.support import (
 DIVERGING = ["--set", "mlp_norm=false", "--set", "warmup_batches=0"]
 
 
+@pytest.mark.long
 def test_ctrl_c_and_a_time_budget_stop_cleanly_and_a_second_driver_is_refused(cli, small, tmp_path):
     sweep = tmp_path / "runs" / "s"
     start = ["sweep", write_space(tmp_path), "--treebank", small, "--name", "s", "--parallel", 1]
@@ -88,7 +89,7 @@ def test_trials_that_run_out_of_memory_raise_or_die_fail_with_their_reason(small
     assert_mlflow_agrees(*mlflow_runs(tmp_path / "runs", "s"), tmp_path / "runs" / "s")
 
 
-def test_a_sweep_whose_first_trials_all_diverge_stops_and_says_why(cli, small, tmp_path):
+def test_a_sweep_whose_first_trials_all_diverge_stops_and_says_why(without_ray, cli, small, tmp_path):
     space = write_space(tmp_path, "{lstm_dim: {low: 4, high: 40}}")
     start = ["sweep", space, "--treebank", small, *DIVERGING, "--set", "lr=1e30", "--parallel", 1]
     result = cli(*start, "--name", "s", "--trials", 30)

@@ -8,6 +8,8 @@ import sys
 import time
 from contextlib import contextmanager
 
+import pytest
+
 import arcsweep
 from orchestration.search import Search
 from orchestration.ui import SERVER_SETTINGS, _answers
@@ -30,6 +32,7 @@ def serving(folder, port):
             os.killpg(server.pid, signal.SIGKILL)
 
 
+@pytest.mark.long
 def test_a_sweep_goes_on_without_its_server_and_catches_up(without_ray, cli, small, tmp_path, monkeypatch):
     port, sweep = free_port(), tmp_path / "runs" / "s"
     address = f"http://127.0.0.1:{port}"

@@ -48,7 +48,6 @@ def cluster(home, head_cpus, launcher_file):
         yield tell()[0], {"env": environment, "cwd": home}, tell
 
 
-@pytest.mark.long
 def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
     start = [

@@ -36,7 +36,7 @@ def test_seeds_alone_or_sentences_alone_would_not_cover():
     [
         *((world, 4, 5, None) for world in WORLDS),
         ("lucky seeds too", 2, 5, None),
-        ("lucky seeds too", 7, 8, None),
+        pytest.param("lucky seeds too", 7, 8, None, marks=pytest.mark.long),
         ("lucky seeds too", 4, 5, [1, 1, 1, 4]),
     ],
 )

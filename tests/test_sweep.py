@@ -132,6 +132,7 @@ def test_a_sweep_is_not_overwritten_or_shrunk(sweep, cli):
     assert cli("status", sweep.parent).refused("not a sweep folder")
 
 
+@pytest.mark.long
 def test_the_ui_shows_the_runs_the_attention_picture_and_the_page(sweep, browser_page):
     client, _ = mlflow_runs(sweep.parent, "first")
     experiment = client.get_experiment_by_name("first").experiment_id

@@ -290,7 +290,6 @@ def test_the_oracles_rebuild_the_demo_treebank_and_swap_only_in_non_projective_t
     assert swaps_in_every_system(sentences) == [crossing, crossing, 0, 0] and crossing > 20
 
 
-def test_the_oracles_rebuild_every_tree_of_every_real_treebank_with_swap_or_lifted(treebanks):
-    files = sorted(treebanks.rglob("*.conllu"))
-    hybrid, standard, *_ = np.sum([swaps_in_every_system(read_trees(path)) for path in files], axis=0)
+def test_the_oracles_rebuild_every_tree_of_real_treebanks_with_swap_or_lifted(real_files):
+    hybrid, standard, *_ = np.sum([swaps_in_every_system(read_trees(path)) for path in real_files], axis=0)
     assert hybrid == standard > 0
