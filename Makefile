@@ -25,7 +25,7 @@ demo: setup
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not long"
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not long"
 
 test-long: setup
 	$(BIN)/python -m pytest -m long

@@ -54,6 +54,7 @@ def test_a_terminal_shows_progress_and_leaders_and_ends_with_the_next_command(se
     assert shown.removesuffix("\x1b[0m").splitlines()[-1] == "Next: arcsweep confirm runs/s"
 
 
+@pytest.mark.long
 def test_confirm_trains_on_fresh_seeds_and_scores_what_the_search_never_saw(confirmed, small):
     sweep, result, said = confirmed
     assert "\x1b" not in said and re.search(r"trial \d seed 1001 complete .*/\d+ ended", said)
@@ -80,6 +81,7 @@ def test_confirm_trains_on_fresh_seeds_and_scores_what_the_search_never_saw(conf
         assert candidate["scores"] == pytest.approx(scores)
 
 
+@pytest.mark.long
 def test_confirm_drops_the_hopeless_keeps_the_base_and_names_a_winner(confirmed):
     sweep, result, said = confirmed
     lr = {trial["number"]: trial["params"]["lr"] for trial in arcsweep.status(sweep)["trials"]}
@@ -91,6 +93,7 @@ def test_confirm_drops_the_hopeless_keeps_the_base_and_names_a_winner(confirmed)
     assert arcsweep.confirm(sweep, top=4) == result  # with nothing left to train
 
 
+@pytest.mark.long
 def test_export_prefers_the_confirmed_winner_and_says_so(searched, confirmed, tmp_path):
     assert yaml.safe_load(arcsweep.export(searched[0]))["source"]["confirmed"] is False
     sweep = shutil.copytree(confirmed[0], tmp_path / "s")
@@ -138,6 +141,7 @@ def test_an_interrupted_confirm_goes_on_and_dev_scores_are_called_optimistic(
     assert cli("sweep", "--treebank", small, "--holdout", 30).refused("--holdout", "share")
 
 
+@pytest.mark.long
 def test_the_report_is_whole_in_a_browser_with_no_network(confirmed, cli, browser_page, tmp_path):
     sweep, result, _ = confirmed
     assert cli("report", sweep, "--tables", "tables").out == "Wrote report.html\n"
