@@ -15,6 +15,7 @@ from unittest.mock import patch
 import ray
 from ray._private import ray_constants
 from ray._private import worker as ray_worker
+from ray._private.node import Node
 from ray.exceptions import AuthenticationError
 
 from orchestration.resources import Resources
@@ -32,6 +33,8 @@ TUNE_SETTINGS = {
 LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this makes Ray listen on loopback alone
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_enable_metrics_collection": "0",  # these two feed a dashboard, which is off
+    "RAY_task_events_report_interval_ms": "0",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one for the process, since Ray remembers the first it sees
 }
@@ -80,7 +83,11 @@ def _start(address: str | None, scratch: Path) -> None:
     script_folder = str(Path(sys.argv[0]).resolve().parent)
     with chdir(scratch), patch.object(sys, "path", [entry for entry in sys.path if entry != script_folder]):
         if address is None:
-            with patch.dict(os.environ, _private_home(scratch)):
+            with (
+                patch.dict(os.environ, _private_home(scratch)),
+                # It polls the workers' logs ten times a second for the driver, which does not show them.
+                patch.object(Node, "start_log_monitor", lambda node: None),
+            ):
                 ray.init("local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
             return
         try:
