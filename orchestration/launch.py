@@ -44,7 +44,7 @@ def resume_sweep(
     with locked(ledger.folder):
         corpus = load_corpus(ledger)
         warn_of_changed_sources(ledger)
-        search = Search(ledger, on_change)
+        search = Search(ledger, corpus, on_change)
         if total is not None:
             if total < len(search.trials):
                 raise InputError(f"--trials is the total, and the sweep already has {len(search.trials)}.")

@@ -6,6 +6,8 @@ from orchestration.driver import OnChange
 from orchestration.ledger import WARM_START, Ledger, State, Trial, ranked
 from orchestration.ledger_driver import LedgerDriver
 from parser.config.files import changed
+from parser.data.batching import batches_per_epoch
+from parser.data.corpus import Corpus
 from parser.errors import RunError
 from search_spaces.study import Draw, Study
 from search_spaces.warm_start import LEADERS, WarmStart
@@ -17,8 +19,9 @@ log = logging.getLogger("arcsweep")
 
 
 class Search(LedgerDriver):
-    def __init__(self, ledger: Ledger, on_change: OnChange) -> None:
+    def __init__(self, ledger: Ledger, corpus: Corpus, on_change: OnChange) -> None:
         super().__init__(ledger, "search", on_change)
+        self.lengths = corpus.train.lengths
         self.warm_start = ledger.read(WarmStart, WARM_START)
         self.study = self._rebuilt_study()
         self.waiting = [trial for trial in self.trials if trial.state == "running"]
@@ -47,7 +50,8 @@ class Search(LedgerDriver):
 
     def should_prune(self, trial: Trial) -> bool:
         self.study.report(trial.number, [epoch.las for epoch in trial.history])
-        return self.study.should_prune(trial.number, trial.config.epochs)
+        warmup_epochs = trial.config.warmup / batches_per_epoch(self.lengths, trial.config)
+        return self.study.should_prune(trial.number, trial.config.epochs, warmup_epochs)
 
     def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         super().end(trial, state, failure)

@@ -22,6 +22,7 @@ from search_spaces.warm_start import WarmStart
 
 ENDINGS = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 TPE_TRIES, RANDOM_TRIES = 5, 50  # at a new config that can work
+WARMUPS_OF_GRACE = 2  # until then a score tells how high the learning rate is, and little else
 
 
 class Draw(NamedTuple):
@@ -76,7 +77,7 @@ class Study:
         elif leader := next(filter(self._is_new, self.leaders), None):
             draw = leader
         elif not self.space.is_listed and (sampled := self._sample()):
-            return sampled
+            draw = sampled
         elif all(parameter.is_finite for parameter in self.space.parameters.values()):
             draw = next(filter(self._is_new, self.listed), None)
         else:
@@ -97,10 +98,11 @@ class Study:
             for key in self.space.parameters:
                 if self.space.is_searched(key, base | draw.params):
                     draw.params[key] = _suggest(trial, key, self.distributions[key])
+            # The sampler and the pruner ignore a failed trial. This one holds unrounded values, and they
+            # must learn from those that are trained and stored, as they do after a resume.
+            self.study.tell(trial, state=TrialState.FAIL)
             if self._is_new(draw):
-                self._add(trial, draw)
                 return draw
-            self.study.tell(trial, state=TrialState.FAIL)  # which the sampler and the pruner ignore
         return None
 
     def adopt(self, draw: Draw) -> None:
@@ -108,7 +110,9 @@ class Study:
         inside = self._inside(draw.params)
         self.study.sampler = optuna.samplers.RandomSampler()  # draws nothing, and does no work to get ready
         self.study.enqueue_trial(inside)
-        self._add(self.study.ask({key: self.distributions[key] for key in inside}), draw)
+        self.trials.append(self.study.ask({key: self.distributions[key] for key in inside}))
+        self.best_so_far.append([])
+        self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
 
     def report(self, number: int, scores: Sequence[float]) -> None:
         """Give a trial's dev LAS for each epoch so far. Trials are compared by their best up to an epoch."""
@@ -117,9 +121,10 @@ class Study:
             self.trials[number].report(best[index], step=index + 1)
         self.best_so_far[number] = best
 
-    def should_prune(self, number: int, epochs: int) -> bool:
+    def should_prune(self, number: int, epochs: int, warmup_epochs: float = 0.0) -> bool:
         """Whether to stop a trial that could go on to `epochs` epochs."""
-        in_grace = len(self.best_so_far[number]) < self.space.pruning.grace * epochs
+        grace = max(self.space.pruning.grace * epochs, WARMUPS_OF_GRACE * warmup_epochs)
+        in_grace = len(self.best_so_far[number]) < grace
         return not in_grace and not self.is_spared(number) and self.trials[number].should_prune()
 
     def is_spared(self, number: int) -> bool:
@@ -141,11 +146,6 @@ class Study:
     def _is_new(self, draw: Draw) -> bool:
         config = config_of(self.base, draw.params)
         return config is not None and (config.identity(), draw.seed) not in self.taken
-
-    def _add(self, trial: optuna.Trial, draw: Draw) -> None:
-        self.trials.append(trial)
-        self.best_so_far.append([])
-        self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
 
     def _exploring_values(self, rng: np.random.Generator) -> Params:
         """By chance alone, the few trials before TPE could miss a choice, and TPE would seldom try it.

@@ -256,6 +256,11 @@ class Config(Strict):
             raise PydanticCustomError("conflict", reason)
         return self
 
+    @property
+    def warmup(self) -> int:
+        """The batches over which the learning rate rises."""
+        return max(self.warmup_batches, self.transformer_warmup * (self.encoder == "transformer"))
+
     def identity(self) -> str:
         """Equal for configs that train alike."""
         values = self.applicable()

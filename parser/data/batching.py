@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from parser.config.schema import Config
+
 
 def batch_by_length(
     lengths: np.ndarray,
@@ -24,3 +26,7 @@ def batch_by_length(
     if len(order):
         batches.append(order[start:])
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+def batches_per_epoch(lengths: np.ndarray, config: Config) -> int:
+    return len(batch_by_length(lengths, config.batch_words, config.batch_sentences))

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from parser.attention_measures import attention_measures
 from parser.config.schema import Config
-from parser.data.batching import batch_by_length
+from parser.data.batching import batch_by_length, batches_per_epoch
 from parser.data.corpus import Corpus
 from parser.data.lexicon import PREFIXES, RESERVED, SUFFIXES, TAG, UNKNOWN, VECTOR, WORD
 from parser.data.sentences import Sentence
@@ -60,8 +60,7 @@ class Trainer:
             self.model = untrained_model(config, corpus)
         self.network = self.model.network.to(device)
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        batches = batch_by_length(corpus.train.lengths, config.batch_words, config.batch_sentences)
-        self.optimizer = Optimizer(self.network, config, len(batches))
+        self.optimizer = Optimizer(self.network, config, batches_per_epoch(corpus.train.lengths, config))
         self.averaging = Averaging(self.network, config.averaging)
         if self.network.embeddings.contextual:
             self.network.embeddings.contextual.prepare(
@@ -208,6 +207,5 @@ class Trainer:
     def _update(self, batch: int, batches: int) -> None:
         """One optimiser step, at this batch among those of all epochs."""
         config = self.config
-        warmup = max(config.warmup_batches, config.transformer_warmup * (config.encoder == "transformer"))
-        share = SCHEDULES[config.schedule](batch / batches) * min(1, (batch + 1) / (warmup + 1))
+        share = SCHEDULES[config.schedule](batch / batches) * min(1, (batch + 1) / (config.warmup + 1))
         self.optimizer.step(share)

@@ -5,9 +5,9 @@ parameters:
   scoring: [dot, scaled-dot, general, concat, biaffine]
   positions: [none, sinusoidal, sinusoidal-norm, learned-concat, learned-add]
   lstm_layers: {low: 1, high: 3}
-  lstm_dropout: {low: 0.1, high: 0.5}
-  mlp_layers: [[100], [200], [100, 100]]
-  mlp_dropout: {low: 0.1, high: 0.5}
+  lstm_dropout: {low: 0.05, high: 0.4}
+  mlp_layers: [[128], [192], [256], [128, 128]]
+  mlp_dropout: {low: 0.15, high: 0.5}
   embedding_dropout: {low: 0.1, high: 0.5}
-  clip_at: {low: 0.5, high: 10, log: true}
-  lr: {low: 1e-3, high: 1e-2, log: true}
+  clip_at: {low: 0.3, high: 3, log: true}
+  lr: {low: 4e-3, high: 2e-2, log: true}
