@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from parser.data.treebank import DEMO, Treebank
 from parser.errors import InputError
 
 Location = str | PathLike[str]
+Locations = Location | Sequence[Location]
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION = re.compile(r"([0-9]*\.?[0-9]+) *(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d) *")
@@ -33,13 +34,14 @@ def name_or_path(given: Location) -> str | Path:
 
 def treebank_of(
     treebank: Location | None,
-    train: Location | None,
+    train: Locations | None,
     dev: Location | None,
     test: Location | None,
     share: float,
 ) -> Treebank:
     location = DEMO if treebank == DEMO else optional_path(treebank)
-    return Treebank(location, optional_path(train), optional_path(dev), optional_path(test), share)
+    parts = [train] if isinstance(train, str | PathLike) else train or []
+    return Treebank(location, tuple(map(path, parts)) or None, optional_path(dev), optional_path(test), share)
 
 
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from arcsweep._progress import plain_console
 from orchestration.ledger import Trial, mean_las, ranked
+from parser.training.history import ending_text
 from reports.text import changes_text
 
 SHOWN_LEADERS, SHOWN_RUNNING = 3, 8
@@ -39,9 +40,9 @@ class Board:
         self._estimate(trial)
         score = "" if trial.best_las is None else f"  dev LAS {trial.best_las:.2f}"
         if trial.state != "running":
-            self._say(
-                f"{trial.name} {trial.state}  epochs {epochs}{score}  {trial.failure or ''}".rstrip(), True
-            )
+            early = trial.state == "complete" and epochs < trial.config.epochs
+            why = f"stopped {ending_text(trial.history, trial.config)}" if early else trial.failure or ""
+            self._say(f"{trial.name} {trial.state}  epochs {epochs}{score}  {why}".rstrip(), True)
         elif not self.console.is_terminal and time.monotonic() > self.spoke_at + QUIET_SECONDS:
             self._say(f"{trial.name} at epoch {epochs}/{trial.config.epochs}{score}", True)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from arcsweep._arguments import (
     Location,
+    Locations,
     changes_of,
     name_or_path,
     optional_path,
@@ -14,8 +15,10 @@ from arcsweep._arguments import (
     treebank_of,
 )
 from orchestration import results
+from orchestration.findings import baseline_of
 from orchestration.ledger import Ledger
-from parser.config.files import changed, load_config, settle_vectors
+from parser.config.files import changed, load_config, settle_vectors, source_of
+from parser.config.origin import changes_between, changes_text
 from parser.errors import InputError
 
 MAX_SEEDS = 100
@@ -46,7 +49,8 @@ def confirm(
     with trials_progress(progress) as on_change:
         found = confirm_sweep(ledger, top, seeds, resources, on_change)
     tags = ledger.definition.space.values_of("tags", ledger.definition.base)
-    return {"sweep": str(ledger.folder), "tags": tags, **found.model_dump(mode="json")}
+    baseline = baseline_of(ledger, ledger.read_trials())
+    return {"sweep": str(ledger.folder), "tags": tags, **baseline.as_json(), **found.model_dump(mode="json")}
 
 
 def report(sweep: Location, *, out: Location = "report.html", tables: Location | None = None) -> str:
@@ -79,7 +83,7 @@ def final(
     *,
     out: Location,
     treebank: Location | None = None,
-    train: Location | None = None,
+    train: Locations | None = None,
     dev: Location | None = None,
     test: Location | None = None,
     train_fraction: float = 1.0,
@@ -98,8 +102,10 @@ def final(
 ) -> dict[str, Any]:
     """Train on seeds 1 to `seeds`, score the test set, and return what `arcsweep final --json` prints."""
     require_at_least(1, seeds=seeds, threads=threads)
-    resolved = changed(load_config(name_or_path(config)), changes_of(overrides, epochs))
-    resolved = settle_vectors(resolved, vectors is not None)
+    given, source = load_config(name_or_path(config)), source_of(name_or_path(config))
+    resolved = settle_vectors(changed(given, changes_of(overrides, epochs)), vectors is not None)
+    if source and (changes := changes_between(given, resolved)):
+        source["changes"] = changes_text(changes)
     if gpus_per_trial is not None and device != "auto" and (device == "cpu") != (gpus_per_trial == 0):
         raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial:g} disagree. Give one.")
     on_cpu = device == "cpu" or gpus_per_trial == 0
@@ -113,6 +119,7 @@ def final(
         return run_final(
             resolved,
             treebank_of(treebank, train, dev, test, train_fraction),
+            source=source,
             vectors=optional_path(vectors),
             out=path(out),
             workspace=path(workspace),

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any
 
 from arcsweep._arguments import Location, name_or_path, path, require_at_least
-from parser.data.sentences import read_sentences
+from parser.data.compression import open_decompressed
+from parser.data.reading import read_sentences
 from parser.errors import InputError
 from parser.storage import write_atomically
 
@@ -60,7 +61,7 @@ def explain(
     page = path(out)
     if page.exists() and not is_page(page):
         raise InputError(f"{page} already exists, and is not a page of arcsweep's. Choose another --out.")
-    with path(source).open("rb") as stream:
+    with open_decompressed(path(source)) as stream:
         chosen = list(islice(filter(len, read_sentences(stream, str(source))), sentences + 1))
     if not chosen:
         raise InputError(f"{source} holds no sentences.")

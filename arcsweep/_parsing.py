@@ -1,7 +1,7 @@
 """The API for one parser: train, load, parse, evaluate, compare. None of it needs Ray, Optuna or MLflow."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict
 from os import PathLike
 from typing import Any, BinaryIO
@@ -10,6 +10,7 @@ from conllu import TokenList
 
 from arcsweep._arguments import (
     Location,
+    Locations,
     changes_of,
     name_or_path,
     optional_path,
@@ -19,10 +20,15 @@ from arcsweep._arguments import (
 )
 from parser.config.files import changed, load_config, settle_vectors
 from parser.config.schema import MAX_BEAM
-from parser.data.sentences import format_sentences, read_sentences, read_trees
-from parser.data.token_lists import as_token_list, tags_of, words_of
+from parser.data.compression import open_decompressed
+from parser.data.preparation import CURRENT
+from parser.data.reading import read_sentences, read_trees
+from parser.data.sentences import Sentence, blocks_of
+from parser.data.token_lists import as_token_list, tags_of, trees_in, words_of
 from parser.errors import InputError
-from parser.storage import require_unused
+from parser.storage import replacing, require_unused
+
+Trees = Location | Iterable[TokenList]
 
 
 def train(
@@ -30,7 +36,7 @@ def train(
     *,
     out: Location,
     treebank: Location | None = None,
-    train: Location | None = None,
+    train: Locations | None = None,
     dev: Location | None = None,
     train_fraction: float = 1.0,
     vectors: Location | None = None,
@@ -49,7 +55,7 @@ def train(
     from arcsweep._progress import training_progress
     from parser.data.corpus import Corpus
     from parser.devices import choose_device, cpu_threads
-    from parser.model_folder import read_description
+    from parser.model_folder import preparation_in, read_description
     from parser.training.history import best_epoch
     from parser.training.run import IN_THE_WAY, is_started, train_into
 
@@ -58,15 +64,16 @@ def train(
     if resume and is_started(folder):
         base, description = read_description(folder)
         seed = description["training"]["seed"] if seed is None else seed
+        preparation = preparation_in(description)
     else:
         require_unused(folder, IN_THE_WAY)
-        base = load_config("default")
+        base, preparation = load_config("default"), CURRENT
     base = base if config is None else load_config(name_or_path(config))
     resolved = settle_vectors(changed(base, changes_of(overrides, epochs)), vectors is not None)
     chosen = choose_device(device)
     with cpu_threads(threads), training_progress(progress) as watcher:
         data = treebank_of(treebank, train, dev, None, train_fraction)
-        corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors)
+        corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors, preparation)
         history = train_into(folder, resolved, corpus, seed or 0, chosen, resume, [watcher])
     best = best_epoch(history)
     tagged = best.tag_accuracy
@@ -74,6 +81,7 @@ def train(
         "model": str(folder),
         "tags": resolved.tags,
         "best_epoch": best.epoch,
+        "stopped_by": "epochs" if len(history) >= resolved.epochs else "patience",
         "dev": {"uas": best.uas, "las": best.las} | ({} if tagged is None else {"tag_accuracy": tagged}),
         "epochs": [epoch.model_dump() for epoch in history],
     }
@@ -113,14 +121,12 @@ class Parser:
                     word["upos"] = tree.tags[index]
         return parsed
 
-    def _stream(self, source: BinaryIO, out: BinaryIO) -> None:
+    def _stream(self, source: BinaryIO, name: str, out: BinaryIO) -> None:
         from parser.devices import cpu_threads
 
         with cpu_threads(self._threads):
-            for sentence in self._model.parse(
-                read_sentences(source, str(getattr(source, "name", "the input")))
-            ):
-                out.write(format_sentences([sentence]).encode())
+            for block in blocks_of(self._model.parse(read_sentences(source, name))):
+                out.write(block.encode())
         out.flush()
 
 
@@ -132,22 +138,37 @@ def load(model: Location, *, device: str = "auto", threads: int = 1, beam: int |
 def parse(
     model: Location,
     source: Location | BinaryIO,
-    out: BinaryIO,
+    out: Location | BinaryIO,
     *,
     device: str = "auto",
     threads: int = 1,
     beam: int | None = None,
 ) -> None:
-    """Stream CoNLL-U from a file or a binary stream to the binary stream `out`, with predicted trees."""
-    with path(source).open("rb") if isinstance(source, str | PathLike) else nullcontext(source) as stream:
-        load(model, device=device, threads=threads, beam=beam)._stream(stream, out)
+    """Stream CoNLL-U with predicted trees. `source` and `out` are each a path or a binary stream."""
+    with ExitStack() as files:
+        if isinstance(source, str | PathLike):
+            name, stream = str(path(source)), files.enter_context(open_decompressed(path(source)))
+        else:
+            name, stream = str(getattr(source, "name", "the input")), source
+        parser = load(model, device=device, threads=threads, beam=beam)
+        if isinstance(out, str | PathLike):
+            target = path(out).resolve()
+            if target == path(name).resolve():
+                raise InputError(f"{out} is the input, whose trees would be lost. Choose another `out`.")
+            is_device = target.exists() and not target.is_file()
+            out = files.enter_context(target.open("wb") if is_device else replacing(target))
+        parser._stream(stream, name, out)
 
 
-def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
-    """Score a CoNLL-U file against another, and return what `arcsweep eval --json` prints."""
+def _trees(given: Trees, role: str) -> list[Sentence]:
+    return read_trees(path(given)) if isinstance(given, str | PathLike) else trees_in(given, f"`{role}`")
+
+
+def evaluate(gold: Trees, predicted: Trees) -> dict[str, Any]:
+    """Score trees against others, and return what `arcsweep eval --json` prints."""
     from parser import evaluation
 
-    both = read_trees(path(gold)), read_trees(path(predicted))
+    both = _trees(gold, "gold"), _trees(predicted, "predicted")
     return {
         **asdict(evaluation.evaluate(*both)),
         "tag_accuracy": evaluation.tag_accuracy(*both),
@@ -155,18 +176,18 @@ def evaluate(gold: Location, predicted: Location) -> dict[str, Any]:
     }
 
 
-def compare(gold: Location, a: Location, b: Location) -> dict[str, Any]:
-    """Test two files' LAS with a paired bootstrap. Returns what `arcsweep compare --json` prints."""
+def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
+    """Test two parses' LAS with a paired bootstrap. Returns what `arcsweep compare --json` prints."""
     import numpy as np
 
     from parser.evaluation import right_by_sentence
     from reports.differences import paired_bootstrap, scores_of
 
-    trees = read_trees(path(gold))
+    trees = _trees(gold, "gold")
     if len(trees) < 2:
-        raise InputError(f"{gold} has one sentence, which is too few to resample.")
+        raise InputError(f"{trees[0].source} has one sentence, which is too few to resample.")
     words = np.array([len(tree) for tree in trees])
-    right_a, right_b = (right_by_sentence(trees, read_trees(path(file))) for file in (a, b))
+    right_a, right_b = right_by_sentence(trees, _trees(a, "a")), right_by_sentence(trees, _trees(b, "b"))
     found = paired_bootstrap(right_a, right_b, words)
     return {
         "las_a": float(scores_of(right_a, words)),

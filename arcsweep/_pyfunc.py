@@ -32,7 +32,7 @@ class Predictor:
 
     def _conllu(self, text: str) -> str:
         out = io.BytesIO()
-        self.parser._stream(io.BytesIO(text.encode()), out)
+        self.parser._stream(io.BytesIO(text.encode()), "the input", out)
         return out.getvalue().decode()
 
 

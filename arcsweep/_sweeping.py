@@ -5,6 +5,7 @@ from typing import Any
 
 from arcsweep._arguments import (
     Location,
+    Locations,
     changes_of,
     deadline_of,
     name_or_path,
@@ -22,7 +23,7 @@ def sweep(
     space: Location = "quick",
     *,
     treebank: Location | None = None,
-    train: Location | None = None,
+    train: Locations | None = None,
     dev: Location | None = None,
     train_fraction: float = 1.0,
     vectors: Location | None = None,
@@ -71,6 +72,7 @@ def sweep(
         seed=seed,
         holdout=holdout,
         older=None if warm_start is None else Ledger(path(warm_start)),
+        trains_here=resources.is_local,
     )
 
     from arcsweep._board import trials_progress

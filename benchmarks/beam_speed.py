@@ -10,7 +10,7 @@ from statistics import median
 import torch
 import typer
 
-from parser.data.sentences import read_trees
+from parser.data.reading import read_trees
 from parser.model_folder import load_model
 
 ROUNDS, WIDTHS = 7, (1, 2, 4)

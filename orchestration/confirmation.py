@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from orchestration.driver import OnChange
+from orchestration.findings import baseline_of
 from orchestration.launch import work
 from orchestration.ledger import CONFIRMATION, Ledger, State, Trial, mean_las, ranked, write_record
 from orchestration.ledger_driver import LedgerDriver
@@ -16,12 +17,13 @@ from orchestration.sweep_data import load_corpus, load_gold
 from orchestration.trial_models import trial_model
 from parser.config.files import changed
 from parser.data.corpus import Corpus
-from parser.data.sentences import format_sentences, read_trees
+from parser.data.reading import read_trees
+from parser.data.sentences import format_sentences
 from parser.devices import cpu_threads
 from parser.errors import InputError, RunError
 from parser.evaluation import right_by_sentence
-from parser.storage import locked, write_atomically
-from reports.confirmation import BASE, conclude
+from parser.storage import remove, write_atomically
+from reports.confirmation import BASE, conclude, with_verdict
 from reports.records import Confirmation
 from reports.verdicts import dropped_early
 
@@ -58,8 +60,14 @@ class Confirming(LedgerDriver):
             for trial in self.trials
             if trial.state in ("running", "complete")
             and trial.repeats in self.candidates
+            and trial.identity == self.candidates[trial.repeats].identity
             and trial.seed in self.seeds
         }
+        for trial in self.ended:
+            try:
+                self._right(trial)
+            except (InputError, FileNotFoundError):
+                self.reopen(trial, ledger.predictions(trial, self.split))
         self.waiting = [trial for trial in self.runs.values() if trial.state == "running"]
         self.out: set[int] = set()
         self._judge()
@@ -92,7 +100,7 @@ class Confirming(LedgerDriver):
                 parsed = format_sentences(trial_model(self.ledger, trial, self.corpus).parse(self.gold))
             write_atomically(self.ledger.predictions(trial, self.split), parsed)
         super().end(trial, state, failure)
-        self.ledger.weights(trial).unlink(missing_ok=True)
+        remove(self.ledger.weights(trial))
         if failure is not None and trial.repeats is not None:
             self.failures[trial.repeats] = failure
         self._judge()
@@ -100,7 +108,8 @@ class Confirming(LedgerDriver):
     def conclusion(self) -> Confirmation:
         if not (counts := self._counts()):
             raise RunError(f"Every candidate failed. The base config: {self.failures[BASE]}")
-        return conclude(counts, self.words, self.seeds, self.split, self.search_las, self.failures)
+        found = conclude(counts, self.words, self.seeds, self.split, self.search_las, self.failures)
+        return with_verdict(found, baseline_of(self.ledger, self.ledger.read_trials()))
 
     def _unbegun(self) -> list[tuple[int, int]]:
         standing = [number for number in self.candidates if number not in self.out]
@@ -121,18 +130,21 @@ class Confirming(LedgerDriver):
             for seed in self.seeds:
                 if (trial := self.runs.get((number, seed))) is None or trial.state != "complete":
                     break
-                if trial.number not in self.right:
-                    predicted = read_trees(self.ledger.predictions(trial, self.split))
-                    self.right[trial.number] = right_by_sentence(self.gold, predicted)
-                rows.append(self.right[trial.number])
+                rows.append(self._right(trial))
             counts[number] = np.array(rows).reshape(-1, len(self.words))
         return counts
+
+    def _right(self, trial: Trial) -> np.ndarray:
+        if trial.number not in self.right:
+            predicted = read_trees(self.ledger.predictions(trial, self.split), stored=True)
+            self.right[trial.number] = right_by_sentence(self.gold, predicted)
+        return self.right[trial.number]
 
 
 def confirm_sweep(
     ledger: Ledger, top: int, seeds: int, resources: Resources, on_change: OnChange
 ) -> Confirmation:
-    with locked(ledger.folder):
+    with ledger.driving():
         corpus = load_corpus(ledger)
         driver = Confirming(ledger, corpus, top, seeds, on_change)
         log.info("Confirming trials %s on %d seeds.", ", ".join(map(str, driver.candidates)), seeds)

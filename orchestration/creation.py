@@ -22,11 +22,14 @@ from orchestration.ledger import (
 from orchestration.sweep_data import fingerprints, kept_checksum, load_gold
 from orchestration.workspace import RESERVED_NAMES
 from parser.config.files import changed
-from parser.data.corpus import checksums, first_untagged, require_tags, vectors_for
+from parser.data.batching import batches_per_epoch
+from parser.data.corpus import Corpus, checksums, vectors_for
+from parser.data.preparation import CURRENT
 from parser.data.sentences import Sentence, format_sentences
 from parser.data.treebank import Treebank, checksum, draw_share
 from parser.data.vectors import Vectors
 from parser.errors import InputError
+from parser.network.size import require_room
 from parser.pretrained.encoder import require_encoder
 from parser.storage import write_atomically
 from search_spaces.files import Plan
@@ -75,12 +78,16 @@ def draft_sweep(
     seed: int,
     holdout: float = 0.0,
     older: Ledger | None = None,
+    trains_here: bool = True,
 ) -> Draft:
     """Read and check all input. The test split is not touched."""
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, treebank.name)
     train, whole_dev = treebank.read_train_and_dev()
+    corpus = Corpus.build(train, whole_dev)
     for kind in plan.space.values_of("tags", plan.base):
-        require_tags(kind, first_untagged(train), whole_dev)
+        corpus.require_input(kind)
+    if trains_here:
+        require_room(plan.base, corpus.lexicon)
     if plan.space.values_of("pretrained_use", plan.base) != ["none"]:
         for source in plan.space.values_of("pretrained", plan.base):
             require_encoder(changed(plan.base, {"pretrained": source}).pretrained)
@@ -99,6 +106,10 @@ def draft_sweep(
         space=plan.space,
         kept_vectors=kept_checksum(kept) if kept else None,
         sources=fingerprints(sources, folder),
+        space_files=fingerprints(plan.files, folder),
+        preparation=CURRENT,
+        origin=plan.origin,
+        base_batches=batches_per_epoch(corpus.train.lengths, plan.base),
     )
     trees = {TRAIN: train, DEV: dev} | ({HOLDOUT: aside} if aside else {})
     return Draft(folder, definition, trees, kept, _warm_start(older, definition, aside) if older else None)
@@ -109,7 +120,7 @@ def _set_aside(dev: list[Sentence], share: float) -> tuple[list[Sentence], list[
         raise InputError(f"--holdout is {share}, but must be a share of dev, from 0 to below 1.")
     if not share:
         return [], dev
-    aside, rest = draw_share(dev, share)
+    aside, rest = draw_share(dev, share, together=True)
     if len(aside) < 2 or not rest:
         raise InputError(f"--holdout {share} leaves too few of dev's {len(dev)} sentences on one side.")
     log.info("%d of dev's %d sentences are set aside for `confirm`.", len(aside), len(dev))

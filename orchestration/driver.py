@@ -1,6 +1,7 @@
 """What a search, a confirmation and a final run have in common: trials to hand out, and epochs to store."""
 
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from orchestration.ledger import State, Trial
 from orchestration.worker import Delivery
-from parser.storage import write_atomically
+from parser.storage import remove, write_atomically
 from parser.tagging.jackknife import tagger_key
 from parser.training.history import is_finished
 
@@ -36,6 +37,7 @@ class Driver(ABC):
     def next_trial(self) -> Trial | None:
         trial = self.waiting.pop(0) if self.waiting else self.begin()
         if trial is not None:
+            trial.started = trial.started or (None if trial.history else time.time())
             self.record(trial)
         return trial
 
@@ -48,6 +50,10 @@ class Driver(ABC):
         if delivery.failure is not None:
             return self.end(trial, "failed", delivery.failure)
         del self.lost_workers[trial.number]
+        if delivery.damaged_checkpoint:
+            log.warning(
+                "%s was damaged, so %s trains again from its seed.", self.checkpoint(trial), trial.name
+            )
         if delivery.tagger is not None:
             self._keep_tagger(trial, delivery.tagger)
         if delivery.checkpoint is not None:
@@ -69,6 +75,11 @@ class Driver(ABC):
     def stored_for(self, trial: Trial) -> tuple[bytes | None, bytes | None]:
         """Its checkpoint, and the tagger that an earlier trial trained with the same options."""
         checkpoint, tagger = self.checkpoint(trial), self._tagger(trial)
+        if checkpoint.exists() and not self.is_best_intact(trial):
+            log.warning("The best epoch of %s is damaged, so it trains again from its seed.", trial.name)
+            remove(checkpoint)
+        elif trial.history and not checkpoint.exists():
+            log.warning("%s has no checkpoint, so it trains again from its seed.", trial.name.capitalize())
         if shares := trial.config.tags == "predicted" and tagger.exists():
             tagger.touch()
         return (
@@ -83,7 +94,7 @@ class Driver(ABC):
         write_atomically(self._tagger(trial), tagger)
         by_use = sorted(self.taggers.glob("*.safetensors"), key=lambda path: path.stat().st_mtime)
         for path in by_use[:-KEPT_TAGGERS]:
-            path.unlink()
+            remove(path)
 
     def set_aside(self, trial: Trial) -> None:
         self.waiting.append(trial)
@@ -112,6 +123,10 @@ class Driver(ABC):
     @abstractmethod
     def keep_best(self, trial: Trial, delivery: Delivery, checkpoint: bytes) -> None:
         """Store what is kept of a trial's best epoch."""
+
+    @abstractmethod
+    def is_best_intact(self, trial: Trial) -> bool:
+        """Whether what `keep_best` stored can still be used."""
 
     @abstractmethod
     def record(self, trial: Trial) -> None: ...

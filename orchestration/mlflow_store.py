@@ -1,25 +1,30 @@
 """Bringing MLflow runs up to date, at any time and only ever by adding."""
 
+import getpass
 import logging
 import os
 import shutil
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from orchestration.mlflow_database import artifact_root, open_database
+from orchestration.mlflow_view import RUNS_PAGE, View
+from orchestration.mlflow_view import TAG as VIEW_TAG
 from orchestration.workspace import ARTIFACTS, own_server
-from parser.training.history import Epoch
 
 # isort: split
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as StoredRun
+from mlflow.exceptions import MlflowException
 
 ID, KEY, STATE = "arcsweep.id", "arcsweep.key", "state"
+DESCRIPTION, USER = "mlflow.note.content", "mlflow.user"
+UPLOAD_FAULT = "artifacts_missing"  # the tag of a run that has ended without them
 FINAL = "final"  # the name and id of the experiment that holds the test-set runs
 STATUSES = {
     "running": "RUNNING",
@@ -36,18 +41,39 @@ HTTP_SETTINGS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TI
 QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 
 
+class Step(NamedTuple):
+    """An epoch's metrics."""
+
+    seconds: float  # that the run had trained for by its end
+    values: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Run:
-    """What a run should show."""
+    """What a run should show. Its duration is the time that it trained for, whenever MLflow hears of it."""
 
     key: str  # unique in its experiment
     name: str
     state: str
     params: dict[str, str]
     tags: dict[str, str]
-    history: Sequence[Epoch]
+    metrics: Sequence[Step]
+    started: float  # in seconds since 1970
+    description: str = ""  # Markdown
     results: dict[str, float] = field(default_factory=dict)  # these two are logged when the run ends
     artifacts: Path | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.metrics[-1].seconds if self.metrics else 0.0
+
+
+class UploadError(Exception):
+    """A run is shown, but for its artifacts."""
+
+    def __init__(self, run_id: str, cause: Exception) -> None:
+        super().__init__(str(cause))
+        self.run_id = run_id
 
 
 @dataclass
@@ -55,28 +81,43 @@ class Shown:
     """What a run shows now."""
 
     run_id: str
+    start: int  # in milliseconds
     state: str | None = None
     epochs: int | None = None  # None until MLflow has been asked
     deleted: bool = False
+    described: bool = False  # perhaps by the user
+    lacks_artifacts: bool = False
+
+    def after(self, seconds: float) -> int:
+        return self.start + round(1000 * seconds)
 
 
 class Experiment:
     """Found by its id tag, and its runs by their key tags, so nothing is made twice."""
 
-    def __init__(self, workspace: Path, name: str, identity: str) -> None:
+    def __init__(self, workspace: Path, name: str, identity: str, view: View, description: str) -> None:
         self.workspace, self.name, self.identity = workspace.resolve(), name, identity
+        self.view, self.description = view, description
         self.server = own_server()
         self.shown: dict[str, Shown] | None = None
 
     def show(self, run: Run) -> str:
-        """Add what the run lacks, and return its id."""
+        """Add what the run lacks, and return its id. A run that the user has deleted stays so."""
         try:
             with impatient():
                 return self._update(run)
+        except UploadError:
+            raise
         except BaseException:
             self.shown = None  # the call may have been carried out, or the store replaced
             vars(self).pop("experiment_id", None)
             raise
+
+    def forget_if_deleted(self, key: str) -> bool:
+        """So that `show` makes a new run of this key."""
+        with impatient():
+            self.shown = self._read_runs()
+        return key in self.shown and self.shown[key].deleted and bool(self.shown.pop(key))
 
     def add_artifacts(self, run_id: str, folder: Path) -> None:
         if self.server:
@@ -89,49 +130,76 @@ class Experiment:
         if self.shown is None:
             self.shown = self._read_runs()
         if run.key not in self.shown:
-            created = self.client.create_run(self.experiment_id, tags={KEY: run.key}, run_name=run.name)
-            self.shown[run.key] = Shown(created.info.run_id, epochs=0)
+            start, tags = round(1000 * run.started), {KEY: run.key, USER: user_name()}
+            created = self.client.create_run(self.experiment_id, start, tags, run.name)
+            self.shown[run.key] = Shown(created.info.run_id, start, epochs=0)
         shown = self.shown[run.key]
         if shown.deleted:
             return shown.run_id
         if shown.state in ENDED and shown.state == run.state:
-            if run.artifacts and not self.server and not (self.workspace / ARTIFACTS / shown.run_id).exists():
-                self.add_artifacts(shown.run_id, run.artifacts)
+            is_gone = not self.server and not (self.workspace / ARTIFACTS / shown.run_id).exists()
+            if shown.lacks_artifacts or is_gone:
+                self._upload(shown, run)
             return shown.run_id
         if shown.epochs is None:
             shown.epochs = len(self.client.get_metric_history(shown.run_id, "dev_las"))
         if shown.state is None:
             self.client.log_batch(shown.run_id, params=[Param(*item) for item in run.params.items()])
-        while counts := range(shown.epochs + 1, len(run.history) + 1)[:EPOCHS_A_CALL]:
-            metrics = [_metrics(_last_epoch(run.history[:count]), step=count) for count in counts]
-            self.client.log_batch(shown.run_id, [metric for epoch in metrics for metric in epoch])
-            shown.epochs = counts[-1]
+        while steps := run.metrics[shown.epochs :][:EPOCHS_A_CALL]:
+            metrics = [
+                Metric(key, value, shown.after(step.seconds), number)
+                for number, step in enumerate(steps, shown.epochs + 1)
+                for key, value in step.values.items()
+            ]
+            self.client.log_batch(shown.run_id, metrics)
+            shown.epochs += len(steps)
         if shown.state != run.state:
             self._change_state(shown, run)
         return shown.run_id
 
     def _change_state(self, shown: Shown, run: Run) -> None:
-        """The state tag comes last: once it says that the run has ended, the run is whole."""
+        """The state tag comes last: once it says that the run has ended, nothing else is due."""
+        tags, fault = {**run.tags, STATE: run.state}, None
         if run.state in ENDED:
-            if run.artifacts:
-                self.add_artifacts(shown.run_id, run.artifacts)
+            end = shown.after(run.seconds)
             if run.results:
-                self.client.log_batch(shown.run_id, _metrics(run.results, step=0))
-            self.client.set_terminated(shown.run_id, STATUSES[run.state])
+                self.client.log_batch(shown.run_id, [Metric(*item, end, 0) for item in run.results.items()])
+            try:
+                self._upload(shown, run)
+            except UploadError as error:
+                fault, tags[UPLOAD_FAULT] = error, str(error)
+            self.client.set_terminated(shown.run_id, STATUSES[run.state], end)
         else:
             self.client.update_run(shown.run_id, STATUSES[run.state])
-        tags = {**run.tags, STATE: run.state}
+        if run.description and not shown.described:
+            tags[DESCRIPTION] = run.description
         self.client.log_batch(shown.run_id, tags=[RunTag(key, text[:MAX_TAG]) for key, text in tags.items()])
-        shown.state = run.state
+        shown.state, shown.lacks_artifacts = run.state, fault is not None
+        if fault:
+            raise fault
+
+    def _upload(self, shown: Shown, run: Run) -> None:
+        try:
+            if run.artifacts and run.artifacts.exists():
+                self.add_artifacts(shown.run_id, run.artifacts)
+        except Exception as error:
+            raise UploadError(shown.run_id, error) from error
+        if shown.lacks_artifacts:
+            self.client.delete_tag(shown.run_id, UPLOAD_FAULT)
+            shown.lacks_artifacts = False
 
     def _read_runs(self) -> dict[str, Shown]:
         shown = {}
-        for run in self.runs():
-            state = run.data.tags.get(STATE)
-            whole = STATUSES.get(state or "") == run.info.status  # or a change of state was cut short
-            deleted = run.info.lifecycle_stage != "active"
-            shown[run.data.tags.get(KEY, "")] = Shown(
-                run.info.run_id, state if whole else None, None, deleted
+        for run in sorted(self.runs(), key=lambda run: run.info.lifecycle_stage == "active"):
+            tags = run.data.tags
+            whole = STATUSES.get(tags.get(STATE, "")) == run.info.status  # or a change of state was cut short
+            shown[tags.get(KEY, "")] = Shown(
+                run.info.run_id,
+                run.info.start_time,
+                tags[STATE] if whole else None,
+                deleted=run.info.lifecycle_stage != "active",
+                described=DESCRIPTION in tags,
+                lacks_artifacts=UPLOAD_FAULT in tags,
             )
         return shown
 
@@ -153,14 +221,32 @@ class Experiment:
     @cached_property
     def experiment_id(self) -> str:
         known = self.client.search_experiments(ViewType.ALL, max_results=50_000)
-        for experiment in known:
-            if experiment.tags.get(ID) == self.identity and experiment.lifecycle_stage == "active":
-                return experiment.experiment_id
-        taken = {experiment.name for experiment in known}
-        names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
-        location = None if self.server else artifact_root(self.workspace)
-        tags = {ID: self.identity, "mlflow.experimentKind": "custom_model_development"}
-        return self.client.create_experiment(next(n for n in names if n not in taken), location, tags)
+        ours = [
+            each for each in known if each.tags.get(ID) == self.identity and each.lifecycle_stage == "active"
+        ]
+        if ours:
+            found, present = ours[0].experiment_id, ours[0].tags
+        else:
+            taken = {experiment.name for experiment in known}
+            names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
+            location = None if self.server else artifact_root(self.workspace)
+            present = {ID: self.identity}
+            found = self.client.create_experiment(next(n for n in names if n not in taken), location, present)
+        tags = {
+            "mlflow.experimentKind": "custom_model_development",  # which MLflow calls model training
+            VIEW_TAG: self.view.as_json(),
+            DESCRIPTION: f"[Runs by score]({RUNS_PAGE.format(found)}). {self.description}"[:MAX_TAG],
+        }
+        for key in tags.keys() - present.keys():
+            with suppress(MlflowException):  # on a shared server, the experiment may be another user's
+                self.client.set_experiment_tag(found, key, tags[key])
+        return found
+
+
+def user_name() -> str:
+    with suppress(KeyError, OSError):  # a container's user may have none
+        return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    return "unknown"
 
 
 @contextmanager
@@ -175,28 +261,12 @@ def impatient() -> Iterator[None]:
             os.environ.pop(key, None)
 
 
-def newest_sweep(workspace: Path) -> str:
-    """The id of the newest experiment in the workspace's store. That of `final` comes second."""
+def experiment_to_open(workspace: Path, identity: str | None) -> str:
+    """The id of that sweep's experiment, else of the newest sweep's, else of `final`."""
     known = open_database(workspace).search_experiments(max_results=50_000)
-    known.sort(
-        key=lambda each: (ID in each.tags, not each.tags.get(ID, "").startswith(FINAL), each.creation_time)
-    )
-    return known[-1].experiment_id if known else "0"
 
+    def rank(experiment: Any) -> tuple[bool, bool, bool, int]:
+        own = experiment.tags.get(ID, "")
+        return own == identity, bool(own), not own.startswith(FINAL), experiment.creation_time
 
-def _last_epoch(history: Sequence[Epoch]) -> dict[str, float]:
-    epoch = history[-1]
-    return {
-        "loss": epoch.loss,
-        "dev_las": epoch.las,
-        "dev_uas": epoch.uas,
-        **({} if epoch.tag_accuracy is None else {"dev_tag_accuracy": epoch.tag_accuracy}),
-        "best_las": max(earlier.las for earlier in history),
-        "train_words_per_second": epoch.train_words / epoch.train_seconds,
-        "parse_words_per_second": epoch.dev_words / epoch.dev_seconds,
-        **{f"attention/{name}": value for name, value in epoch.attention.items()},
-    }
-
-
-def _metrics(values: dict[str, float], step: int) -> list[Metric]:
-    return [Metric(key, value, int(time.time() * 1000), step) for key, value in values.items()]
+    return max(known, key=rank).experiment_id if known else "0"

@@ -19,8 +19,10 @@ from ray._private.node import Node
 from ray.exceptions import AuthenticationError
 
 from orchestration.resources import Resources
+from orchestration.scratch import scratch_folder
 from parser.errors import InputError
 
+LONGEST_TEMPORARY = 18  # bytes
 TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Tune's own would make Ctrl-C look like success
@@ -54,12 +56,12 @@ def ray_session(resources: Resources) -> Iterator[None]:
         patch.object(ray_worker, "print_to_stdstream", lambda *arguments, **options: None),
         patch.object(logging.getLogger("ray.tune"), "propagate", False),
         patch.object(logging.getLogger("ray.tune"), "handlers", [logging.NullHandler()]),
-        tempfile.TemporaryDirectory(prefix="arcsweep-ray-") as scratch,
+        scratch_folder(_short_temporary_folder()) as scratch,
     ):
         try:
             if ours:
                 with _keeping_sigterm_handler():
-                    _start(None if local else resources.address, Path(scratch))
+                    _start(None if local else resources.address, scratch)
             yield
         finally:
             if ours:
@@ -84,7 +86,7 @@ def _start(address: str | None, scratch: Path) -> None:
     with chdir(scratch), patch.object(sys, "path", [entry for entry in sys.path if entry != script_folder]):
         if address is None:
             with (
-                patch.dict(os.environ, _private_home(scratch)),
+                patch.dict(os.environ, _private_home(scratch) | {"RAY_TMPDIR": str(scratch)}),
                 # It polls the workers' logs ten times a second for the driver, which does not show them.
                 patch.object(Node, "start_log_monitor", lambda node: None),
             ):
@@ -96,6 +98,21 @@ def _start(address: str | None, scratch: Path) -> None:
             raise InputError(f"--address {address}: no Ray cluster answers. {error}") from None
         except AuthenticationError as error:
             raise InputError(f"--address {address}: the cluster's token is needed. {error}") from None
+
+
+def _short_temporary_folder() -> str:
+    """Ray's sockets are made in it, and a socket's whole path may have about 100 bytes."""
+    folders = [os.environ.get("RAY_TMPDIR", ""), tempfile.gettempdir()]
+    return next(
+        (
+            f
+            for f in folders
+            if Path(f).is_absolute()
+            and Path(f).is_dir()
+            and len(os.fsencode(Path(f).resolve())) <= LONGEST_TEMPORARY
+        ),
+        "/tmp",
+    )
 
 
 def _private_home(folder: Path) -> dict[str, str]:

@@ -4,18 +4,22 @@ import logging
 
 import numpy as np
 
-from orchestration.ledger import CONFIRMATION, Ledger, Trial, ranked
+from orchestration.findings import baseline_of, confirmation_of
+from orchestration.ledger import Ledger, Trial, ranked
 from orchestration.sweep_data import load_corpus, load_gold
+from parser.config.origin import changes_between
 from parser.config.schema import WITH_SCORING
-from parser.data.sentences import read_trees
+from parser.data.reading import read_trees
 from parser.errors import InputError
 from parser.evaluation import right_words
 from parser.storage import is_locked
+from parser.training.history import parsing_speed
 from reports.errors import words_of
 from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
 from reports.text import counted, tags_text
 
 MAX_REBUILT = 200  # of the best configs
+TUNED_CONFIGS = 5
 BEST_AND_BASE = "Errors of the best and the base model"
 CHALLENGERS = {  # of the window
     "attention": set(WITH_SCORING["state"]) - {"window-attention"},
@@ -26,11 +30,10 @@ log = logging.getLogger("arcsweep")
 
 
 def sweep_table(ledger: Ledger, trials: list[Trial]) -> SweepTable:
-    definition, confirmation = ledger.definition, ledger.read(Confirmation, CONFIRMATION)
+    definition, confirmation = ledger.definition, confirmation_of(ledger, trials)
     parameters, base = definition.space.parameters, definition.base.model_dump(mode="json")
-    _count_parameters(
-        ledger, [group[0] for group in ranked(trials)[:MAX_REBUILT] if group[0].parameters is None]
-    )
+    baseline, leaders = baseline_of(ledger, trials), [group[0] for group in ranked(trials)[:MAX_REBUILT]]
+    _count_parameters(ledger, [t for t in leaders if t.parameters is None or t.config.tags == "predicted"])
     return SweepTable(
         name=ledger.folder.resolve().name,
         treebank=f"{definition.treebank} ({tags_text(definition.space.values_of('tags', definition.base))})",
@@ -41,19 +44,21 @@ def sweep_table(ledger: Ledger, trials: list[Trial]) -> SweepTable:
         base_values={key: base[key] for key in parameters},
         rows=[_row(trial, list(parameters)) for trial in trials],
         confirmation=confirmation,
-        matchups=_matchups(ledger, trials, confirmation),
+        matchups=_matchups(ledger, trials, confirmation, baseline.warnings),
+        baseline=baseline,
+        identity=definition.id,
     )
 
 
 def _row(trial: Trial, keys: list[str]) -> Row:
-    speeds = [epoch.dev_words / epoch.dev_seconds for epoch in trial.history]
+    speeds = [speed for epoch in trial.history if (speed := parsing_speed(epoch, trial.config))]
     return Row(
         number=trial.number,
         state=trial.state,
         params={key: trial.params[key] for key in keys if key in trial.params},
         config=trial.identity,
         scores=[epoch.las for epoch in trial.history],
-        seconds=sum(epoch.train_seconds + epoch.dev_seconds for epoch in trial.history),
+        seconds=sum(epoch.seconds for epoch in trial.history),
         speed=max(speeds, default=None),
         size=trial.parameters,
         failure=trial.failure,
@@ -61,14 +66,16 @@ def _row(trial: Trial, keys: list[str]) -> Row:
 
 
 def _count_parameters(ledger: Ledger, trials: list[Trial]) -> None:
-    """Format 1 did not store a model's size, so the model is built again."""
+    """Format 1 did not store a model's size, and format 2 counted its tagger. So the model is built again."""
     if trials:
         from orchestration.trial_models import count_parameters  # needs torch
 
         count_parameters(trials, load_corpus(ledger))
 
 
-def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | None) -> list[Matchup]:
+def _matchups(
+    ledger: Ledger, trials: list[Trial], confirmation: Confirmation | None, warnings: list[str]
+) -> list[Matchup]:
     """The best config against the base, and the best of each kind of attention against the best window."""
     groups = ranked(trials)
     if not groups:
@@ -78,7 +85,7 @@ def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | 
     )
     base = next((group for group in groups if group[0].identity == trials[0].identity), best)
     ordered = [best, *(group for group in groups if group is not best)]
-    pairs = {}
+    pairs, doubts = {}, {}
     if base is best:
         pairs["Errors of the best model"] = [("best", best, "")]
     else:
@@ -89,7 +96,8 @@ def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | 
         if not (windows and challengers):
             continue
         title = f"Does {name} help on long and non-projective arcs?"
-        if windows[0] is base and challengers[0] is best:
+        doubts[title] = _confounds(windows, challengers)
+        if windows[0] is base and challengers[0] is best and not doubts[title]:
             del pairs[BEST_AND_BASE]
             title = f"{BEST_AND_BASE}. {title}"
         pairs[title] = [
@@ -100,14 +108,32 @@ def _matchups(ledger: Ledger, trials: list[Trial], confirmation: Confirmation | 
     found = []
     for title, sides in pairs.items():
         try:
-            found.append(_matchup(ledger, title, sides, repeated))
+            found.append(_matchup(ledger, title, sides, repeated, [*doubts.get(title, []), *warnings]))
         except (InputError, FileNotFoundError) as error:
-            log.warning("The report has no view of errors: %s", error)
+            log.warning(
+                "The report lacks a view of errors: %s `resume` or `confirm` trains that run again.", error
+            )
     return found
 
 
+def _confounds(windows: list[list[Trial]], challengers: list[list[Trial]]) -> list[str]:
+    """A gap is the state encoder's only if nothing else differs, or if both sides were tuned."""
+    window, challenger = windows[0][0].config, challengers[0][0].config
+    others = sorted(changes_between(window, challenger).keys() & window.applicable().keys() - {"state"})
+    if not others or min(len(windows), len(challengers)) >= TUNED_CONFIGS:
+        return []
+    return [
+        f"The two also differ in {', '.join(others)}, and one side has under {TUNED_CONFIGS} complete "
+        "configs. To compare the state encoders alone, sweep them as a grid on several seeds."
+    ]
+
+
 def _matchup(
-    ledger: Ledger, title: str, sides: list[tuple[str, list[Trial], str]], repeated: list[Trial]
+    ledger: Ledger,
+    title: str,
+    sides: list[tuple[str, list[Trial], str]],
+    repeated: list[Trial],
+    doubts: list[str],
 ) -> Matchup:
     """On the fresh seeds if both sides have them, and else on the search's own."""
     fresh = [
@@ -119,7 +145,10 @@ def _matchup(
     gold = load_gold(ledger, split)
     contenders = []
     for (name, group, chosen), runs in zip(sides, fresh, strict=True):
-        parses = [read_trees(ledger.predictions(trial, split)) for trial in (runs if confirmed else group)]
+        parses = [
+            read_trees(ledger.predictions(trial, split), stored=True)
+            for trial in (runs if confirmed else group)
+        ]
         right = np.array([right_words(gold, parse) for parse in parses])
         contenders.append(Contender(name, f"trial {group[0].number}{chosen}", right))
-    return Matchup(title, split, words_of(gold), contenders)
+    return Matchup(title, split, words_of(gold), contenders, doubts)

@@ -1,17 +1,23 @@
 """Writing a sweep's report, and logging it to MLflow. It takes no lock, so it works while the sweep runs."""
 
+import html
 import logging
 import os
-import tempfile
+import re
+import time
 from pathlib import Path
 from urllib.parse import quote
 
+from orchestration.catching_up import catch_up_if_idle
 from orchestration.ledger import Ledger
 from orchestration.mlflow_store import Run, impatient
 from orchestration.report_input import sweep_table
-from orchestration.tracking import catch_up_if_idle, experiment_of
+from orchestration.scratch import scratch_folder
+from orchestration.table_folder import earlier_tables, replace_tables
+from orchestration.tracking import experiment_of
 from parser.errors import InputError
 from parser.storage import write_atomically
+from reports.records import SweepTable
 from reports.report import GENERATOR, Report
 from reports.steps import PAGE, is_page
 
@@ -24,54 +30,45 @@ log = logging.getLogger("arcsweep")
 def write_report(ledger: Ledger, out: Path, tables: Path | None) -> None:
     if out.exists() and not is_page(out, GENERATOR):
         raise InputError(f"{out} already exists, and is not a report of arcsweep's. Choose another --out.")
+    if tables:
+        earlier_tables(tables)
     trials = ledger.read_trials()
-    report = Report(sweep_table(ledger, trials))
+    report, folder = Report(sweep_table(ledger, trials)), str(ledger.folder.resolve())
     files = {f"{table.name}.{end}": text for table in report.tables for end, text in table.formats().items()}
-    if tables and tables.exists() and not all(_is_table(path) for path in tables.iterdir()):
-        raise InputError(f"{tables} holds files that are not a report's tables. Choose another --tables.")
     pages = {t.number: page for t in trials if (page := ledger.artifacts(t) / PAGE).exists()}
     here = out.resolve().parent
     links = {
         number: quote(os.fsencode(os.path.relpath(page.resolve(), here))) for number, page in pages.items()
     }
-    write_atomically(out, report.page(links))
-    if tables:
-        for name, text in files.items():
-            write_atomically(tables / name, text)
-    catch_up_if_idle(ledger.folder, CATCH_UP_SECONDS)
+    if tables:  # first, since the page may be going into the same folder
+        replace_tables(tables, files)
+    _warn_if_anothers(out, report.sweep)
+    write_atomically(out, report.page(links, folder))
+    catch_up_if_idle(ledger, CATCH_UP_SECONDS)
     try:
-        # MLflow shows a page in a frame that follows no link
-        artifacts = {
-            "report.html": report.page(dict.fromkeys(pages)),
-            **{f"tables/{n}": t for n, t in files.items()},
-        }
-        _log(Ledger(ledger.folder), artifacts)  # read again, since a copy has just become a sweep of its own
+        shown = report.page(links, folder, in_mlflow=True)
+        _log(ledger, {"report.html": shown, **{f"tables/{name}": text for name, text in files.items()}})
     except Exception as error:
         log.warning("The report could not be logged to MLflow: %.300s", error)
 
 
-def _is_table(path: Path) -> bool:
-    kinds = (
-        "leaderboard",
-        "confirmation",
-        "differences",
-        "settings",
-        "grid",
-        "one-factor",
-        "errors-",
-        "failures",
-    )
-    return path.name.startswith(".") or (
-        path.name.startswith(kinds) and path.suffix in (".md", ".tex", ".csv")
-    )
+def _warn_if_anothers(page: Path, sweep: SweepTable) -> None:
+    """A page of an earlier release has the sweep's name, and not its id."""
+    text = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
+    if title := re.search(r"<title>(.*): arcsweep report</title>", text):
+        name, identity = html.unescape(title[1]), re.search(r'<meta name="sweep" content="(\w*)">', text)
+        if name != sweep.name or (identity and identity[1] != sweep.identity):
+            log.warning("%s was the report of another sweep, %s, and is replaced.", page, name)
 
 
 def _log(ledger: Ledger, artifacts: dict[str, str]) -> None:
     experiment = experiment_of(ledger)
-    with tempfile.TemporaryDirectory() as scratch, impatient():
+    if experiment.forget_if_deleted(REPORT):
+        log.info("The MLflow run `%s` had been deleted, so the report goes to a new one.", REPORT)
+    with scratch_folder() as scratch, impatient():
         for name, text in artifacts.items():
-            write_atomically(Path(scratch, "all", name), text)
-        run_id = experiment.show(
-            Run(REPORT, REPORT, "complete", params={}, tags={"role": REPORT}, history=[])
+            write_atomically(scratch / name, text)
+        run = Run(
+            REPORT, REPORT, "complete", params={}, tags={"role": REPORT}, metrics=[], started=time.time()
         )
-        experiment.add_artifacts(run_id, Path(scratch, "all"))
+        experiment.add_artifacts(experiment.show(run), scratch)

@@ -5,25 +5,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from orchestration.ledger import CONFIRMATION, Ledger, Trial, best_trial, mean_las, repeats
-from parser.config.documents import parse_yaml, read_document
-from parser.config.files import SHIPPED, format_config, load_config
+from orchestration.findings import baseline_of, confirmation_of
+from orchestration.ledger import Ledger, Trial, best_trial, mean_las, repeats
+from parser.config.documents import read_document
+from parser.config.files import SHIPPED, format_config, load_config, source_of
+from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
 from parser.storage import is_locked, write_atomically
-from reports.records import Confirmation
 
 log = logging.getLogger("arcsweep")
 
 
 def sweep_status(ledger: Ledger) -> dict[str, Any]:
-    trials, confirmation = ledger.read_trials(), ledger.read(Confirmation, CONFIRMATION)
-    best = best_trial(trials)
+    trials = ledger.read_trials()
+    best, confirmation = best_trial(trials), confirmation_of(ledger, trials)
     return {
         "sweep": str(ledger.folder),
         "active": is_locked(ledger.folder),
         "total": ledger.definition.trials,
         "strategy": ledger.definition.space.strategy,
         "best": best.number if best else None,
+        **baseline_of(ledger, trials).as_json(),
         "confirmation": confirmation.model_dump(mode="json") if confirmation else None,
         "configs": [
             {"trials": [trial.number for trial in group], "mean_las": mean_las(group)}
@@ -49,13 +51,15 @@ def sweep_status(ledger: Ledger) -> dict[str, Any]:
 
 def chosen_trial(ledger: Ledger, number: int | None) -> Trial:
     """The trial asked for, else the confirmed winner, else the best of the search."""
-    trials, confirmation = ledger.read_trials(), ledger.read(Confirmation, CONFIRMATION)
-    best = best_trial(trials)
+    trials = ledger.read_trials()
+    best, confirmation = best_trial(trials), confirmation_of(ledger, trials)
     if number is None and confirmation:
         number = confirmation.winner
-        if best and not confirmation.includes(best.number):
+        if best and not confirmation.current:
             log.warning(
-                "Trial %d now leads the search, and came after `confirm`. Run that again.", best.number
+                "Trial %d now leads the search, and came after `confirm`. So trial %d, which won that, "
+                "no longer counts as confirmed. Run `confirm` again.",
+                *(best.number, number),
             )
     if number is None:
         if best is None:
@@ -71,7 +75,10 @@ def chosen_trial(ledger: Ledger, number: int | None) -> Trial:
 
 def config_text(ledger: Ledger, trial: Trial) -> str:
     """A trial's complete config as YAML, with where it came from."""
-    definition, confirmation = ledger.definition, ledger.read(Confirmation, CONFIRMATION)
+    definition, trials = ledger.definition, ledger.read_trials()
+    baseline, confirmation = baseline_of(ledger, trials), confirmation_of(ledger, trials)
+    for warning in baseline.warnings:
+        log.warning("%s", warning)
     source: dict[str, Any] = {
         "sweep": definition.name,
         "trial": trial.number,
@@ -79,9 +86,11 @@ def config_text(ledger: Ledger, trial: Trial) -> str:
         "train_fraction": definition.train_fraction,
         "seed": trial.seed,
         "dev_las": None if trial.best_las is None else round(trial.best_las, 2),
+        "base": baseline.description,
+        **({"warnings": baseline.warnings} if baseline.warnings else {}),
         "confirmed": False,
     }
-    if confirmation and confirmation.winner == trial.number:
+    if confirmation and confirmation.current and confirmation.winner == trial.number:
         winner = confirmation.candidates[0]
         source["confirmed"] = True
         source["confirmation"] = {
@@ -103,16 +112,20 @@ def _needs_writing(out: Path, trial: Trial, text: str, force: bool) -> bool:
         return True
     with suppress(InputError):
         (old, _), new = read_document(out, SHIPPED, "config"), parse_yaml(text, "the export")
-        if "format" in old and load_config(out) == trial.config:
-            source = old.get("source")
-            if isinstance(source, dict) and _unconfirmed(source) == _unconfirmed(new["source"]):
-                return False
+        if (
+            "format" in old
+            and load_config(out) == trial.config
+            and _claims(source_of(out)) == _claims(new["source"])
+        ):
+            return False
     raise InputError(f"{out} already exists. Choose another --out, or add --force to replace it.")
 
 
-def _unconfirmed(source: dict[str, Any]) -> dict[str, Any]:
-    """A confirmed export still differs, by its `confirmation`."""
-    return {key: value for key, value in source.items() if key != "confirmed"}
+def _claims(source: dict[str, Any]) -> list[Any]:
+    """What a `source` says, apart from its wording."""
+    confirmation = source.get("confirmation")
+    figures = confirmation | {"verdict": ""} if isinstance(confirmation, dict) else None
+    return [figures, *map(source.get, ["sweep", "trial", "treebank", "train_fraction", "seed", "dev_las"])]
 
 
 def export(ledger: Ledger, number: int | None, out: Path | None, model: Path | None, force: bool) -> str:

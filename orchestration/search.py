@@ -9,6 +9,7 @@ from parser.config.files import changed
 from parser.data.batching import batches_per_epoch
 from parser.data.corpus import Corpus
 from parser.errors import RunError
+from parser.storage import remove
 from search_spaces.study import Draw, Study
 from search_spaces.warm_start import LEADERS, WarmStart
 
@@ -23,10 +24,13 @@ class Search(LedgerDriver):
         super().__init__(ledger, "search", on_change)
         self.lengths = corpus.train.lengths
         self.warm_start = ledger.read(WarmStart, WARM_START)
+        for trial in self.trials:
+            if trial.state == "complete" and not self.has_whole_predictions(trial):
+                self.reopen(trial, ledger.predictions(trial))
         self.study = self._rebuilt_study()
         self.waiting = [trial for trial in self.trials if trial.state == "running"]
         self.launched: dict[int, Trial] = {}  # in this launch, in their order
-        self.with_weights = {trial.number for trial in self.trials if ledger.weights(trial).exists()}
+        self.with_weights = {trial.number: trial for trial in self.trials if ledger.weights(trial).exists()}
         self._discard_weights()
 
     @property
@@ -49,17 +53,17 @@ class Search(LedgerDriver):
         super().record(trial)
 
     def should_prune(self, trial: Trial) -> bool:
-        self.study.report(trial.number, [epoch.las for epoch in trial.history])
+        self._tell(self.study, trial)
         warmup_epochs = trial.config.warmup / batches_per_epoch(self.lengths, trial.config)
-        return self.study.should_prune(trial.number, trial.config.epochs, warmup_epochs)
+        return self.study.should_prune(self._index(trial), trial.config.epochs, warmup_epochs)
 
     def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         super().end(trial, state, failure)
         if self.warm_start and trial.number <= LEADERS:
             self.study = self._rebuilt_study()
         else:
-            _tell(self.study, trial)
-        self.with_weights.add(trial.number)
+            self._tell(self.study, trial)
+        self.with_weights[trial.number] = trial
         self._discard_weights()
         if state == "failed":
             self._stop_if_nothing_works()
@@ -74,17 +78,16 @@ class Search(LedgerDriver):
             study.start_from(self.warm_start, self.warm_start.shift(anchors))
         for trial in self.trials:
             study.adopt(Draw(trial.params, trial.seed))
-            _tell(study, trial)
+            self._tell(study, trial)
         return study
 
     def _discard_weights(self) -> None:
         kept = {0}
         for group in ranked(self.trials)[:KEPT_WEIGHTS]:
             kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
-        for number in self.with_weights - kept:
-            if self.trials[number].state != "running":
-                self.ledger.weights(self.trials[number]).unlink(missing_ok=True)
-                self.with_weights.remove(number)
+        for number in self.with_weights.keys() - kept:
+            if self.with_weights[number].state != "running":
+                remove(self.ledger.weights(self.with_weights.pop(number)))
 
     def _stop_if_nothing_works(self) -> None:
         trials = list(self.launched.values())
@@ -94,8 +97,11 @@ class Search(LedgerDriver):
             reasons = "".join(f"\n  {trial.name}: {trial.failure}" for trial in first)
             raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
 
+    def _tell(self, study: Study, trial: Trial) -> None:
+        study.report(index := self._index(trial), [epoch.las for epoch in trial.history])
+        if trial.state != "running":
+            study.end(index, trial.state)
 
-def _tell(study: Study, trial: Trial) -> None:
-    study.report(trial.number, [epoch.las for epoch in trial.history])
-    if trial.state != "running":
-        study.end(trial.number, trial.state)
+    def _index(self, trial: Trial) -> int:
+        """The study's number for it, which is another only after a trial was lost without trace."""
+        return next(index for index, each in enumerate(self.trials) if each is trial)

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orchestration.ledger import DEV, TRAIN, VECTORS, Ledger
+from parser.checksums import is_intact_file
 from parser.data.corpus import Corpus
-from parser.data.sentences import Sentence, read_trees
+from parser.data.reading import read_trees
+from parser.data.sentences import Sentence
 from parser.data.treebank import checksum
 from parser.data.vectors import Vectors
 from parser.errors import InputError
@@ -21,8 +23,12 @@ log = logging.getLogger("arcsweep")
 
 def load_corpus(ledger: Ledger) -> Corpus:
     folder, definition = ledger.folder, ledger.definition
-    vectors = Vectors.load(folder / VECTORS) if "vectors" in definition.checksums else None
-    corpus = Corpus.build(read_trees(folder / TRAIN), read_trees(folder / DEV), vectors)
+    vectors = None
+    if "vectors" in definition.checksums:
+        _require(is_intact_file(folder / VECTORS), ledger, "vectors")
+        vectors = Vectors.load(folder / VECTORS)
+    train, dev = (read_trees(folder / name, stored=True) for name in (TRAIN, DEV))
+    corpus = Corpus.build(train, dev, vectors, definition.preparation)
     for part, found in corpus.checksums.items():
         _require(found == definition.checksums[part], ledger, part)
     if vectors and definition.kept_vectors:
@@ -32,7 +38,7 @@ def load_corpus(ledger: Ledger) -> Corpus:
 
 def load_gold(ledger: Ledger, split: str) -> list[Sentence]:
     """The trees of `dev` or `holdout`."""
-    trees = read_trees(ledger.folder / "data" / f"{split}.conllu")
+    trees = read_trees(ledger.folder / "data" / f"{split}.conllu", stored=True)
     _require(checksum(trees) == ledger.definition.checksums[split], ledger, split)
     return trees
 
@@ -49,14 +55,17 @@ def fingerprints(files: Iterable[Path], sweep: Path) -> dict[str, str]:
 
 
 def warn_of_changed_sources(ledger: Ledger) -> None:
-    for name, expected in ledger.definition.sources.items():
-        file = (ledger.folder / name).resolve()
-        if os.access(file, os.R_OK) and file.is_file() and _fingerprint(file) != expected:
-            log.warning(
-                "%s has changed since the sweep began. The sweep goes on with its own copy of the old data, "
-                "so that its trials compare. For the new data, start another with --warm-start.",
-                file,
-            )
+    definition = ledger.definition
+    for what, sources in {"data": definition.sources, "space": definition.space_files}.items():
+        for name, expected in sources.items():
+            file = (ledger.folder / name).resolve()
+            if os.access(file, os.R_OK) and file.is_file() and _fingerprint(file) != expected:
+                log.warning(
+                    "%s has changed since the sweep began. The sweep goes on with its own copy of the "
+                    "old %s, so that its trials compare. For the new %s, start another with "
+                    "--warm-start.",
+                    *(file, what, what),
+                )
 
 
 def _fingerprint(file: Path) -> str:

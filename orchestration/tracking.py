@@ -1,27 +1,33 @@
 """What MLflow shows of a training run, and of a sweep: one experiment, with a run for each trial."""
 
 import json
-import logging
-import math
 import platform
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
-from orchestration.ledger import DEFINITION, Ledger, Trial
-from orchestration.mlflow_store import Experiment, Run
+from orchestration.findings import baseline_of
+from orchestration.ledger import CONFIG, Ledger, Trial
+from orchestration.mlflow_store import Experiment, Run, Step
+from orchestration.mlflow_view import View
 from orchestration.publisher import Publisher
 from parser.config.files import format_value
 from parser.config.schema import Config
-from parser.errors import InputError
-from parser.storage import is_locked, locked
+from parser.training.history import Epoch, parsing_speed
+from reports.tables import markdown_text
 
 PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
-
-log = logging.getLogger("arcsweep")
+GUIDE = (
+    "Sort by `best_las`, as `arcsweep status` does: `dev_las` is only the last epoch's. "
+    "A pruned trial has not crashed, though MLflow calls it killed: see the tag `state`. "
+    "Runs named confirm-N repeat trial N on fresh seeds, and are no part of the ranking."
+)
+PRUNED = "Pruned, not crashed: it was behind the complete trials after epoch {}, and so was stopped."
+REPEAT = (
+    "`arcsweep confirm` trained trial {} again on a fresh seed. This run is no part of the search's ranking."
+)
 
 
 @cache
@@ -48,13 +54,11 @@ def run_tags(treebank: str, checksums: dict[str, str], used: dict[str, str]) -> 
 
 
 class SweepTracker:
-    """Its user holds the sweep's lock."""
+    """Its user holds the lock on the sweep's records."""
 
     def __init__(self, ledger: Ledger) -> None:
-        _tell_copy_from_original(ledger)
         self.ledger = ledger
         self.publisher = Publisher(experiment_of(ledger))
-        self.unlinked: dict[str, Trial] = {}  # trials whose record may lack their run's id, by key
 
     def show(self, trial: Trial, in_progress: bool = True) -> None:
         definition = self.ledger.definition
@@ -64,73 +68,61 @@ class SweepTracker:
         name = (
             f"trial-{trial.number}" if trial.repeats is None else f"confirm-{trial.repeats} seed {trial.seed}"
         )
+        notes = [PRUNED.format(len(trial.history))] * (trial.state == "pruned")
+        notes += [REPEAT.format(trial.repeats)] * (trial.repeats is not None)
         run = Run(
-            key=trial.id or str(trial.number),
+            key=_key(trial),
             name=name + (" (base)" if trial.config == definition.base else ""),
             state="interrupted" if trial.state == "running" and not in_progress else trial.state,
             params=run_params(trial.config, trial.seed),
             tags=tags,
-            history=trial.history,
+            metrics=epoch_metrics(trial.history, trial.config),
+            started=trial.started or written_at(self.ledger.folder_of(trial) / CONFIG),
+            description=" ".join(notes),
             artifacts=self.ledger.artifacts(trial).resolve(),
         )
         self.publisher.show(run)
-        self.unlinked[run.key] = trial
-        if in_progress:
-            self._link()
 
-    def catch_up(self, seconds: float = math.inf) -> None:
-        """Show every trial as it is stored, while none is being trained."""
-        self._show_all()
-        self.publisher.flush(seconds)
-        self._link()
-
-    @contextmanager
-    def following(self) -> Iterator[None]:
-        """Keep MLflow up to date in the background while trials are trained."""
-        self._show_all()
-        self.unlinked.clear()  # these are copies, which would overwrite the driver's newer records
-        try:
-            with self.publisher:
-                yield
-        except BaseException:
-            with suppress(OSError):  # a full disk, which the first error tells of
-                self.catch_up()
-            raise
-        self.catch_up()
-
-    def _show_all(self) -> None:
-        self.unlinked.clear()
-        for trial in self.ledger.read_all_trials():
+    def show_stored(self) -> list[Trial]:
+        """Show every trial as it is stored, while none is being trained, and return them."""
+        trials = [trial for trial in self.ledger.read_all_trials() if not trial.lost]
+        for trial in trials:
             self.show(trial, in_progress=False)
+        return trials
 
-    def _link(self) -> None:
-        for key in [key for key in self.unlinked if key in self.publisher.run_ids]:
-            trial = self.unlinked.pop(key)
-            if trial.mlflow_run_id != self.publisher.run_ids[key]:
-                trial.mlflow_run_id = self.publisher.run_ids[key]
-                self.ledger.write(trial)
+    def run_id(self, trial: Trial) -> str | None:
+        return self.publisher.run_ids.get(_key(trial))
 
 
 def experiment_of(ledger: Ledger) -> Experiment:
-    return Experiment(ledger.workspace, ledger.definition.name, ledger.definition.id)
+    definition, baseline = ledger.definition, baseline_of(ledger, [])
+    view = View("best_las", [], ["state"], list(definition.space.parameters), "tags.role = 'search'")
+    notes = [GUIDE, *map(markdown_text, [baseline.description, *baseline.warnings])]
+    return Experiment(ledger.workspace, definition.name, definition.id, view, " ".join(notes))
 
 
-def catch_up_if_idle(folder: Path, seconds: float = math.inf) -> None:
-    """A sweep that is running is kept up to date by its driver."""
-    if not is_locked(folder):
-        try:
-            with locked(folder):
-                SweepTracker(Ledger(folder)).catch_up(seconds)
-        except (InputError, OSError) as error:
-            log.warning("%s", error)
+def epoch_metrics(history: Sequence[Epoch], config: Config) -> list[Step]:
+    steps, best, seconds = [], 0.0, 0.0
+    for epoch in history:
+        best, seconds = max(best, epoch.las), seconds + epoch.seconds
+        values = {
+            "loss": epoch.loss,
+            "dev_las": epoch.las,
+            "dev_uas": epoch.uas,
+            "dev_tag_accuracy": epoch.tag_accuracy,
+            "best_las": best,
+            "train_words_per_second": epoch.train_words / epoch.train_seconds,
+            "parse_words_per_second": parsing_speed(epoch, config),
+            **{f"attention/{name}": value for name, value in epoch.attention.items()},
+        }
+        steps.append(Step(seconds, {key: value for key, value in values.items() if value is not None}))
+    return steps
 
 
-def _tell_copy_from_original(ledger: Ledger) -> None:
-    """A copy beside its original becomes a sweep, and so an experiment, of its own."""
-    own = ledger.folder.resolve()
-    if own.name == ledger.definition.name:
-        return
-    for path in own.parent.glob(f"*/{DEFINITION}"):
-        with suppress(InputError, OSError):
-            if path.parent.resolve() != own and Ledger(path.parent).definition.id == ledger.definition.id:
-                return ledger.redefine(id=uuid.uuid4().hex, name=own.name)
+def written_at(path: Path) -> float:
+    """Stands in for the start of a run whose record has none."""
+    return path.stat().st_mtime if path.exists() else time.time()
+
+
+def _key(trial: Trial) -> str:
+    return trial.id or str(trial.number)

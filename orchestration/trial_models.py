@@ -12,6 +12,7 @@ from parser.data.corpus import Corpus
 from parser.errors import InputError
 from parser.model import Model, untrained_model
 from parser.model_folder import WEIGHTS, load_weights, save_description
+from parser.network.size import trainable_parameters
 from parser.storage import require_unused, write_atomically
 
 
@@ -27,7 +28,7 @@ def count_parameters(trials: list[Trial], corpus: Corpus) -> None:
     for trial in trials:
         with suppress(InputError), torch.random.fork_rng([]):
             network = untrained_model(changed(trial.config, {}), corpus).network
-            trial.parameters = sum(parameter.numel() for parameter in network.parameters())
+            trial.parameters = trainable_parameters(network)
 
 
 def export_model(ledger: Ledger, chosen: Trial, out: Path) -> None:

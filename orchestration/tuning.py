@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from ray.tune.search import Searcher
 from orchestration.capacity import Capacity
 from orchestration.driver import Driver
 from orchestration.ledger import Trial
+from orchestration.scratch import scratch_folder
 from orchestration.trainable import ASSIGNMENT, DELIVERY, Assignment, ParserTrainable
 from orchestration.tune_repairs import repaired_tune
 from orchestration.worker import Delivery
@@ -57,7 +57,7 @@ class Round:
 
     def run(self) -> None:
         needs = {"cpu": self.capacity.resources.threads_per_trial, "gpu": self.gpus}
-        with tempfile.TemporaryDirectory(prefix="arcsweep-tune-") as scratch, repaired_tune():
+        with scratch_folder() as scratch, repaired_tune():
             tune.Tuner(
                 tune.with_resources(ParserTrainable, needs),
                 tune_config=tune.TuneConfig(
@@ -68,7 +68,7 @@ class Round:
                     trial_dirname_creator=lambda attempt: attempt.trial_id,
                 ),
                 run_config=tune.RunConfig(
-                    storage_path=scratch,
+                    storage_path=str(scratch),
                     verbose=0,
                     stop=RoundStopper(self),
                     callbacks=[RoundCallback(self)],
@@ -133,7 +133,7 @@ class Round:
             self.warned = True
         if trial.state == "running":
             last = delivery.history[-1]
-            if time.monotonic() + last.train_seconds + last.dev_seconds > self.deadline:
+            if time.monotonic() + last.seconds > self.deadline:
                 self.out_of_time = self.closing = True
             elif not self.closing or self.out_of_time:
                 return True

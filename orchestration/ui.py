@@ -6,22 +6,24 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.metadata import entry_points
 from pathlib import Path
 
-from orchestration.ledger import DEFINITION
+from orchestration.catching_up import catch_up_workspace
+from orchestration.ledger import DEFINITION, Ledger
 from orchestration.mlflow_database import artifact_root
-from orchestration.mlflow_store import newest_sweep
-from orchestration.tracking import catch_up_if_idle
+from orchestration.mlflow_store import experiment_to_open
+from orchestration.mlflow_view import RUNS_PAGE
+from orchestration.scratch import scratch_folder
+from orchestration.ui_app import LANDING
 from orchestration.workspace import DATABASE, database_uri, own_server
 from parser.errors import InputError, RunError
 
 HOST = "127.0.0.1"
-RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"  # MLflow starts on its pages for LLMs
 SERVER_SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # job runners take gigabytes
@@ -32,10 +34,9 @@ log = logging.getLogger("arcsweep")
 
 def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str], None]) -> None:
     """Bring MLflow up to date with the workspace's sweeps, then serve it until interrupted."""
-    if (workspace / DEFINITION).exists():  # a sweep's own folder
-        workspace = workspace.resolve().parent
-    for definition in sorted(workspace.glob(f"*/{DEFINITION}")):
-        catch_up_if_idle(definition.parent)
+    sweep = workspace if (workspace / DEFINITION).exists() else None  # a sweep's own folder may be named
+    workspace = sweep.resolve().parent if sweep else workspace
+    catch_up_workspace(workspace)
     if server_uri := own_server():
         log.info("MLFLOW_TRACKING_URI is set, so the runs are in that MLflow.")
         return on_ready(server_uri)
@@ -47,22 +48,21 @@ def serve_ui(workspace: Path, port: int, browser: bool, on_ready: Callable[[str]
     command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", database_uri(workspace), "--no-serve-artifacts"]
     command += ["--default-artifact-root", artifact_root(workspace)]
-    page = f"http://{HOST}:{port}{RUNS_PAGE.format(newest_sweep(workspace))}"
-    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as output:
+    command += ["--app-name", "arcsweep"] if entry_points(group="mlflow.app", name="arcsweep") else []
+    experiment = experiment_to_open(workspace, Ledger(sweep).definition.id if sweep else None)
+    address = f"http://{HOST}:{port}"
+    page = f"{address}/{RUNS_PAGE.format(experiment)}"
+    with scratch_folder() as scratch, (scratch / "log").open("wb") as output:
+        environment = os.environ | SERVER_SETTINGS | {LANDING: experiment}
         server = subprocess.Popen(
-            command,
-            cwd=scratch,
-            env=os.environ | SERVER_SETTINGS,
-            stdout=output,
-            stderr=output,
-            process_group=0,
+            command, cwd=scratch, env=environment, stdout=output, stderr=output, process_group=0
         )
         try:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                on_ready(f"http://{HOST}:{port}")
-                log.info("The newest sweep: %s\nFor others, choose Model training in the sidebar.", page)
+                on_ready(address)
+                log.info("%s: %s", sweep or "The newest sweep", page)
                 if browser:
                     webbrowser.open(page)
             server.wait()

@@ -8,9 +8,12 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 
+from parser.checksums import is_intact
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.data.sentences import Sentence, format_sentences
+from parser.errors import DamageError
+from parser.network.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.tracing import sample_trace
 from parser.training.checkpoint import make_checkpoint, restore
@@ -28,6 +31,7 @@ class Delivery:
     attention: dict[str, Any] | None = None
     tagger: bytes | None = None  # if the worker had to train one
     parameters: int | None = None
+    damaged_checkpoint: bool = False  # so the worker has started again from the seed
     on_gpu: bool = False
     host: str = field(default_factory=socket.gethostname)
     failure: str | None = None
@@ -44,18 +48,19 @@ class Worker:
         tagger: bytes | None,
     ) -> None:
         self.trainer = Trainer(config, corpus, seed, device)
+        self.damaged_checkpoint = False
         if checkpoint is not None:
             try:
                 restore(self.trainer, checkpoint)
-            except (SafetensorError, KeyError):  # damaged: the same seed leads to the same place again
-                self.trainer = Trainer(config, corpus, seed, device)
+            except DamageError:  # the same seed leads to the same place again
+                self.trainer, self.damaged_checkpoint = Trainer(config, corpus, seed, device), True
         self.new_tagger: bytes | None = None
         if config.tags == "predicted" and self.trainer.train_tags is None:
             self._find_tagger(tagger)
 
     def _find_tagger(self, shared: bytes | None) -> None:
         trainer = self.trainer
-        if shared is not None:
+        if shared is not None and is_intact(shared):
             with suppress(SafetensorError, KeyError):
                 return trainer.use_tagger(shared)
         self.new_tagger = trained_tagger(trainer.config, trainer.corpus, trainer.device)
@@ -73,13 +78,15 @@ class Worker:
         trainer = self.trainer
         attends = trainer.at_best and trainer.network.state.attends
         tagger, self.new_tagger = self.new_tagger, None
+        damaged, self.damaged_checkpoint = self.damaged_checkpoint, False
         return Delivery(
             tagger=tagger,
             history=list(trainer.history),
             checkpoint=checkpoint,
             predictions=format_sentences(predictions) if trainer.at_best else None,
             attention=sample_trace(trainer.model, trainer.corpus.dev) if attends else None,
-            parameters=sum(parameter.numel() for parameter in trainer.network.parameters()),
+            parameters=trainable_parameters(trainer.network),
+            damaged_checkpoint=damaged,
             on_gpu=trainer.device.type == "cuda",
         )
 

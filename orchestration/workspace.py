@@ -5,7 +5,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 DATABASE, ARTIFACTS, TEST_USES = "mlflow.db", "mlflow-artifacts", "test-uses.json"
-RESERVED_NAMES = {DATABASE, ARTIFACTS, TEST_USES}
+FINALS = "finals.json"
+RESERVED_NAMES = {DATABASE, ARTIFACTS, TEST_USES, FINALS}
 
 
 def own_server() -> str | None:

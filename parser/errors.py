@@ -9,8 +9,20 @@ class InputError(ValueError):
     """A file, option or value from the user cannot be used. The message says which, and why."""
 
 
+class DamageError(InputError):
+    """A stored file is no longer as it was written."""
+
+
+class InUseError(InputError):
+    """Another process is writing the folder."""
+
+
 class RunError(RuntimeError):
     """The input was fine, but the work failed: training diverged, or a server did not answer."""
+
+
+class FolderGoneError(RunError):
+    """The folder that a run was writing is no longer there, so the run cannot be resumed in it."""
 
 
 @contextmanager

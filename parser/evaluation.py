@@ -14,7 +14,7 @@ from parser.transitions.projectivity import non_projective
 CONTENT_DEPRELS = frozenset(
     "acl advcl advmod amod appos ccomp compound conj csubj dep discourse dislocated expl fixed flat "  # noqa: SIM905
     "goeswith iobj list nmod nsubj nummod obj obl orphan parataxis reparandum root vocative xcomp".split()
-)
+) | {"ROOT"}  # as spaCy and the CoNLL-X tasks spell it
 
 
 @dataclass(frozen=True)

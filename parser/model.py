@@ -15,6 +15,7 @@ from parser.data.vectors import Vectors
 from parser.devices import flushed_denormals
 from parser.errors import interruptible
 from parser.network.network import Network, Scorer
+from parser.network.size import require_room
 from parser.rollout import search
 from parser.tagging.tagger import Tagger
 from parser.transitions.states import SYSTEMS, States, initial_states
@@ -81,7 +82,8 @@ class Model:
         return self._start(self._features(batch, tags), batch)
 
     def states_for(self, lengths: np.ndarray, swaps_per_word: int | None) -> States:
-        return initial_states(lengths, swaps_per_word if self.config.swap else 0, SYSTEMS[self.config.system])
+        swaps = swaps_per_word if self.config.swap else 0
+        return initial_states(lengths, swaps, SYSTEMS[self.config.system], len(self.lexicon.roots))
 
     def tree(self, states: States, row: int) -> Tree:
         root = int(states.lengths[row])
@@ -104,7 +106,8 @@ class Model:
 
 
 def untrained_model(config: Config, corpus: Corpus) -> Model:
-    corpus.require_tags(config.tags)
+    corpus.require_input(config.tags)
+    require_room(config, corpus.lexicon)
     tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
     return Model(config, corpus.lexicon, corpus.vectors, tuned_rows)
 

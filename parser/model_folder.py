@@ -8,15 +8,17 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
+from parser.checksums import UNSEALED, is_intact_file, require_intact_file, sealed
 from parser.config.documents import validated
 from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
+from parser.data.preparation import Preparation
 from parser.data.vectors import Vectors
-from parser.errors import InputError
+from parser.errors import DamageError, InputError
 from parser.model import Model
 from parser.storage import read_versioned, write_atomically, write_json
 
-FORMAT = 1
+FORMAT = 2  # which adds `preparation`, and `roots` in the lexicon
 DESCRIPTION, WEIGHTS, VECTORS = "model.json", "weights.safetensors", "vectors.safetensors"
 
 
@@ -26,16 +28,21 @@ def save_description(model: Model, folder: Path, training: dict[str, Any]) -> No
         "format": FORMAT,
         "config": model.config.model_dump(mode="json"),
         "training": training,
+        "preparation": model.lexicon.preparation.model_dump(),
         "lexicon": model.lexicon.entries,
         "tuned_rows": model.tuned_rows,
     }
     write_json(folder / DESCRIPTION, description)
-    if model.vectors and not (folder / VECTORS).exists():
+    save_vectors(model, folder)
+
+
+def save_vectors(model: Model, folder: Path) -> None:
+    if model.vectors and not is_intact_file(folder / VECTORS):
         model.vectors.save(folder / VECTORS)
 
 
 def save_weights(weights: dict[str, Tensor], folder: Path) -> None:
-    write_atomically(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_atomically(folder / WEIGHTS, sealed(safetensors.torch.save(weights, UNSEALED)))
 
 
 def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
@@ -45,24 +52,31 @@ def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
     return validated(Config, description.get("config"), str(folder / DESCRIPTION)), description
 
 
+def preparation_in(record: dict[str, Any]) -> Preparation:
+    return validated(Preparation, record.get("preparation", {}), "preparation")
+
+
 def load_model(folder: Path, device: torch.device) -> Model:
     config, description = read_description(folder)
     if not (folder / WEIGHTS).exists():
         raise InputError(f"{folder} has no weights: its training has not finished an epoch.")
     vectors = None if config.vectors == "none" else Vectors.load(folder / VECTORS)
     try:
-        lexicon = Lexicon(description["lexicon"], vectors.keys if vectors else ())
+        lexicon = Lexicon(
+            description["lexicon"], vectors.keys if vectors else (), preparation_in(description)
+        )
         with torch.random.fork_rng([]):
             model = Model(config, lexicon, vectors, description["tuned_rows"])
     except (KeyError, RuntimeError) as error:
-        raise InputError(f"{folder} is damaged: {error}") from None
+        raise DamageError(f"{folder} is damaged: {error}") from None
     load_weights(model, folder / WEIGHTS)
     model.network.to(device)
     return model
 
 
 def load_weights(model: Model, path: Path) -> None:
+    require_intact_file(path)
     try:
         model.network.load_state_dict(safetensors.torch.load_file(path))
     except (RuntimeError, SafetensorError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+        raise DamageError(f"{path} is damaged: {error}") from None

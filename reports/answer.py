@@ -6,11 +6,13 @@ from reports.effects import Effect, Effects
 from reports.records import SweepTable, mean_best
 from reports.text import changes_text, counted, value_text
 
-MAX_NAMED, FEW_TRIALS = 3, 4
+MAX_NAMED = 3
 
 
 def answer(sweep: SweepTable, effects: Effects | None) -> list[str]:
     first = [_belief(sweep), _best(sweep)] if sweep.confirmation else [_best(sweep), _belief(sweep)]
+    if sweep.baseline and not sweep.confirmation:  # whose verdict has them
+        first.append(" ".join(sweep.caveats))
     return [text for text in (*first, _causes(effects), _progress(sweep)) if text]
 
 
@@ -29,16 +31,15 @@ def _best(sweep: SweepTable) -> str:
     if best is sweep.base:
         return f"{start}. It is the base config."
     gain = f", {mean_best(best) - mean_best(sweep.base):.2f} above the base config" if sweep.base else ""
-    changes = sweep.changes(best[0])
+    changes = {
+        key: value for key, value in best[0].params.items() if (key, value) not in sweep.base_params.items()
+    }
     return f"{start}{gain}." + (f" It sets {changes_text(changes, {})}." if len(changes) <= MAX_NAMED else "")
 
 
 def _belief(sweep: SweepTable) -> str:
     if found := sweep.confirmation:
-        late = not found.includes(sweep.ranking[0][0].number)
-        return found.verdict + (
-            " The search's best came after that test: run “arcsweep confirm” again." if late else ""
-        )
+        return found.verdict
     if len(sweep.ranking) < 2:
         return ""
     return (
@@ -52,15 +53,12 @@ def _causes(effects: Effects | None) -> str:
         return ""
     clear = [effect for effect in effects.effects if effect.is_clear][:MAX_NAMED]
     if not clear:
-        return "No setting has an effect that stands out from the noise."
+        return "No setting has an effect that stands out from the noise, with enough trials to show it."
     return f"What mattered most: {'; '.join(map(_cause, clear))}."
 
 
 def _cause(effect: Effect) -> str:
-    thin = (
-        f", though one end rests on {counted(effect.support, 'trial')}" if effect.support < FEW_TRIALS else ""
-    )
-    return f"{effect.key}, best at {best_value(effect)} and worth up to {effect.span:.1f} LAS{thin}"
+    return f"{effect.key}, best at {best_value(effect)} and worth up to {effect.span:.1f} LAS"
 
 
 def _progress(sweep: SweepTable) -> str:

@@ -5,11 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from reports.differences import LEVEL, scores_of
-from reports.records import Candidate, Confirmation, Gap
+from reports.differences import LEVEL, WIDEST_GAP, scores_of
+from reports.records import Baseline, Candidate, Confirmation, Gap
 from reports.verdicts import Counts, compare_all, dropped_early
 
 BASE = 0
+OUT_OF_DATE = "The search has a new leader, which this test did not include: run “arcsweep confirm” again."
 
 
 def conclude(
@@ -20,7 +21,7 @@ def conclude(
     search_las: Mapping[int, float | None],
     failures: Mapping[int, str],
 ) -> Confirmation:
-    """`counts` has the configs that trained without a failure, and must have one."""
+    """With no verdict yet. `counts` has the configs that trained without a failure, and must have one."""
     dropped = dropped_early(counts, words, len(seeds), BASE)
     candidates = []
     for trial in sorted(counts, key=lambda trial: (trial in dropped, -counts[trial].sum(1).mean(), trial)):
@@ -49,7 +50,7 @@ def conclude(
         )
         for pair in compare_all(counts, words)
     ]
-    found = Confirmation(
+    return Confirmation(
         scored_on=scored_on,
         optimistic=scored_on == "dev",
         words=int(words.sum()),
@@ -60,7 +61,11 @@ def conclude(
         candidates=candidates,
         differences=gaps,
     )
-    return found.model_copy(update={"verdict": " ".join(_verdict(found))})
+
+
+def with_verdict(found: Confirmation, baseline: Baseline) -> Confirmation:
+    stale = [] if found.current else [OUT_OF_DATE]
+    return found.model_copy(update={"verdict": " ".join([*stale, *_verdict(found), *baseline.caveats])})
 
 
 def _verdict(found: Confirmation) -> list[str]:
@@ -69,6 +74,8 @@ def _verdict(found: Confirmation) -> list[str]:
     said = [f"{name} has the best mean: {score}." if found.differences else f"{name} scores {score}."]
     if gain := found.over_base(found.winner):
         size = f"{gain.difference:+.2f} (95% interval {gain.interval[0]:+.2f} to {gain.interval[1]:+.2f})"
+        if WIDEST_GAP in map(abs, gain.interval):
+            size = f"{gain.difference:+.2f}, on too few seeds for a useful interval"
         chance = ", which the best of several candidates can reach by chance" if gain.interval[0] > 0 else ""
         said.append(
             f"It beats the base config, by {size}."

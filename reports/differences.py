@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05  # intervals are 95%
+WIDEST_GAP = 100.0
 RESAMPLES = 10_000
 DRAWS_AT_ONCE = 2_000_000
 
@@ -23,7 +24,7 @@ class Difference(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         reach = self.error * float(stdtrit(self.freedom, 1 - LEVEL / 2))
-        return self.value - reach, self.value + reach
+        return possible((self.value - reach, self.value + reach))
 
     @property
     def p_value(self) -> float:
@@ -34,6 +35,11 @@ class Bootstrap(NamedTuple):
     value: float
     interval: tuple[float, float]
     p_value: float
+
+
+def possible(interval: tuple[float, float]) -> tuple[float, float]:
+    """On two or three seeds, Student's t can reach past any gap that two scores can have."""
+    return max(interval[0], -WIDEST_GAP), min(interval[1], WIDEST_GAP)
 
 
 def scores_of(right: np.ndarray, words: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from reports.records import Row, Setting
 from reports.text import value_text
 
 MIN_CONFIGS = 4  # complete ones
+MIN_SUPPORT = 3  # trials at each end of an effect, before it is stated
 MAX_LEVELS = 6  # a range with no more values than this is treated as choices
 ROUNDS = 30
 OUTLIER = 2.5  # residuals beyond this many deviations count for less: some configs collapse
@@ -101,8 +102,9 @@ class Effect:
 
     @property
     def is_clear(self) -> bool:
-        """Whether the best and the worst value are further apart than their errors could make them."""
-        return bool(self.span > 2 * (self.error[self.las.argmax()] + self.error[self.las.argmin()]))
+        """Whether several trials put its best and worst value further apart than their errors could."""
+        reach = 2 * (self.error[self.las.argmax()] + self.error[self.las.argmin()])
+        return self.support >= MIN_SUPPORT and bool(self.span > reach)
 
 
 class Effects(NamedTuple):

@@ -17,6 +17,7 @@ ARC_LENGTHS = [(1, 1), (2, 2), (3, 6), (LONG_ARC, None)]
 SENTENCE_LENGTHS = [(1, 10), (11, 20), (21, 30), (31, 50), (51, None)]
 MIN_DISAGREEMENTS = 10  # sentences on which the two differ; from fewer, an interval would be too narrow
 LONG, NON_PROJECTIVE, ALL = f"{LONG_ARC}+", "non-projective", "all words"
+ONE_SEED = "One seed, chosen on dev, may be luck. “arcsweep confirm” trains the best configs on more."
 IN_NON_PROJECTIVE = "non-projective sentences"  # all their words
 
 
@@ -77,9 +78,15 @@ def error_table(name: str, matchup: Matchup, view: str, slices: list[Slice]) -> 
     return Table(f"{name}-{view.lower().replace(' ', '-')}", caption, header, rows)
 
 
+def doubts_of(matchup: Matchup) -> list[str]:
+    """Why the trials support no finding, if they do not."""
+    lone = min(len(contender.right) for contender in matchup.contenders) < 2
+    return [*matchup.doubts, *[ONE_SEED] * lone]
+
+
 def findings(matchup: Matchup, views: dict[str, list[Slice]]) -> list[str]:
-    """The answer for all, long and non-projective arcs, a sentence each."""
-    if len(matchup.contenders) < 2:
+    """The answer for all, long and non-projective arcs, a sentence each. With doubts, there is none."""
+    if len(matchup.contenders) < 2 or doubts_of(matchup):
         return []
     found = {each.label: each for each in [*views["Arc length"], *views["Projectivity"]]}
     reference, challenger = (contender.name for contender in matchup.contenders)

@@ -2,10 +2,38 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
+
+from parser.config.origin import Origin, changes_text
+from reports.differences import possible
+
+
+class Baseline(BaseModel):
+    """What a sweep's gains are measured against, and what speaks against trusting them."""
+
+    origin: Origin
+    warnings: list[str] = []
+
+    @property
+    def description(self) -> str:
+        changes = self.origin.changes
+        return f"The base config is {self.origin.config}" + (
+            f" with {changes_text(changes)}." if changes else ", unchanged."
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must go with any statement of a gain."""
+        return [self.description] * bool(self.origin.changes) + self.warnings
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "base": {**self.origin.model_dump(), "description": self.description},
+            "warnings": self.warnings,
+        }
 
 
 class Candidate(BaseModel):
@@ -22,7 +50,7 @@ class Gap(BaseModel):
     ahead: int
     behind: int
     difference: float
-    interval: tuple[float, float]
+    interval: Annotated[tuple[float, float], AfterValidator(possible)]
     p_value: float
     different: bool
 
@@ -37,6 +65,7 @@ class Confirmation(BaseModel):
     verdict: str
     candidates: list[Candidate]  # the best first
     differences: list[Gap]
+    current: bool = True  # whether it has tested the search's leader
 
     @property
     def beats_base(self) -> bool:
@@ -110,6 +139,7 @@ class Matchup:
     split: str
     words: Words
     contenders: list[Contender]  # the reference, and usually a challenger
+    doubts: list[str] = field(default_factory=list)  # why a gap might not be what the title asks about
 
 
 @dataclass(frozen=True)
@@ -124,6 +154,17 @@ class SweepTable:
     rows: list[Row]
     confirmation: Confirmation | None = None
     matchups: list[Matchup] = field(default_factory=list)
+    baseline: Baseline | None = None
+    identity: str = ""  # tells it from another sweep of its name
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.baseline.caveats if self.baseline else []
+
+    @property
+    def base_params(self) -> dict[str, Any]:
+        """The searched options that have an effect in the base."""
+        return self.rows[0].params if self.rows else {}
 
     @cached_property
     def ranking(self) -> list[list[Row]]:

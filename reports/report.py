@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from reports.analysis_figures import effects_figure, errors_figure
+from reports.analysis_figures import effect_figures, errors_figure
 from reports.answer import answer, best_value
-from reports.effects import Effects, effects_of
-from reports.errors import error_table, findings, slices_of
+from reports.effects import MIN_CONFIGS, Effects, effects_of
+from reports.errors import doubts_of, error_table, findings, slices_of
 from reports.records import Matchup, SweepTable
 from reports.score_tables import ablation_tables, confirmation_tables, leaderboard
-from reports.search_figures import cost_figure, progress_figure
+from reports.search_figures import cost_figures, progress_figures
 from reports.steps import TEMPLATES
 from reports.tables import Cell, Table
 from reports.text import changes_text
@@ -27,15 +27,18 @@ class Report:
         effects = effects_of(sweep.settings, sweep.rows)
         self.parts: dict[str, Any] = {
             "answer": answer(sweep, effects),
-            "base": changes_text(sweep.base_values, {}),
+            "base": changes_text(sweep.base_params, {}),
             "leaderboard": leaderboard(sweep),
-            "confirmation": confirmation_tables(sweep.confirmation) if sweep.confirmation else [],
-            "progress": progress_figure(sweep) if any(row.scores for row in sweep.rows) else None,
+            "confirmation": confirmation_tables(sweep.confirmation, sweep.caveats)
+            if sweep.confirmation
+            else [],
+            "progress": progress_figures(sweep) if any(row.scores for row in sweep.rows) else None,
             "effects": effects,
+            "least_configs": MIN_CONFIGS,
             "importance": _importance(effects) if effects else None,
-            "effects_figure": effects_figure(effects.effects) if effects else None,
+            "effect_figures": effect_figures(effects.effects) if effects else None,
             "ablations": ablation_tables(sweep),
-            "cost": cost_figure(sweep) if sweep.ranking else None,
+            "cost": cost_figures(sweep) if sweep.ranking else None,
             "matchups": [_errors(f"errors-{n}", matchup) for n, matchup in enumerate(sweep.matchups, 1)],
             "failures": _failures(sweep),
         }
@@ -53,13 +56,20 @@ class Report:
         ]
         return [table for table in [*found, parts["failures"]] if table and table.rows]
 
-    def page(self, attention_pages: Mapping[int, str | None]) -> str:
-        """`attention_pages` has each trial with such a page, and its address if a link can work."""
+    def page(self, attention_pages: Mapping[int, str], folder: str = "", in_mlflow: bool = False) -> str:
+        """`attention_pages` has their addresses, by trial. MLflow's frame for a page follows no link."""
         rows = [row for row in self.sweep.rows if row.number in attention_pages]
         rows.sort(key=lambda row: (row.state != "complete", -max(row.scores, default=0)))
         links = [(row, attention_pages[row.number]) for row in rows]
         template = TEMPLATES.get_template("report.html")
-        return template.render(sweep=self.sweep, links=links, downloads=_downloads, **self.parts)
+        return template.render(
+            sweep=self.sweep,
+            links=links,
+            folder=folder,
+            in_mlflow=in_mlflow,
+            downloads=_downloads,
+            **self.parts,
+        )
 
 
 def _downloads(table: Table) -> dict[str, str]:
@@ -94,15 +104,16 @@ def _errors(name: str, matchup: Matchup) -> dict[str, Any]:
         "title": matchup.title,
         "contenders": matchup.contenders,
         "seeds": [len(contender.right) for contender in matchup.contenders],
+        "doubts": doubts_of(matchup) if names[1:] else [],
         "findings": findings(matchup, views),
-        "figure": errors_figure(views, names) if names[1:] else None,
+        "figure": errors_figure(views, names, judged=not doubts_of(matchup)) if names[1:] else None,
         "tables": [error_table(name, matchup, view, slices) for view, slices in views.items()],
     }
 
 
 def _failures(sweep: SweepTable) -> Table:
     rows: list[list[Cell]] = [
-        [row.number, len(row.scores), changes_text(row.params, sweep.base_values), row.failure]
+        [row.number, len(row.scores), changes_text(row.params, sweep.base_params), row.failure]
         for row in sweep.rows
         if row.state == "failed"
     ]

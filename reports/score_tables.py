@@ -16,17 +16,20 @@ def leaderboard(sweep: SweepTable) -> Table:
             group[0].number,
             _spread(group),
             _gain(sweep, group),
-            changes_text(group[0].params, sweep.base_values),
+            changes_text(group[0].params, sweep.base_params),
         ]
         for rank, group in enumerate(sweep.ranking, 1)
     ]
     header = ["Rank", "Trial", "Dev LAS", "Over base", "Differences from the base config"]
     return Table(
-        "leaderboard", f"Complete trials of {sweep.name} on {sweep.treebank}. {SPREAD}", header, rows
+        "leaderboard",
+        " ".join([f"Complete trials of {sweep.name} on {sweep.treebank}. {SPREAD}", *sweep.caveats]),
+        header,
+        rows,
     )
 
 
-def confirmation_tables(found: Confirmation) -> list[Table]:
+def confirmation_tables(found: Confirmation, caveats: list[str]) -> list[Table]:
     split = found.scored_on.capitalize()
     notes = {"complete": "", "dropped": ", dropped", "failed": ", failed"}
     candidates: list[list[Cell]] = [
@@ -58,7 +61,7 @@ def confirmation_tables(found: Confirmation) -> list[Table]:
         Table(
             "differences",
             "Each difference with its 95% interval over seeds and sentences. The p-values allow for the "
-            "number of comparisons, and decide the verdict.",
+            "number of comparisons, and decide the verdict." + "".join(f" {text}" for text in caveats),
             ["Ahead", "Behind", "Difference", "From", "To", "p", "Verdict"],
             gaps,
         ),
@@ -113,7 +116,7 @@ def _one_factor(sweep: SweepTable) -> Table:
     return Table(
         "one-factor",
         f"One option at a time in {sweep.name} on {sweep.treebank}. {SPREAD} The effect is against the same "
-        "config with the option left as in the base.",
+        "config with the option left as in the base." + "".join(f" {text}" for text in sweep.caveats),
         ["Option", "Value", "Under", "Dev LAS", "Effect"],
         rows,
     )

@@ -1,8 +1,10 @@
 """Figures of the search itself: its progress, its learning curves, and what accuracy costs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -14,24 +16,35 @@ from reports.records import Row, SweepTable, mean_best
 MAX_NAMED = 8  # points of a front
 
 
-@as_svg
-def progress_figure(sweep: SweepTable) -> Figure:
-    figure = Figure(figsize=(11, 4))
-    spent, curves = figure.subplots(1, 2)
-    _draw_spent(spent, sweep)
-    _draw_curves(curves, sweep)
-    return figure
+def progress_figures(sweep: SweepTable) -> list[Markup]:
+    return [_panel(_draw_spent, sweep), _panel(_draw_curves, sweep)]
+
+
+def cost_figures(sweep: SweepTable) -> list[Markup]:
+    return [
+        _panel(_draw_front, sweep, "speed", "Words parsed a second (more is better)", 1),
+        _panel(_draw_front, sweep, "size", "Trainable parameters (fewer is better)", -1),
+    ]
 
 
 @as_svg
-def cost_figure(sweep: SweepTable) -> Figure:
-    figure = Figure(figsize=(11, 4))
-    speed, size = figure.subplots(1, 2, sharey=True)
-    _draw_front(speed, sweep, "speed", "Words parsed a second (more is better)", 1)
-    _draw_front(size, sweep, "size", "Trainable parameters (fewer is better)", -1)
-    speed.set_ylabel("Dev LAS")
-    _frame(speed, [mean_best(group) for group in sweep.ranking])
+def _panel(draw: Callable[..., None], *arguments: Any) -> Figure:
+    """Each is a figure of its own, so that a narrow screen can stack them."""
+    figure = Figure(figsize=(5.2, 4))
+    draw(figure.subplots(), *arguments)
     return figure
+
+
+def best_so_far(rows: Sequence[Row]) -> list[float]:
+    """After each of these complete trials: the best mean of a config, over its seeds so far."""
+    groups: dict[str, list[Row]] = {}
+    means: dict[str, float] = {}
+    best = []
+    for row in rows:
+        groups.setdefault(row.config, []).append(row)
+        means[row.config] = mean_best(groups[row.config])
+        best.append(max(means.values()))
+    return best
 
 
 def pareto_front(points: Sequence[tuple[float, float]]) -> list[int]:
@@ -53,9 +66,10 @@ def _draw_spent(axes: Axes, sweep: SweepTable) -> None:
     ]
     if complete:
         x, las = np.array(complete).T
-        best = np.maximum.accumulate(las)
+        best = best_so_far([row for row in sweep.rows if row.state == "complete"])
+        label = "best mean so far" if len(sweep.ranking) < len(complete) else "best so far"
         axes.scatter(x, las, s=_dot(len(x)), color=GREY, label="complete trial")
-        axes.step([*x, seconds[-1] / size], [*best, best[-1]], where="post", color=BLUE, label="best so far")
+        axes.step([*x, seconds[-1] / size], [*best, best[-1]], where="post", color=BLUE, label=label)
         if sweep.base:
             axes.axhline(mean_best(sweep.base), color=INK, linestyle="--", linewidth=1, label="base config")
         _frame(axes, las.tolist())
@@ -97,7 +111,8 @@ def _draw_curves(axes: Axes, sweep: SweepTable) -> None:
 
 def _draw_front(axes: Axes, sweep: SweepTable, measure: str, label: str, sign: int) -> None:
     groups = [group for group in sweep.ranking if _mean(group, measure)]
-    axes.set_xlabel(label)
+    axes.set(xlabel=label, ylabel="Dev LAS")
+    _frame(axes, [mean_best(group) for group in sweep.ranking])
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if not groups:
         return
@@ -146,7 +161,7 @@ def _legend(axes: Axes) -> None:
     axes.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, -0.16),
-        ncols=6,
+        ncols=3,
         columnspacing=1,
         handletextpad=0.4,
         handlelength=1.4,

@@ -60,10 +60,10 @@ class Table:
         return {"md": self.markdown(), "tex": self.latex(), "csv": self.csv()}
 
     def markdown(self) -> str:
-        header, *rows = [[_markdown(text) for text in row] for row in [self.header, *self.texts]]
+        header, *rows = [[markdown_text(text) for text in row] for row in [self.header, *self.texts]]
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
         lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
-        return "\n".join([_markdown(self.caption), "", *lines, ""])
+        return "\n".join([markdown_text(self.caption), "", *lines, ""])
 
     def latex(self) -> str:
         header, *rows = [" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.texts]]
@@ -93,7 +93,7 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else " ".join(str(cell).split())
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 

@@ -5,18 +5,32 @@ from itertools import chain
 from typing import Any
 
 from parser.config.files import changed
-from parser.config.schema import Config
+from parser.config.schema import Config, conflict_in
 from parser.errors import InputError
 from search_spaces.space import Space
 
 Params = dict[str, Any]
+
+MAX_CONFLICTS = 20_000  # cells that cannot work, before the listing gives up
+
+
+class TooManyConflictsError(InputError):
+    pass
 
 
 def cells(space: Space, base: Config) -> Iterator[Params]:
     """The base config, then each other config once. Every parameter must have a list of values."""
     values, seen = base.model_dump(mode="json"), set()
     listed = _one_factor(space, values) if space.strategy == "one-factor" else _grid(space, values, {}, 0)
+    conflicts = 0
     for changes in chain([{}], listed):
+        if reason := conflict_in(values | changes):
+            conflicts += 1
+            if conflicts > MAX_CONFLICTS:
+                raise TooManyConflictsError(
+                    f"Over {MAX_CONFLICTS:,} cells of the space cannot work: {reason}."
+                )
+            continue
         params = space.searched_in(values | changes)
         config = config_of(base, params)
         if config is not None and config.identity() not in seen:

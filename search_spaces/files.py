@@ -4,20 +4,22 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from parser.config.documents import validated
-from parser.config.files import changed, config_from, load_config, settle_vectors
-from parser.config.schema import Config, condition_of
+from parser.config.documents import beside, validated
+from parser.config.files import SHIPPED as SHIPPED_CONFIGS
+from parser.config.files import changed, config_from, format_value, load_config, settle_vectors
+from parser.config.origin import Origin, origin_of
+from parser.config.schema import WITH_VECTORS, Condition, Config, conditions_of
 from parser.errors import InputError
-from search_spaces.cells import cells
-from search_spaces.includes import read_space
+from search_spaces.cells import TooManyConflictsError, cells
+from search_spaces.includes import SHIPPED, read_space
 from search_spaces.space import Parameter, Pruning, Space
 
 OPTIONS = list(Config.model_fields)
-VECTOR_OPTIONS = {"vectors", *(key for key in OPTIONS if "vectors" in condition_of(key))}
+VECTOR_OPTIONS = {"vectors", *(key for key in OPTIONS if conditions_of(key) == [WITH_VECTORS])}
 DEFAULT_TRIALS = 20
 MAX_LISTED_TRIALS = 5000
 
@@ -29,6 +31,8 @@ class Plan:
     space: Space
     base: Config
     trials: int
+    origin: Origin  # of the base
+    files: list[Path]  # the user's own, that the space was read from
 
 
 def load_plan(
@@ -45,28 +49,36 @@ def load_plan(
 
     `with_vectors` is None where no data is given: then vectors are taken to be there if they are needed.
     """
-    file, path, parameters = read_space(name)
+    files: list[Path] = []
+    file, path, parameters = read_space(name, files)
+    files = [each for each in files if each.parent != SHIPPED]
     if base is not None:
         config = load_config(base)
     else:
-        config = config_from(
-            file.base if isinstance(file.base, dict) else {"base": file.base}, path, str(name)
+        inline = file.base if isinstance(file.base, dict) else {"base": file.base}
+        config = config_from(inline, path, str(name))
+        base = beside(
+            path, str(inline.get("base", "basic" if "format" in inline else "default")), SHIPPED_CONFIGS
         )
     config = changed(changed(config, file.set, f"{name}, set"), changes)
     if with_vectors is None:
         with_vectors = config.vectors in ("frozen", "tuned") or bool(VECTOR_OPTIONS & set(parameters))
     config = settle_vectors(config, with_vectors)
+    origin = origin_of(config, base)
 
     _check_vectors(parameters, with_vectors, str(name))
     for key in [key for key in parameters if key in changes]:
         log.info("`%s` is fixed, and so not searched.", key)
         del parameters[key]
     ordered = _in_dependency_order(parameters, str(name))
-    for key in _never_drawn(ordered, config):
-        log.warning("`%s` has no effect in any trial, and so is not searched.", key)
+    idle = {
+        key: f"`{key}` has no effect in any trial. {advice}" for key, advice in _never_drawn(ordered, config)
+    }
+    if len(idle) == len(ordered):
+        raise InputError(" ".join([f"{name} leaves nothing to search.", *idle.values()]))
+    for key, reason in idle.items():
+        log.warning("%s Until then it is not searched.", reason)
         del ordered[key]
-    if not ordered:
-        raise InputError(f"{name} leaves nothing to search.")
     strategy = strategy or file.strategy
     settings = {
         "description": file.description,
@@ -85,7 +97,8 @@ def load_plan(
     if not space.is_listed:
         if space.seeds > 1:
             raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")
-        return Plan(space, config, possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS))
+        total = possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS)
+        return Plan(space, config, total, origin, files)
 
     for key, parameter in ordered.items():
         if not parameter.is_finite:
@@ -97,14 +110,17 @@ def load_plan(
             "Fix some options with --set, or choose another --strategy."
         )
     asked = trials or (file.trials if strategy == file.strategy else None)
-    return Plan(space, config, possible_trials(space, config, asked) if asked else whole)
+    return Plan(space, config, possible_trials(space, config, asked) if asked else whole, origin, files)
 
 
 def possible_trials(space: Space, base: Config, asked: int) -> int:
     """As many trials as were asked for, unless some would have to repeat others."""
     if asked > MAX_LISTED_TRIALS or not all(parameter.is_finite for parameter in space.parameters.values()):
         return asked
-    possible = _count(space, base, asked)
+    try:
+        possible = _count(space, base, asked)
+    except TooManyConflictsError:  # a sampler may still find others
+        return asked
     if possible < asked:
         log.info("The space holds only %d different trials.", possible)
     return possible
@@ -132,7 +148,8 @@ def _check_vectors(parameters: dict[str, Parameter], given: bool, source: str) -
 
 def _in_dependency_order(parameters: dict[str, Parameter], source: str) -> dict[str, Parameter]:
     graph = {
-        key: [*condition_of(key), *(parameters[key].when if key in parameters else ())] for key in OPTIONS
+        key: [*chain(*conditions_of(key)), *(parameters[key].when if key in parameters else ())]
+        for key in OPTIONS
     }
     try:
         order = list(TopologicalSorter(graph).static_order())
@@ -141,16 +158,25 @@ def _in_dependency_order(parameters: dict[str, Parameter], source: str) -> dict[
     return {key: parameters[key] for key in order if key in parameters}
 
 
-def _never_drawn(parameters: dict[str, Parameter], base: Config) -> list[str]:
+def _never_drawn(parameters: dict[str, Parameter], base: Config) -> list[tuple[str, str]]:
+    """The parameters that have an effect in no trial, each with what would give it one."""
     fixed = base.model_dump(mode="json")
 
-    def may_hold(condition: Mapping[str, list[Any]]) -> bool:
-        return all(
-            may_hold(condition_of(key)) and any(may_be(key, value) for value in allowed)
-            for key, allowed in condition.items()
-        )
+    def lacking(conditions: list[Condition]) -> list[str]:
+        """Nothing if one of the conditions may hold, and else what each needs first."""
+        needs = [next(filter(None, map(need, condition.items())), "") for condition in conditions]
+        return needs if all(needs) else []
 
-    def may_be(key: str, value: Any) -> bool:
-        return value == fixed[key] or (key in parameters and parameters[key].contains(value))
+    def need(clause: tuple[str, list[Any]]) -> str:
+        key, allowed = clause
+        if earlier := lacking(conditions_of(key)):
+            return ", or ".join(earlier)
+        if any(
+            value == fixed[key] or (key in parameters and parameters[key].contains(value))
+            for value in allowed
+        ):
+            return ""
+        return f"`{key}` to {' or '.join(map(format_value, allowed))}"
 
-    return [key for key, p in parameters.items() if not (may_hold(condition_of(key)) and may_hold(p.when))]
+    found = {key: lacking(conditions_of(key)) or lacking([p.when]) for key, p in parameters.items()}
+    return [(key, f"Set {', or '.join(needs)}.") for key, needs in found.items() if needs]

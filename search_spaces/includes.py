@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from parser.config.documents import beside, read_document, require_known, validated
+from parser.config.documents import MAX_FILES, beside, read_document, require_known, validated
 from parser.config.schema import Config, Count, Strict
 from parser.errors import InputError
+from search_spaces.foreign_words import IN_A_SPACE, STRATEGIES, refuse_foreign_words
 from search_spaces.parameters import checked_parameter
 from search_spaces.space import Parameter, Space
 
@@ -26,16 +27,24 @@ class SpaceFile(Strict):
 
 
 def read_space(
-    name: str | Path, _within: tuple[Path, ...] = ()
+    name: str | Path, files: list[Path], _within: tuple[Path, ...] = ()
 ) -> tuple[SpaceFile, Path, dict[str, Parameter]]:
-    """The file, its path and all its parameters. Of two with one name, the later wins, and the file's own."""
+    """The file, its path and all its parameters. Of two with one name, the later wins, and the file's own.
+
+    Each file that is read is added to `files`.
+    """
     document, path = read_document(name, SHIPPED, "space")
     if path.resolve() in _within:
         raise InputError(f"{name} includes itself.")
+    files.append(path)
+    if len(files) > MAX_FILES:
+        raise InputError(f"{files[0]} includes more than {MAX_FILES} files, which is the limit.")
+    refuse_foreign_words(document, IN_A_SPACE, str(name))
+    refuse_foreign_words([str(document.get("strategy"))], STRATEGIES, f"{name}, strategy")
     file = validated(SpaceFile, document, str(name))
     parameters: dict[str, Parameter] = {}
     for other in [file.include] if isinstance(file.include, str) else file.include:
-        parameters |= read_space(beside(path, other, SHIPPED), (*_within, path.resolve()))[2]
+        parameters |= read_space(beside(path, other, SHIPPED), files, (*_within, path.resolve()))[2]
     parameters = {key: parameter for key, parameter in parameters.items() if key not in file.set}
     for key, written in file.parameters.items():
         require_known(key, list(Config.model_fields), f"{name}, parameters")

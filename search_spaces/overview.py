@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from parser.config.schema import Config, condition_of
+from parser.config.schema import Config, conditions_of
 from search_spaces.files import Plan
 from search_spaces.study import Study
 
@@ -21,7 +21,7 @@ def overview(name: str, plan: Plan, draws: int, seed: int) -> dict[str, Any]:
         "parameters": {
             key: {
                 **parameter.model_dump(mode="json", exclude_defaults=True),
-                "when": {**condition_of(key), **parameter.when},
+                **_conditions(key, parameter.when),
                 "base": base[key],
                 "description": Config.model_fields[key].description,
             }
@@ -29,3 +29,11 @@ def overview(name: str, plan: Plan, draws: int, seed: int) -> dict[str, Any]:
         },
         "draws": [draw.params for draw in drawn if draw],
     }
+
+
+def _conditions(key: str, own: dict[str, Any]) -> dict[str, Any]:
+    """All of `when` must hold, and also one of `when_any` if there are any."""
+    first, *others = conditions_of(key)
+    return (
+        {"when": own, "when_any": [first, *others]} if others else {"when": {**first, **own}, "when_any": []}
+    )

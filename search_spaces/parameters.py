@@ -1,26 +1,29 @@
 """One parameter as users write it, checked against the config schema."""
 
+from collections import Counter
 from typing import Any
 
 from parser.config.documents import require_known, validated
 from parser.config.files import format_value
 from parser.config.schema import Config
 from parser.errors import InputError
+from search_spaces.foreign_words import IN_A_PARAMETER, refuse_foreign_words
 from search_spaces.space import Parameter
 
 
 def checked_parameter(key: str, written: Any, source: str) -> Parameter:
     if not isinstance(written, list | dict):
         raise InputError(f"{source}: expected a list of choices or a range. To fix a value, use `set`.")
+    if isinstance(written, dict):
+        refuse_foreign_words(written, IN_A_PARAMETER, source)
     raw = validated(Parameter, {"choices": written} if isinstance(written, list) else written, source)
     when = {other: _allowed_values(other, values, f"{source}, when") for other, values in raw.when.items()}
     if raw.choices is not None:
         if raw.model_fields_set - {"choices", "when"}:
             raise InputError(f"{source}: give either `choices` or a range, not both.")
         choices = [_typed(key, choice, source) for choice in raw.choices]
-        for index, choice in enumerate(choices):
-            if choice in choices[:index]:
-                raise InputError(f"{source}: the choice {format_value(choice)} is given twice.")
+        if repeated := [text for text, count in Counter(map(format_value, choices)).items() if count > 1]:
+            raise InputError(f"{source}: the choice {repeated[0]} is given twice.")
         return Parameter(choices=choices, when=when)
 
     if raw.low is None or raw.high is None:

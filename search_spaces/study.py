@@ -5,6 +5,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from optuna.trial import TrialState
 
 from parser.config.files import changed
 from parser.config.schema import Config
-from search_spaces.cells import Params, cells, config_of
+from search_spaces.cells import Params, TooManyConflictsError, cells, config_of
 from search_spaces.space import Parameter, Space
 from search_spaces.warm_start import WarmStart
 
@@ -71,7 +72,7 @@ class Study:
 
     def draw(self) -> Draw | None:
         """The next trial, or None if no config is left that has not been trained on its seeds."""
-        draw: Draw | None
+        draw: Draw | None = None
         if not self.trials:
             draw = Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
         elif leader := next(filter(self._is_new, self.leaders), None):
@@ -79,9 +80,8 @@ class Study:
         elif not self.space.is_listed and (sampled := self._sample()):
             draw = sampled
         elif all(parameter.is_finite for parameter in self.space.parameters.values()):
-            draw = next(filter(self._is_new, self.listed), None)
-        else:
-            draw = None
+            with suppress(TooManyConflictsError):
+                draw = next(filter(self._is_new, self.listed), None)
         if draw:
             self.adopt(draw)
         return draw

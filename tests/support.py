@@ -17,7 +17,8 @@ from orchestration.sweep_data import load_corpus
 from orchestration.workspace import database_uri
 from parser.config.files import changed, load_config
 from parser.data.corpus import Corpus
-from parser.data.sentences import format_sentences, sentences_of
+from parser.data.reading import sentences_of
+from parser.data.sentences import format_sentences
 from parser.training.history import best_epoch
 from parser.training.trainer import Trainer
 from search_spaces.files import load_plan
@@ -131,9 +132,9 @@ def assert_as_if_unbroken(sweep, trial):
 
 
 @contextmanager
-def started(*arguments, **options):
+def started(*arguments, program=PROGRAM, **options):
     """The program in the background. Whatever is left of its process group is ended afterwards."""
-    with subprocess.Popen([*PROGRAM, *map(str, arguments)], start_new_session=True, **options) as process:
+    with subprocess.Popen([*program, *map(str, arguments)], start_new_session=True, **options) as process:
         try:
             yield process
         finally:

@@ -14,7 +14,7 @@ import yaml
 import arcsweep
 from orchestration.confirmation import Confirming
 from orchestration.ledger import Ledger
-from parser.data.sentences import read_trees
+from parser.data.reading import read_trees
 from tests.support import SPEEDY, mlflow_runs, run, started, write_space
 
 SEARCHED = "{state: [window, stack-buffer], lr: [0.03, 0.00001, 0.002]}"

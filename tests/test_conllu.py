@@ -11,7 +11,8 @@ import pytest
 import torch
 
 import arcsweep
-from parser.data.sentences import MAX_WORDS, format_sentences, read_trees, sentences_of
+from parser.data.reading import read_trees, sentences_of
+from parser.data.sentences import MAX_WORDS, format_sentences
 from parser.model_folder import load_model
 from tests.support import INPUTS, SET_TINY, run
 

@@ -26,7 +26,9 @@ def test_scores_equal_udtools_on_real_treebanks(real_files, tmp_path):
     assert files
     for number, dev in enumerate(files):
         model = tmp_path / str(number)
-        arcsweep.train(train=dev, train_fraction=0.3, out=model, epochs=1, overrides=TINY)
+        arcsweep.train(
+            train=dev, train_fraction=0.3, out=model, epochs=4, overrides=TINY | {"batch_words": 50}
+        )
         assert_equals_udtools(model, dev, tmp_path / "predicted")
 
 

@@ -1,6 +1,7 @@
 """The page and the picture of a parse."""
 
 import io
+import itertools
 import re
 
 import matplotlib.image
@@ -94,3 +95,28 @@ def test_the_picture_shows_words_as_text(corpus, monkeypatch):
     assert labels & {"海鸟", "U+6D77 U+9E1F"}  # the second where no font for it is installed
     assert not any(text.get_parse_math() for text in drawn)
     assert len([text for text in drawn if re.match("Attention", text.get_text())]) == 4
+
+
+def test_right_to_left_text_labels_keys_and_a_long_tree(model, cli, tmp_path, browser_page):
+    uyghur, page = ["مەن", "كىتاب", "ئوقۇدۇم", "."], browser_page
+    (tmp_path / "in.conllu").write_text(conllu(uyghur) + conllu(["a"] * 80) + conllu(["b"]), encoding="utf-8")
+    assert cli("explain", model, "in.conllu").code == 0
+    page.goto((tmp_path / "page.html").as_uri())
+
+    def boxes(selector):
+        return page.locator(selector).evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
+
+    for words in ("#tree > text", "#sentence .token"):
+        lefts = [box["left"] for box in boxes(words)]
+        assert len(lefts) == 5 and lefts == sorted(lefts, reverse=True)
+
+    page.evaluate("sentences[1].deprels.fill('compound:lvc:redup')")
+    page.select_option("#sentences", index=1)
+    page.locator("#sentences").press("ArrowRight")
+    assert page.inner_text("#count").startswith("Step 2 of") and page.locator("#tree > text").count() == 81
+
+    page.locator("#slider").press("End")
+    for a, b in itertools.combinations(boxes(".arc text"), 2):
+        assert abs(a["top"] - b["top"]) > 5 or a["right"] < b["left"] or b["right"] < a["left"]
+    page.check("#fit")
+    assert all(0 <= box["left"] < box["right"] <= 1500 for box in boxes("#tree > text"))

@@ -37,7 +37,11 @@ def test_seeds_run_side_by_side_and_leave_models_that_reproduce_their_scores(cli
         assert cli("parse", seed["model"], test).out == (tmp_path / seed["predictions"]).read_text()
         assert cli("eval", test, seed["predictions"], "--json").json["las"] == seed["las"]
         assert runs[seed["mlflow_run_id"]].data.metrics["test_las"] == seed["las"]
-        assert {f.path for f in client.list_artifacts(seed["mlflow_run_id"])} == {"model", "test.conllu"}
+        assert {f.path for f in client.list_artifacts(seed["mlflow_run_id"])} == {
+            "config.yaml",
+            "model",
+            "test.conllu",
+        }
 
     assert cli(*command, "--out", "out").refused("out already exists")
     assert cli(*command, "--out", "out", "--resume", "--set", "lr=0.1").refused("another config")

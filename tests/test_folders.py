@@ -110,3 +110,34 @@ def test_what_format_2_stored_opens_resumes_and_parses(cli, tmp_path):
         1,
     ]
     assert cli(*final, "--json").json["configs_scored"] == 2
+
+
+def test_what_b00bfa8_stored_keeps_its_labels_and_its_split(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "release-b00bfa8", tmp_path, dirs_exist_ok=True)
+    test, parsed = "data/demo-ud-test.conllu", (tmp_path / "model.conllu").read_text()
+    assert cli("parse", "model", test).out == parsed and "PRED" not in parsed
+    for epochs in (3, 4):  # the second time, from what this release wrote
+        longer = cli(
+            "train", "--treebank", "data", "--out", "model", "--resume", "--epochs", epochs, "--json"
+        )
+        assert longer.json["epochs"][2]["loss"] == pytest.approx(4.4231, abs=1e-3)  # as that release goes on
+    assert "PRED" not in cli("parse", "model", test).out
+
+    resumed = cli("resume", "sweep", "--json")
+    assert [t["state"] for t in resumed.json["trials"]] == ["complete"] * 2 and "again" not in resumed.err
+    assert resumed.json["base"]["changes"]["epochs"]["after"] == 3
+    assert cli("export", "sweep", "--trial", 0, "--out", "best.yaml", "--model", "exported").code == 0
+    assert (
+        cli("parse", "exported", "sweep/data/dev.conllu").out
+        == (tmp_path / "sweep/trials/0/dev.conllu").read_text()
+    )
+    assert (
+        cli("report", "sweep", "--tables", "tables").code == cli("confirm", "sweep", "--seeds", 2).code == 0
+    )
+
+    final = ["final", "best.yaml", "--treebank", "data", "--workspace", ".", "--json"]
+    old = cli(*final, "--out", "final", "--resume", "--seeds", 2).json
+    assert round(old["runs"][0]["las"], 2) == 3.70 and old["configs_scored"] == 1
+    assert "PRED" not in (tmp_path / old["runs"][1]["predictions"]).read_text()
+    [new] = cli(*final, "--out", "new", "--seeds", 1).json["runs"]
+    assert (tmp_path / new["predictions"]).read_text().count("\t0\tPRED\t") == 5

@@ -17,11 +17,13 @@ from parser.devices import cpu_threads
 from parser.kernels.activations import tanh
 from parser.kernels.hidden import dropout, hidden_layer
 from parser.kernels.linear import linear
-from parser.kernels.products import product
+from parser.kernels.products import as_right, multiply, product
 from parser.kernels.rows import distinct_rows, row_sums
 from parser.kernels.tiles import FAST_BFLOAT16
 from parser.network.encoders import BiLSTM
+from parser.network.scoring import SCORINGS, Dot
 from parser.network.words import Words
+from parser.tracing import trace
 from parser.training import optimizer
 from tests.support import NO_NOISE, ROOT, run, tiny_config, tiny_trainer
 
@@ -212,3 +214,24 @@ def test_reads_from_the_device_are_few_and_do_not_grow_with_the_steps(corpus, ch
 
     trainer, order = tiny_trainer(corpus, **changes), np.argsort(corpus.train.lengths)
     assert 0 < reads(order[:1]) == reads(order[-1:]) <= most
+
+
+def test_multiply_refuses_other_types_and_strides():
+    left, out = np.ones((4, 8), np.float32), np.zeros((4, 3), np.float32)
+    right = as_right(np.ones((8, 3), np.float32), False)
+    for wrong in [(left.astype(np.float64), right, out), (left, right, np.zeros((4, 6), np.float32)[:, ::2])]:
+        with pytest.raises(TypeError, match="C-contiguous float32"):
+            multiply(*wrong, True, False)
+    with pytest.raises(TypeError, match="float64"):
+        as_right(np.ones((8, 3)), False)
+
+
+def test_a_new_scoring_function_is_not_compiled_as_another(corpus, monkeypatch):
+    class Negated(Dot):
+        def forward(self, query, keys, selection):
+            return -super().forward(query, keys, selection)
+
+    monkeypatch.setitem(SCORINGS, "dot", Negated)
+    model, forms = tiny_trainer(corpus, state="stack-buffer", scoring="dot").model, corpus.dev[0].forms
+    [traced] = trace(model, [forms])["sentences"]  # by torch
+    assert model.predict([forms])[0][:2] == (traced["heads"], traced["deprels"])

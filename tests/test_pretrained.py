@@ -9,10 +9,12 @@ import pytest
 import torch
 
 import arcsweep
+from parser.model_folder import load_model
 from parser.pretrained import cache
 from parser.pretrained.encoder import WordEncoder
 from parser.training.checkpoint import make_checkpoint, restore
-from tests.support import SET_TINY, TINY, run, tiny_trainer, trials_of, write_space
+from parser.training.history import parsing_speed
+from tests.support import ROOT, SET_TINY, TINY, run, tiny_trainer, trials_of, write_space
 
 transformers = pytest.importorskip("transformers", reason="needs the extra [transformers]")
 EMPTY = ["\u200b", " ", "\u00ad", "\ufffd"]  # of which BERT's tokeniser makes no piece
@@ -168,3 +170,24 @@ def test_a_real_encoder_by_name_tells_two_senses_apart(monkeypatch):
     money, loan, river = (encoder([text.split()])[-1] for text in texts)
     assert money @ loan > money @ river
     assert encoder([texts[0].split() * 200]).shape == (1200, 384)
+
+
+def test_the_speed_of_parsing_includes_a_frozen_encoder(corpus, bert):
+    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use="frozen")
+    trainer.run_epoch()
+    [epoch] = trainer.history
+    assert 0 < parsing_speed(epoch, trainer.config) < epoch.dev_words / epoch.dev_seconds
+    assert parsing_speed(epoch.model_copy(update={"encoder_seconds": None}), trainer.config) is None
+
+
+def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli, tmp_path):
+    shutil.copytree(ROOT / "tests/stored/release-b00bfa8", tmp_path, dirs_exist_ok=True)
+    frozen = TINY | {"pretrained": "encoder", "pretrained_use": "frozen"}
+    arcsweep.train(treebank="data", out="new", epochs=1, overrides=frozen)
+    for folder, spaces in [("new", 2), ("pretrained", 0)]:
+        encoder = load_model(Path(folder), torch.device("cpu")).network.embeddings.contextual._encoder()
+        [span] = encoder._spans(["the", "cook"], 0)
+        assert "".join(encoder.tokenizer.convert_ids_to_tokens(span.pieces)).count("Ġ") == spaces
+    assert cli("parse", "pretrained", "data/demo-ud-test.conllu").out == Path("pretrained.conllu").read_text()
+    longer = cli("train", "--treebank", "data", "--out", "pretrained", "--resume", "--epochs", 3, "--json")
+    assert longer.json["epochs"][2]["loss"] == pytest.approx(4.4659, abs=1e-3)  # as that release goes on

@@ -188,3 +188,16 @@ def test_a_sentence_with_a_non_projective_arc_counts_with_all_its_words():
     views = slices_of(Matchup("t", "dev", words_of(gold), [Contender("best", "", crossing[None])]))
     *_, arcs, sentences = views["Projectivity"]
     assert arcs.words < sentences.words == crossing.sum() < len(crossing) and sentences.las == [100]
+
+
+def test_on_a_phone_every_figure_is_whole_and_a_mailed_copy_says_where_its_links_lead(browser_page, tmp_path):
+    (tmp_path / "r.html").write_text(
+        Report(table_of(drawn(20))).page({1: "a.html"}, "/home/me/runs/s"), encoding="utf-8"
+    )
+    browser_page.set_viewport_size({"width": 375, "height": 700})
+    browser_page.goto((tmp_path / "r.html").as_uri())
+    edges = browser_page.locator("figure svg").evaluate_all(
+        "all => all.map(e => e.getBoundingClientRect().right)"
+    )
+    assert len(edges) > 4 and max(edges) <= 375
+    assert "/home/me/runs/s/trials/N/artifacts/attention/steps.html" in browser_page.inner_text("#attention")

@@ -161,6 +161,6 @@ def test_spaces_lists_and_explains(cli):
     assert all(set(listed[name]["parameters"]) <= set(listed["full"]["parameters"]) for name in thesis)
     assert "regularization" in cli("spaces").out
     explained = cli("spaces", "quick", "--draws", 3).out
-    assert "lr: 0.001 to 0.01, log scale" in explained and "Only where state is one of" in explained
+    assert "lr: 0.004 to 0.02, log scale" in explained and "Only where state is one of" in explained
     assert explained.partition("Sample draws:")[2].count("lr=") == 3
     assert cli("spaces", "atention").refused("attention")

@@ -8,8 +8,6 @@ import pytest
 import yaml
 
 import arcsweep
-from orchestration.mlflow_store import newest_sweep
-from orchestration.ui import RUNS_PAGE
 from parser.config.files import load_config
 from parser.config.schema import Config
 from tests.support import TINY, mlflow_runs, run, serving_ui
@@ -138,7 +136,7 @@ def test_the_ui_shows_the_runs_the_attention_picture_and_the_page(sweep, browser
     experiment = client.get_experiment_by_name("first").experiment_id
     base = arcsweep.status(sweep)["trials"][0]["mlflow_run_id"]
     with serving_ui(sweep.parent) as address:
-        browser_page.goto(address + RUNS_PAGE.format(newest_sweep(sweep.parent)))
+        browser_page.goto(address)
         browser_page.get_by_text("trial-0 (base)").wait_for()
         browser_page.goto(f"{address}/#/experiments/{experiment}/runs/{base}/artifacts/attention/picture.png")
         browser_page.wait_for_function("[...document.images].some(image => image.naturalHeight > 400)")

@@ -11,7 +11,7 @@ import torch
 import arcsweep
 from parser.data.corpus import Corpus
 from parser.data.lexicon import RESERVED, TAG
-from parser.data.sentences import read_trees
+from parser.data.reading import read_trees
 from parser.tagging import jackknife
 from parser.training.checkpoint import make_checkpoint, restore
 from tests.support import (

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
-from parser.data.sentences import read_trees
+from parser.data.reading import read_trees
 from parser.data.treebank import Treebank
 from parser.model import SWAPS_PER_WORD
 from parser.transitions import states as kernels
@@ -21,7 +21,6 @@ from parser.transitions.states import (
     BUFFER,
     LEFT_ARC,
     RIGHT_ARC,
-    ROOT_LABEL,
     SHIFT,
     STACK,
     SWAP,
@@ -105,7 +104,7 @@ def test_any_legal_sequence_ends_in_one_tree_and_always_has_a_correct_action(sys
         assert as_plain(states) == plain
         assert arc is None or states.heads[0, arc[1]] == arc[0]
     assert is_tree(states.heads[0, :-1].tolist())
-    assert ((states.labels[0, :-1] == ROOT_LABEL) == (states.heads[0, :-1] == len(heads))).all()
+    assert ((states.labels[0, :-1] == 0) == (states.heads[0, :-1] == len(heads))).all()
 
 
 @both_systems
@@ -117,7 +116,7 @@ def test_any_sequence_of_correct_actions_builds_the_gold_tree(system, heads, dat
         action = data.draw(st.sampled_from(np.flatnonzero(verdicts_of(states, gold) == CORRECT).tolist()))
         take(states, gold, *kernels.split_action(action, LABELS))
     assert tuple(states.heads[0, :-1]) == heads
-    assert (states.labels[0, :-1] == np.maximum(gold.labels[0, :-1], ROOT_LABEL)).all()
+    assert (states.labels[0, :-1] == np.maximum(gold.labels[0, :-1], 0)).all()
 
 
 @pytest.mark.parametrize(("length", "count"), [(1, 1), (2, 2), (3, 7), (4, 30), (5, 143)])

@@ -28,11 +28,21 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(StandardError())
     log.propagate = False
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> NoReturn:
+        received.append(number)
+        sys.exit(128 + number)
+
     for ending in (signal.SIGTERM, signal.SIGHUP):  # so that child processes are stopped too
         if signal.getsignal(ending) == signal.SIG_DFL:
-            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+            signal.signal(ending, stop)
     try:
-        app(prog_name="arcsweep")  # exits with 130 on Ctrl-C
+        try:
+            app(prog_name="arcsweep")  # exits with 130 on Ctrl-C
+        finally:
+            if received:  # sent to the whole group, it ends Ray too, whose errors then take the place of ours
+                sys.exit(128 + received[0])
     except arcsweep.InputError as error:
         _exit(str(error), BAD_INPUT)
     except arcsweep.RunError as error:

@@ -32,14 +32,16 @@ Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such 
 Treebank = Annotated[
     str | None, Option(metavar="FOLDER", help="A folder in UD's layout, or `demo`, which is synthetic.")
 ]
-Train = Annotated[str | None, Option(metavar="FILE", help="The training file, in place of the treebank's.")]
+Train = Annotated[
+    list[str] | None, Option(metavar="FILE", help="A training file, in place of the treebank's. Repeatable.")
+]
 Dev = Annotated[
     str | None, Option(metavar="FILE", help="The dev file. With none, a tenth of train is held out.")
 ]
 UnreadTest = Annotated[str | None, Option(metavar="FILE", help="Accepted and never opened: see `final`.")]
 TrainFraction = Annotated[float, Option(metavar="SHARE", help="Train on a seeded part of train.")]
 Vectors = Annotated[
-    str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text, or its .gz.")
+    str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text.")
 ]
 
 Epochs = Annotated[int | None, Option(metavar="N", help="Most epochs, in place of the config's.")]

@@ -51,13 +51,15 @@ def of_sweep(status: dict[str, Any]) -> str:
     if status["best"] is not None:
         lines.append(_gain({config["trials"][0]: config for config in status["configs"]}, status["best"]))
     confirmation = status["confirmation"]
+    verdict = confirmation["verdict"] if confirmation else ""
+    lines += [text for text in [status["base"]["description"], *status["warnings"]] if text not in verdict]
     if confirmation:
-        lines.append(f"Confirmed: {confirmation['verdict']}")
+        lines.append(f"{'Confirmed' if confirmation['current'] else 'Confirmation out of date'}: {verdict}")
     if status["active"]:
         lines.append("The sweep is running.")
     elif ended < status["total"]:
         lines.append(f"The sweep is stopped. Next: arcsweep resume {folder}")
-    elif confirmation and status["best"] in [candidate["trial"] for candidate in confirmation["candidates"]]:
+    elif confirmation and confirmation["current"]:
         lines.append(f"Next: arcsweep export {folder} --out best.yaml")
     elif status["best"] is not None:
         lines += [f"To see what mattered: arcsweep report {folder}", f"Next: arcsweep confirm {folder}"]
@@ -117,6 +119,11 @@ def of_space(result: dict[str, Any]) -> str:
         lines += [
             f"  Only where {k} is one of {', '.join(map(value_text, v))}." for k, v in p["when"].items()
         ]
+        if p["when_any"]:
+            either = (
+                f"{k} is {' or '.join(map(value_text, v))}" for each in p["when_any"] for k, v in each.items()
+            )
+            lines.append(f"  Only where {', or '.join(either)}.")
     if space["draws"]:
         lines += ["", "Sample draws:", *(f"  {_pairs(draw)}" for draw in space["draws"])]
     return "\n".join(lines)

@@ -104,7 +104,9 @@ def status(sweep: o.Sweep, as_json: o.Json = False) -> None:
 
 
 def ui(
-    workspace: Annotated[str, Argument(metavar="[WORKSPACE]", help="The folder of sweeps.")] = "runs",
+    workspace: Annotated[
+        str, Argument(metavar="[WORKSPACE]", help="The folder of sweeps, or one sweep to open on.")
+    ] = "runs",
     port: Annotated[int, Option(metavar="N", min=1, max=65535, help="The port, on loopback.")] = 5000,
     browser: Annotated[bool, Option(help="Open a browser.")] = True,
 ) -> None:

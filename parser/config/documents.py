@@ -1,51 +1,21 @@
 """YAML as users write it, checked against a schema, with errors that name the place and the fix."""
 
-import re
+import reprlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from types import NoneType
+from typing import Any, TypeVar, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from parser.config.registry import TO_BE_USED
+from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError, nearest
 
 NO_BREAK_SPACE = "\u00a0".encode()  # in text copied from a web page
+MAX_BYTES = 200_000
+MAX_FILES = 100  # that one config or space is read from, through `base` and `include`
 Schema = TypeVar("Schema", bound=BaseModel)
-
-
-class TextLoader(yaml.SafeLoader):
-    """Leaves every scalar but null as text, for the schema to convert.
-
-    YAML 1.1 would read `1e-3` as text, `010` as 8 and `off` as false, whatever the key.
-    """
-
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                continue
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is given twice", key.start_mark)
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|Null|NULL)$"), list("~nN"))
-TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), ["<"])
-
-
-def parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        return yaml.load(text, TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem}") from None
-    except yaml.reader.ReaderError as error:
-        raise InputError(f"{source}: not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
 
 
 def read_document(name: str | Path, shipped: Path, kind: str) -> tuple[dict[str, Any], Path]:
@@ -54,6 +24,8 @@ def read_document(name: str | Path, shipped: Path, kind: str) -> tuple[dict[str,
     path = shipped / f"{name}.yaml" if name in names else Path(name)
     if not path.exists() or path.is_dir():
         raise InputError(f"{name} is neither a file nor a shipped {kind} ({', '.join(names)}).")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{name} is too large for a {kind}: the limit is {MAX_BYTES:,} bytes.")
     document = parse_yaml(path.read_bytes().replace(NO_BREAK_SPACE, b" "), str(name))
     if not isinstance(document, dict):
         raise InputError(f"{name}: a {kind} holds `key: value` lines, with a space after each colon.")
@@ -71,7 +43,7 @@ def shipped_names(shipped: Path) -> list[str]:
 
 def validated(schema: type[Schema], values: Any, source: str) -> Schema:
     if not isinstance(values, Mapping):
-        raise InputError(f"{source}: expected `key: value` pairs, found {values!r}.")
+        raise InputError(f"{source}: expected `key: value` pairs, found {reprlib.repr(values)}.")
     for key in values:
         require_known(key, list(schema.model_fields), source)
     try:
@@ -84,9 +56,17 @@ def validated(schema: type[Schema], values: Any, source: str) -> Schema:
         if fault["type"] == "missing":
             raise InputError(f"{source}: `{key}` is missing.") from None
         reason = fault["msg"].replace("Input", "it").replace("a valid tuple", "a list, such as [100, 100]")
-        raise InputError(f"{source}: `{key}` cannot be {values[key]!r}: {reason}.") from None
+        if fault["input"] == "None" and _takes_null(schema, str(key)):
+            reason = "for no value, YAML has `null`"
+        raise InputError(f"{source}: `{key}` cannot be {reprlib.repr(values[key])}: {reason}.") from None
+
+
+def _takes_null(schema: type[BaseModel], key: str) -> bool:
+    return NoneType in get_args(schema.model_fields[key].annotation)
 
 
 def require_known(key: object, known: list[str], source: str) -> None:
     if key not in known:
-        raise InputError(f"{source}: unknown key `{key}`. Did you mean `{nearest(str(key), known)}`?")
+        raise InputError(
+            f"{source}: unknown key `{key!s:.80}`. Did you mean `{nearest(str(key)[:80], known)}`?"
+        )

@@ -1,13 +1,15 @@
 """Config files: shipped, written by users, and exported."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from parser.config.documents import beside, parse_yaml, read_document, require_known, validated
+from parser.config.documents import MAX_FILES, beside, read_document, require_known, validated
 from parser.config.schema import Config, applies, section_started_by
+from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
 from parser.storage import check_format
 
@@ -15,11 +17,15 @@ FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
 FILE_KEYS = ["format", "base", "source"]
 
+log = logging.getLogger("arcsweep")
+
 
 def load_config(name: str | Path, _seen: tuple[Path, ...] = ()) -> Config:
     document, path = read_document(name, SHIPPED, "config")
     if path.resolve() in _seen:
         raise InputError(f"{name} is its own base.")
+    if len(_seen) > MAX_FILES:
+        raise InputError(f"{_seen[0]} has a chain of more than {MAX_FILES} bases, which is the limit.")
     return config_from(document, path, str(name), _seen)
 
 
@@ -49,7 +55,9 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         key, _, value = assignment.partition("=")
         if not value.strip():
             raise InputError(f"--set {assignment}: expected KEY=VALUE, such as lr=1e-3.")
-        changes[key.strip()] = parse_yaml(value, f"--set {assignment}")
+        if key.strip() in changes:
+            log.warning("--set %s is given more than once, and its last value is used.", key.strip())
+        changes[key.strip()] = parse_yaml(value, f"--set {assignment:.80}")
     return changes
 
 
@@ -82,3 +90,9 @@ def format_config(config: Config, source: Mapping[str, Any] | None = None) -> st
 def format_value(value: Any) -> str:
     """A JSON value as YAML on one line."""
     return yaml.safe_dump([value], default_flow_style=True, width=1000).strip()[1:-1]
+
+
+def source_of(name: str | Path) -> dict[str, Any]:
+    """Where an exported config says that it came from. The values are texts."""
+    source = read_document(name, SHIPPED, "config")[0].get("source") if Path(name).is_file() else None
+    return source if isinstance(source, dict) else {}

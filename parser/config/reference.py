@@ -4,7 +4,7 @@ from typing import Any
 
 from parser.config.files import format_value, load_config
 from parser.config.registry import BUILT_IN
-from parser.config.schema import Config, condition_of, section_started_by
+from parser.config.schema import Config, conditions_of, section_started_by
 
 HEAD = """# Options
 
@@ -24,7 +24,10 @@ def reference_page() -> str:
             lines.append(f"\n## {section}\n\n{TABLE_HEAD}")
         choices = BUILT_IN.get(key) or properties[key].get("enum")
         meaning = properties[key]["description"] + (f". One of {_listed(choices)}" if choices else "")
-        condition = "; ".join(f"`{other}`: {_listed(values)}" for other, values in condition_of(key).items())
+        condition = ", or else ".join(
+            "; ".join(f"`{other}`: {_listed(values)}" for other, values in each.items())
+            for each in conditions_of(key)
+        )
         lines.append(f"| `{key}` | `{format_value(value)}` | {meaning} | {condition} |")
     return "\n".join(lines)
 

@@ -6,22 +6,33 @@ and a new option's default means "as before". To tune the `default` config, edit
 
 import json
 import os
+import re
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from parser.config.registry import known_name
 
+EXPONENTIAL = re.compile(r"[0-9]{1,9}(\.[0-9]{0,9})?[eE]\+?[0-9]{1,2}")
+
+
+def _written_out(value: Any) -> Any:
+    """So that `1e3` is a whole number."""
+    return f"{Decimal(value):f}" if isinstance(value, str) and EXPONENTIAL.fullmatch(value) else value
+
+
+Whole = Annotated[int, BeforeValidator(_written_out)]
 Activation = Literal["sigmoid", "tanh", "hard-tanh", "relu", "leaky-relu", "prelu", "elu", "gelu"]
-Width = Annotated[int, Field(ge=1, le=4096)]
-OptionalWidth = Annotated[int, Field(ge=0, le=4096)]
+Width = Annotated[Whole, Field(ge=1, le=4096)]
+OptionalWidth = Annotated[Whole, Field(ge=0, le=4096)]
 Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[Whole, Field(ge=1)]
 Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
 ExtraMLP = Literal["none", "plain", "residual"]
@@ -50,9 +61,9 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def option(default: Any, description: str, when: Condition | None = None, section: str = "") -> Any:
-    """`when` says where the option has an effect. `section` starts a group in exports and docs."""
-    extra: dict[str, Any] = {"when": when or {}, "section": section}
+def option(default: Any, description: str, *when: Condition, section: str = "") -> Any:
+    """The option has an effect where any of `when` holds. `section` starts a group in exports and docs."""
+    extra: dict[str, Any] = {"when": list(when) or [{}], "section": section}
     return Field(default, description=description, json_schema_extra=extra)
 
 
@@ -63,7 +74,13 @@ def _absolute_if_folder(source: str) -> str:
 
 
 class Config(Strict):
-    word_dim: Width = option(100, "Width of the learned word embeddings", section="Words")
+    word_dim: Width = option(
+        100,
+        "Width of the learned word embeddings",
+        {"vectors": ["auto", "none"]},
+        {"words_beside_vectors": [True]},
+        section="Words",
+    )
     affix_dim: OptionalWidth = option(50, "Width of the prefix and of the suffix embedding; 0 for none")
     shape_dim: OptionalWidth = option(16, "Width of the word-shape embedding; 0 for none")
     characters: Literal["none", "lstm", "convolution"] = option(
@@ -74,7 +91,7 @@ class Config(Strict):
         "auto", "Use of the --vectors file; auto is frozen with a file and none without"
     )
     words_beside_vectors: bool = option(True, "Keep the learned word embeddings too", WITH_VECTORS)
-    keep_vectors: Annotated[int, Field(ge=0)] = option(
+    keep_vectors: Annotated[Whole, Field(ge=0)] = option(
         100_000, "Keep this many first vectors, besides those of train and dev words", WITH_VECTORS
     )
 
@@ -94,15 +111,15 @@ class Config(Strict):
         "none", "The UPOS that the parser reads: its own tagger's, or the input's", section="Tags"
     )
     tag_dim: Width = option(32, "Width of the parser's tag embeddings", {"tags": ["predicted", "gold"]})
-    tagger_window: Annotated[int, Field(ge=0, le=8)] = option(
+    tagger_window: Annotated[Whole, Field(ge=0, le=8)] = option(
         2, "Words that it reads on each side", WITH_TAGGER
     )
-    tagger_history: Annotated[int, Field(ge=0, le=8)] = option(2, "Earlier tags that it reads", WITH_TAGGER)
+    tagger_history: Annotated[Whole, Field(ge=0, le=8)] = option(2, "Earlier tags that it reads", WITH_TAGGER)
     tagger_word_dim: Width = option(48, "Width of its word embeddings; affixes get half", WITH_TAGGER)
     tagger_dim: Width = option(128, "Its hidden width", WITH_TAGGER)
     tagger_dropout: Rate = option(0.25, "Dropout on its input and its hidden layer", WITH_TAGGER)
     tagger_epochs: Count = option(6, "Its passes over the training data", WITH_TAGGER)
-    tagger_folds: Annotated[int, Field(ge=2, le=20)] = option(
+    tagger_folds: Annotated[Whole, Field(ge=2, le=20)] = option(
         4, "Parts of train, each tagged for the parser by a tagger trained on the others", WITH_TAGGER
     )
 
@@ -110,26 +127,28 @@ class Config(Strict):
         "arc-hybrid", "The transition system", section="Transitions and search"
     )
     swap: bool = option(True, "Allow SWAP; without it, training trees are made projective by lifting")
-    beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = option(1, "Hypotheses kept while parsing; 1 is greedy")
+    beam: Annotated[Whole, Field(ge=1, le=MAX_BEAM)] = option(1, "Hypotheses kept while parsing; 1 is greedy")
     error_states: bool = option(False, "Learn to recognise the states one wrong step off the gold path")
 
     encoder: Literal["bilstm", "transformer", "feed-forward", "none"] = option(
         "bilstm", "How tokens get their context", section="Encoder"
     )
-    lstm_layers: Annotated[int, Field(ge=1, le=12)] = option(2, "BiLSTM depth", WITH_LSTM)
+    lstm_layers: Annotated[Whole, Field(ge=1, le=12)] = option(2, "BiLSTM depth", WITH_LSTM)
     lstm_dim: Width = option(125, "Width of each LSTM direction", WITH_LSTM)
     lstm_dropout: Rate = option(0.33, "Dropout between LSTM layers", WITH_DEEP_LSTM)
     lstm_residual: bool = option(
         False, "Layers after the first add their input to their output", WITH_DEEP_LSTM
     )
     variational_dropout: bool = option(False, "lstm_dropout has one mask for a sentence", WITH_DEEP_LSTM)
-    transformer_layers: Annotated[int, Field(ge=1, le=48)] = option(4, "Transformer depth", WITH_TRANSFORMER)
-    transformer_heads: Annotated[int, Field(ge=1, le=64)] = option(
+    transformer_layers: Annotated[Whole, Field(ge=1, le=48)] = option(
+        4, "Transformer depth", WITH_TRANSFORMER
+    )
+    transformer_heads: Annotated[Whole, Field(ge=1, le=64)] = option(
         6, "Heads in a Transformer layer", WITH_TRANSFORMER
     )
     transformer_dim: Width = option(144, "Transformer width", WITH_TRANSFORMER)
     transformer_dropout: Rate = option(0.1, "Dropout on each block's output", WITH_TRANSFORMER)
-    transformer_warmup: Annotated[int, Field(ge=0)] = option(
+    transformer_warmup: Annotated[Whole, Field(ge=0)] = option(
         100, "The least warmup_batches for a Transformer", WITH_TRANSFORMER
     )
     feed_forward_dim: Width = option(128, "Width of the feed-forward encoder", WITH_FEED_FORWARD)
@@ -142,19 +161,19 @@ class Config(Strict):
     state: Annotated[str, known_name("state")] = option(
         "window", "How a parser state becomes a vector", section="State"
     )
-    window_stack: Annotated[int, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
-    window_buffer: Annotated[int, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
-    window_parents: Annotated[int, Field(ge=0, le=8)] = option(
+    window_stack: Annotated[Whole, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
+    window_buffer: Annotated[Whole, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
+    window_parents: Annotated[Whole, Field(ge=0, le=8)] = option(
         0, "Top stack words whose children are in the window; in arc-hybrid, b0's are then too", WITH_WINDOW
     )
-    window_children: Annotated[int, Field(ge=1, le=8)] = option(
+    window_children: Annotated[Whole, Field(ge=1, le=8)] = option(
         1, "A parent's outermost children on each side", WITH_PARENTS
     )
     window_grandchildren: bool = option(False, "Also the outermost child's outermost child", WITH_PARENTS)
     self_attention: Literal["none", "concat", "add-norm"] = option(
         "none", "Self-attention over the window, concatenated, or added and normalised", WITH_PLAIN_WINDOW
     )
-    self_attention_heads: Annotated[int, Field(ge=1, le=64)] = option(2, "Its heads", WITH_SELF_ATTENTION)
+    self_attention_heads: Annotated[Whole, Field(ge=1, le=64)] = option(2, "Its heads", WITH_SELF_ATTENTION)
     self_attention_dim: Width = option(48, "Width of its features", WITH_SELF_ATTENTION)
     scoring: Annotated[str, known_name("scoring")] = option(
         "concat", "Attention scoring function", WITH_SCORING
@@ -189,8 +208,10 @@ class Config(Strict):
     label_mlp_dropout: Rate | None = option(None, "As mlp_dropout; null for the same")
 
     loss: Literal["cross-entropy", "margin"] = option("cross-entropy", "Loss of a state", section="Loss")
-    margin: Annotated[float, Field(gt=0)] = option(1.0, "Margin of the margin loss and of exploration")
-    min_violations: Annotated[int, Field(ge=0)] = option(
+    margin: Annotated[float, Field(gt=0)] = option(
+        1.0, "Margin of the margin loss and of exploration", {"loss": ["margin"]}, {"exploration": [True]}
+    )
+    min_violations: Annotated[Whole, Field(ge=0)] = option(
         0, "Update only once this many states broke the margin", {"loss": ["margin"]}
     )
     upos_loss: Annotated[float, Field(ge=0)] = option(
@@ -238,7 +259,9 @@ class Config(Strict):
     patience: Count | None = option(10, "Stop after this many epochs with no better dev LAS; null for never")
     lr: Annotated[float, Field(gt=0)] = option(0.004, "Adam's peak learning rate")
     schedule: Literal["constant", "linear", "cosine"] = option("linear", "How the rate falls to 0, if at all")
-    warmup_batches: Annotated[int, Field(ge=0)] = option(50, "Batches over which the rate first rises from 0")
+    warmup_batches: Annotated[Whole, Field(ge=0)] = option(
+        50, "Batches over which the rate first rises from 0"
+    )
     beta2: Rate = option(0.99, "Adam's decay of squared gradients")
     batch_words: Count = option(300, "Most words in a batch, padding included")
     batch_sentences: Count | None = option(None, "Most sentences in a batch; null for no limit")
@@ -248,12 +271,8 @@ class Config(Strict):
 
     @model_validator(mode="after")
     def _options_fit_together(self) -> Self:
-        if self.scoring == "learned" and self.state != "universal" and self.state in WITH_SCORING["state"]:
-            reason = "`scoring: learned` ignores the query, so it needs `state: universal`, not `{state}`"
-            raise PydanticCustomError("conflict", reason, {"state": self.state})
-        if self.error_states and self.loss == "margin":
-            reason = "`error_states` drain probability, so they need `loss: cross-entropy`, not `margin`"
-            raise PydanticCustomError("conflict", reason)
+        if reason := conflict_in(vars(self)):
+            raise PydanticCustomError("conflict", "{reason}", {"reason": reason})
         return self
 
     @property
@@ -274,8 +293,19 @@ class Config(Strict):
         return {key: value for key, value in values.items() if applies(key, values)}
 
 
+def conflict_in(values: Mapping[str, Any]) -> str | None:
+    """Why options that are each valid cannot work together."""
+    state = values["state"]
+    if values["scoring"] == "learned" and state != "universal" and state in WITH_SCORING["state"]:
+        return f"`scoring: learned` ignores the query, so it needs `state: universal`, not `{state}`"
+    if values["error_states"] and values["loss"] == "margin":
+        return "`error_states` drain probability, so they need `loss: cross-entropy`, not `margin`"
+    return None
+
+
 @cache
-def condition_of(key: str) -> Condition:
+def conditions_of(key: str) -> list[Condition]:
+    """The option has an effect where any one holds."""
     return _extra(key)["when"]
 
 
@@ -285,7 +315,7 @@ def section_started_by(key: str) -> str:
 
 def applies(key: str, values: Mapping[str, Any]) -> bool:
     """Whether option `key` has an effect, given the other options' values."""
-    return holds(condition_of(key), values)
+    return any(holds(condition, values) for condition in conditions_of(key))
 
 
 def holds(condition: Condition, values: Mapping[str, Any]) -> bool:

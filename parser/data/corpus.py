@@ -1,17 +1,24 @@
 """Training data, prepared once and shared by every config."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from parser.data.lexicon import FEATURES, RESERVED, VECTOR, WORD, Lexicon, vector_keys
+from parser.data.lexicon import FEATURES, RESERVED, UNKNOWN, VECTOR, WORD, Lexicon, vector_keys
 from parser.data.morphology import encode_bundles
-from parser.data.sentences import NO_TAG, Sentence
+from parser.data.preparation import CURRENT, Preparation
+from parser.data.sentences import NO_TAG, WITHHELD, Sentence
 from parser.data.treebank import Treebank, checksum
 from parser.data.vectors import Vectors, read_vectors
+from parser.errors import InputError
 from parser.transitions.oracle import ANY_LABEL, Gold
 from parser.transitions.projectivity import lifted, projective_order
+
+LEAST_COVERAGE = 0.5  # of train's words by the vectors, without a warning
+
+log = logging.getLogger("arcsweep")
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,9 @@ class EncodedTrees:
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
-        label_of = {deprel: label for label, deprel in enumerate(lexicon.deprels) if deprel != "root"}
+        label_of = {
+            (label < len(lexicon.roots), deprel): label for label, deprel in enumerate(lexicon.deprels)
+        }
         lengths = np.array([len(tree) for tree in trees], np.int32)
         starts = np.cumsum(lengths + 1) - (lengths + 1)
         total = int(lengths.sum()) + len(trees)
@@ -41,7 +50,11 @@ class EncodedTrees:
             span = slice(start, start + len(tree) + 1)
             features[span] = lexicon.encode(tree.forms, tree.tags)
             heads[span] = lifted_heads[span] = _root_last(tree.heads)
-            labels[span] = [*(label_of.get(deprel, ANY_LABEL) for deprel in tree.deprels), ANY_LABEL]
+            arcs = zip(tree.heads, tree.deprels, strict=True)
+            labels[span] = [
+                *(label_of.get((head == 0, deprel), ANY_LABEL) for head, deprel in arcs),
+                ANY_LABEL,
+            ]
             order[span] = projective_order(heads[span])
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
@@ -68,20 +81,59 @@ class Corpus:
     dev: list[Sentence]
     checksums: dict[str, str]
     untagged: Sentence | None  # the first of train that lacks a tag
+    withheld: Sentence | None  # the first of train without its words, if most are so
 
     @classmethod
-    def read(cls, treebank: Treebank, vectors: Path | None, keep_vectors: int) -> "Corpus":
-        train, dev = treebank.read_train_and_dev()
-        return cls.build(train, dev, vectors_for([*train, *dev], vectors, keep_vectors))
+    def read(
+        cls, treebank: Treebank, vectors: Path | None, keep_vectors: int, preparation: Preparation = CURRENT
+    ) -> "Corpus":
+        train, dev = treebank.read_train_and_dev(preparation)
+        return cls.build(train, dev, vectors_for([*train, *dev], vectors, keep_vectors), preparation)
 
     @classmethod
-    def build(cls, train: list[Sentence], dev: list[Sentence], vectors: Vectors | None = None) -> "Corpus":
-        lexicon = Lexicon.build(train, vectors.keys if vectors else ())
-        encoded = EncodedTrees.encode(train, lexicon)
-        return cls(lexicon, vectors, encoded, dev, checksums(train, dev, vectors), first_untagged(train))
+    def build(
+        cls,
+        train: list[Sentence],
+        dev: list[Sentence],
+        vectors: Vectors | None = None,
+        preparation: Preparation = CURRENT,
+    ) -> "Corpus":
+        lexicon = Lexicon.build(train, vectors.keys if vectors else (), preparation)
+        encoded, sums = EncodedTrees.encode(train, lexicon), checksums(train, dev, vectors)
+        return cls(lexicon, vectors, encoded, dev, sums, first_untagged(train), first_withheld(train))
 
-    def require_tags(self, kind: str) -> None:
-        require_tags(kind, self.untagged, self.dev)
+    def require_input(self, tags: str) -> None:
+        """Refuse data that lacks what a parser with these `tags` reads. A tagger needs UPOS in train."""
+        if tags != "none" and self.untagged:
+            self.untagged.required_tags(tags)
+        if self.lexicon.preparation.checked_forms:
+            _require_words(self.withheld, tags)
+        self.require_parsable(self.dev, tags)
+
+    def require_parsable(self, trees: list[Sentence], tags: str) -> None:
+        if self.lexicon.preparation.checked_forms:
+            _require_words(first_withheld(trees), tags)
+        for tree in trees if tags == "gold" else []:
+            tree.required_tags(tags)
+
+    def tell_coverage(self) -> None:
+        """Say how much of train the vectors and the text cover."""
+        if withheld := sum(len(forms) > 1 and set(forms) == {WITHHELD} for forms in self.train.forms):
+            log.warning("The words of %d training sentences are withheld: each FORM is `_`.", withheld)
+        if not self.vectors:
+            return
+        rows = self.train.features[:, VECTOR]
+        found, missing = int((rows >= RESERVED).sum()), int((rows == UNKNOWN).sum())
+        share = found / max(1, found + missing)  # numbers have a learned vector
+        said = f"The vectors cover {share:.1%} of train's words."
+        if share >= LEAST_COVERAGE:
+            return log.info("%s", said)
+        keys = ", ".join(repr(key[:30]) for key in self.vectors.keys[:3])
+        log.warning(
+            "%s That is little: are they for this language, with plain words as keys? They begin %s.",
+            said,
+            keys,
+        )
 
     def word_counts(self) -> np.ndarray:
         """How often each row of the word table occurs in train."""
@@ -97,12 +149,18 @@ def first_untagged(trees: list[Sentence]) -> Sentence | None:
     return next((tree for tree in trees if not set(NO_TAG).isdisjoint(tree.tags)), None)
 
 
-def require_tags(kind: str, untagged_train: Sentence | None, dev: list[Sentence]) -> None:
-    """A tagger needs UPOS in train, and a parser of gold tags in dev too."""
-    if kind != "none" and untagged_train:
-        untagged_train.required_tags(kind)
-    for tree in dev if kind == "gold" else []:
-        tree.required_tags(kind)
+def first_withheld(trees: list[Sentence]) -> Sentence | None:
+    """None unless most are."""
+    withheld = [tree for tree in trees if tree.is_withheld]
+    return withheld[0] if 2 * len(withheld) > len(trees) else None
+
+
+def _require_words(withheld: Sentence | None, tags: str) -> None:
+    if withheld and tags != "gold":
+        raise InputError(
+            f"{withheld.place()}: the words are withheld, and each FORM is `_`. Add the text as the "
+            "treebank's README says, or parse from the tags alone with --set tags=gold."
+        )
 
 
 def _root_last(heads: list[int]) -> list[int]:

@@ -11,6 +11,7 @@ from itertools import groupby
 import numpy as np
 
 from parser.data.morphology import frequent_traits
+from parser.data.preparation import CURRENT, Preparation
 from parser.data.sentences import Sentence
 
 # Rows that open every embedding table
@@ -76,9 +77,12 @@ ROOT_FEATURES = _packed(*[ROOT] * (CHARACTERS.start + 1))
 class Lexicon:
     """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes`, `deprels` and so on."""
 
-    def __init__(self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str] = ()) -> None:
-        self.entries = entries
-        self.deprels = entries["deprels"]  # `root` is the first
+    def __init__(
+        self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str], preparation: Preparation
+    ) -> None:
+        self.entries, self.preparation = entries, preparation
+        self.roots = entries.get("roots", ["root"])  # the relations of the root's arc
+        self.deprels = entries["deprels"]  # those, and then the relations of other arcs, which may recur
         self._keys_with_vectors = keys_with_vectors
         self._rows = {
             table: {name: row for row, name in enumerate(names, RESERVED)}
@@ -87,10 +91,15 @@ class Lexicon:
         self._features = lru_cache(CACHED_FORMS)(self._compute_features)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Lexicon, (self.entries, self._keys_with_vectors)
+        return Lexicon, (self.entries, self._keys_with_vectors, self.preparation)
 
     @classmethod
-    def build(cls, train: Sequence[Sentence], keys_with_vectors: Sequence[str] = ()) -> "Lexicon":
+    def build(
+        cls,
+        train: Sequence[Sentence],
+        keys_with_vectors: Sequence[str] = (),
+        preparation: Preparation = CURRENT,
+    ) -> "Lexicon":
         forms = Counter(form for sentence in train for form in sentence.forms)
 
         def frequent(parts_of: Callable[[str], list[str]]) -> list[str]:
@@ -100,7 +109,11 @@ class Lexicon:
                     counts[part] += count
             return sorted(part for part, count in counts.items() if count >= MIN_PART_COUNT)
 
-        deprels = {d for s in train for head, d in zip(s.heads, s.deprels, strict=True) if head}
+        arcs = {(head == 0, d) for s in train for head, d in zip(s.heads, s.deprels, strict=True)}
+        roots = (
+            sorted(deprel for is_root, deprel in arcs if is_root) if preparation.learned_roots else ["root"]
+        )
+        others = sorted(deprel for is_root, deprel in arcs if not is_root and deprel != "root")
         entries = {
             "words": sorted({_word(form) for form in forms if not NUMERIC.fullmatch(form)}),
             "prefixes": frequent(_prefixes),
@@ -109,9 +122,10 @@ class Lexicon:
             "characters": frequent(_characters),
             "tags": sorted({tag for sentence in train for tag in sentence.tags}),
             "traits": frequent_traits(train),
-            "deprels": ["root", *(sorted(deprels - {"root"}) or ["dep"])],
+            "roots": roots,
+            "deprels": [*roots, *(others or ["dep"])],
         }
-        return cls(entries, keys_with_vectors)
+        return cls(entries, keys_with_vectors, preparation)
 
     def rows(self, table: str) -> int:
         """The height of a table of embeddings."""

@@ -1,12 +1,13 @@
 """Sentences to and from what Python callers hold: word lists and `conllu.TokenList`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 
 from conllu import Token, TokenList
 from conllu.parser import DEFAULT_FIELDS
 
-from parser.data.sentences import MAX_WORDS, NO_TAG
+from parser.data.reading import sentences_of, trees_of
+from parser.data.sentences import MAX_WORDS, NO_TAG, Sentence
 from parser.errors import InputError
 
 
@@ -38,3 +39,28 @@ def tags_of(words: list[Token]) -> list[str]:
 def words_of(tokens: TokenList) -> list[Token]:
     """The ordinary words: no ranges, no empty nodes."""
     return [token for token in tokens if isinstance(token["id"], int)]
+
+
+class _FromTokenList(Sentence):
+    def place(self, word: int = 0) -> str:
+        return f"{self.source}, sentence {self.first_line}, word {word + 1}"
+
+
+def trees_in(token_lists: Iterable[TokenList], source: str) -> list[Sentence]:
+    """With all that scoring reads, and checked as a file's trees are."""
+    sentences = []
+    for number, tokens in enumerate(token_lists, 1):
+        if not isinstance(tokens, TokenList):
+            raise InputError(f"{source}: expected a path or TokenLists, found a {type(tokens).__name__}.")
+        words = words_of(as_token_list(tokens))
+        rows = ["\t".join(_cell(word, key) for key in DEFAULT_FIELDS) for word in words]
+        for read in sentences_of(rows, f"{source}, sentence {number}", stored=True):
+            sentences.append(
+                _FromTokenList(source, number, read.columns, read.lines, read.word_lines, read.forms)
+            )
+    return trees_of(sentences, source)
+
+
+def _cell(word: Token, key: str) -> str:
+    value = word.get(key) if key in ("id", "form", "upos", "head", "deprel") else None
+    return "_" if value is None else str(value)

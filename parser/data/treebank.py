@@ -3,11 +3,15 @@
 import hashlib
 import logging
 import random
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from parser.data.compression import plain_name
 from parser.data.demo import demo_lines
-from parser.data.sentences import Sentence, format_sentences, read_trees, sentences_of, trees_of
+from parser.data.preparation import CURRENT, Preparation
+from parser.data.reading import read_trees, sentences_of, trees_of
+from parser.data.sentences import Sentence, format_sentences
 from parser.errors import InputError
 
 DEMO = "demo"
@@ -23,7 +27,7 @@ class Treebank:
     """Where the data is: a folder in UD's layout or `demo`, and files that stand in for its splits."""
 
     location: str | Path | None = None
-    train: Path | None = None
+    train: Path | tuple[Path, ...] | None = None
     dev: Path | None = None
     test: Path | None = None
     train_fraction: float = 1.0
@@ -40,14 +44,18 @@ class Treebank:
     def name(self) -> str:
         if self.location is not None:
             return Path(self.location).resolve().name
-        return self.files("train")[0].stem
+        return "+".join(plain_name(path).stem for path in self.files("train"))
 
     def files(self, split: str) -> list[Path]:
         if named := getattr(self, split):
-            return [named]
+            return list(named) if isinstance(named, tuple) else [named]
         if self.location is None or self.location == DEMO:
             return []
-        found = sorted(p for p in Path(self.location).glob(PATTERNS[split]) if not p.name.startswith("."))
+        by_name: dict[Path, Path] = {}  # a file goes before its compressed copy
+        for path in sorted(Path(self.location).glob(f"{PATTERNS[split]}*")):
+            if plain_name(path).match(PATTERNS[split]) and not path.name.startswith("."):
+                by_name.setdefault(plain_name(path), path)
+        found = list(by_name.values())
         if len({path.name.rpartition("-ud-")[0] for path in found}) > 1:
             raise InputError(
                 f"{self.location} holds {split} files of several treebanks "
@@ -64,18 +72,36 @@ class Treebank:
         where = f"{self.location} has no {PATTERNS[split]}" if self.location else f"There is no {split} file"
         raise InputError(f"{where}. Name one with --{split}.")
 
-    def read_train_and_dev(self) -> tuple[list[Sentence], list[Sentence]]:
+    def read_train_and_dev(self, preparation: Preparation = CURRENT) -> tuple[list[Sentence], list[Sentence]]:
         train = self.read("train")
         if self.location == DEMO:
             log.info("The demo treebank is synthetic: its scores say nothing about a real language.")
         if self.location == DEMO or self.files("dev"):
             dev = self.read("dev")
-        elif len(train) == 1:
-            raise InputError(f"{train[0].source} has one sentence, so none can be held out. Give --dev FILE.")
         else:
-            dev, train = draw_share(train, HELD_OUT_SHARE)
+            dev, rest = draw_share(train, HELD_OUT_SHARE, together=preparation.grouped_repeats)
+            if not rest:
+                raise InputError(
+                    f"{train[0].source} has one sentence, so none can be held out. Give --dev FILE."
+                )
+            train = rest
             log.warning("There is no dev file: a seeded tenth of train is held out (%d sentences).", len(dev))
-        return draw_share(train, self.train_fraction)[0], dev
+        train = draw_share(train, self.train_fraction, together=False)[0]
+        log.info("Read %s for training, and %s for dev.", _size(train), _size(dev))
+        if self.location != DEMO and (repeated := count_repeated(dev, train)):
+            log.warning(
+                "%d of dev's %d sentences are also in train, which raises dev scores.", repeated, len(dev)
+            )
+        return train, dev
+
+
+def count_repeated(sentences: list[Sentence], others: list[Sentence]) -> int:
+    known = {sentence.wording for sentence in others}
+    return sum(sentence.wording in known for sentence in sentences)
+
+
+def _size(sentences: list[Sentence]) -> str:
+    return f"{len(sentences):,} sentences with {sum(map(len, sentences)):,} words"
 
 
 def checksum(sentences: list[Sentence]) -> str:
@@ -83,9 +109,19 @@ def checksum(sentences: list[Sentence]) -> str:
     return hashlib.sha256(format_sentences(sentences).encode()).hexdigest()
 
 
-def draw_share(sentences: list[Sentence], share: float) -> tuple[list[Sentence], list[Sentence]]:
-    """A seeded share of the sentences and the rest, both in their order."""
+def draw_share(
+    sentences: list[Sentence], share: float, together: bool
+) -> tuple[list[Sentence], list[Sentence]]:
+    """A seeded share of the sentences and the rest, both in their order.
+
+    With `together`, the copies of a sentence all go to one side.
+    """
     rng = random.Random(SPLIT_SEED)  # of Python's draws, only `random` is stable across versions
-    ranked = sorted(range(len(sentences)), key=lambda _: rng.random())
-    size = max(1, round(share * len(sentences)))
-    return [sentences[i] for i in sorted(ranked[:size])], [sentences[i] for i in sorted(ranked[size:])]
+    keys = [sentence.wording if together else index for index, sentence in enumerate(sentences)]
+    copies, left, drawn = Counter(keys), max(1, round(share * len(sentences))), set()
+    for key in sorted(copies, key=lambda _: rng.random()):
+        if left > 0:
+            drawn.add(key)
+            left -= copies[key]
+    pairs = list(zip(keys, sentences, strict=True))
+    return [s for key, s in pairs if key in drawn], [s for key, s in pairs if key not in drawn]

@@ -1,13 +1,11 @@
 """Word vectors from fastText, GloVe and word2vec text files."""
 
 import codecs
-import gzip
 import hashlib
 import json
 import logging
 import re
 import unicodedata
-import zlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,12 +16,19 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from parser.checksums import UNSEALED, require_intact_file, sealed
+from parser.data.compression import ADVICE, open_decompressed
 from parser.errors import InputError
 from parser.storage import write_atomically
 
 HEADER = re.compile(rb"([0-9]+) ([0-9]+)")
 NUMBER = re.compile(rb"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 ROWS_TO_FIND_WIDTH = 100
+BINARY = (
+    "Binary vector files are not read. For fastText's, take the .vec file that is published beside it. "
+    "Convert word2vec's with gensim: "
+    "KeyedVectors.load_word2vec_format('in.bin', binary=True).save_word2vec_format('out.vec')"
+)
 
 log = logging.getLogger("arcsweep")
 
@@ -37,10 +42,11 @@ class Vectors:
     def save(self, path: Path) -> None:
         keys = np.frombuffer(json.dumps(self.keys).encode(), np.uint8)
         arrays = {"table": self.table, "keys": keys}
-        write_atomically(path, safetensors.numpy.save(arrays, {"sha256": self.sha256}))
+        write_atomically(path, sealed(safetensors.numpy.save(arrays, {"sha256": self.sha256, **UNSEALED})))
 
     @classmethod
     def load(cls, path: Path) -> "Vectors":
+        require_intact_file(path)
         try:
             with safe_open(path, "np") as file:
                 keys = json.loads(file.get_tensor("keys").tobytes())
@@ -59,11 +65,13 @@ def read_vectors(path: Path, first: int, wanted: Container[str]) -> Vectors:
             if row := line.removeprefix(codecs.BOM_UTF8).rstrip().replace(b"\t", b" "):
                 yield number, row
 
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+    with open_decompressed(path) as file:
+        try:
             kept = _select(rows(file), path, first, wanted)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is not a whole gzip file: {error}") from None
+        except InputError:
+            if ".bin" in path.suffixes:
+                raise InputError(f"{path} is not text. {BINARY}") from None
+            raise
     if not kept:
         raise InputError(f"{path} holds no vectors to keep.")
     return Vectors(list(kept), np.stack(list(kept.values())), digest.hexdigest())
@@ -83,18 +91,22 @@ def _select(
     if not width:
         raise InputError(
             f"{path} is not a UTF-8 text file of vectors, with a word and its values on each line. "
-            "A compressed file's name must end in .gz."
+            f"{ADVICE} {BINARY}"
         )
     kept: dict[str, np.ndarray] = {}
-    count = 0
+    count = cut = 0
     for number, row in chain(opening, rows):
         count += 1
         try:
             key, values = _split(row, width)
-            if key not in kept and (len(kept) < first or key in wanted):
+            if key is None:
+                cut += 1
+            elif key not in kept and (len(kept) < first or key in wanted):
                 kept[key] = _values(values)
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
+    if cut:
+        log.warning("%s: skipped %d of %d rows, whose key ends within a character.", path, cut, count)
     if count < promised:
         log.warning("%s holds %d vectors, but its header says %d.", path, count, promised)
     return kept
@@ -104,18 +116,22 @@ def _trailing_numbers(row: bytes) -> int:
     return len(list(takewhile(NUMBER.fullmatch, reversed(row.split(b" ")[1:]))))
 
 
-def _split(row: bytes, width: int) -> tuple[str, bytes]:
-    """A row's key, which may hold spaces, and its values as text."""
+def _split(row: bytes, width: int) -> tuple[str | None, bytes]:
+    """A row's key, which may hold spaces, and its values as text.
+
+    word2vec cuts a long key after so many bytes. One that is cut within a character is None.
+    """
     found = row.count(b" ")
     key = row[: row.index(b" ")] if found == width else row.rsplit(b" ", width)[0]
-    try:
-        row.decode()
-    except UnicodeDecodeError:
-        raise ValueError("not UTF-8 text. Binary vector files are not supported.") from None
     values = row[len(key) + 1 :]
+    try:
+        text, used = codecs.utf_8_decode(key, "strict", False)
+        values.decode()
+    except UnicodeDecodeError:
+        raise ValueError(f"not UTF-8 text. Save the file as UTF-8. {BINARY}") from None
     if found < width or (found > width and _ends_in_a_value(key, values)):
         raise ValueError(f"expected a word and {width} values with one space between, found {found} values.")
-    return unicodedata.normalize("NFC", key.decode()), values
+    return unicodedata.normalize("NFC", text) if used == len(key) else None, values
 
 
 def _ends_in_a_value(key: bytes, values: bytes) -> bool:

@@ -1,12 +1,11 @@
 """Activations that a compiled loop can vectorise. The C library's are scalar."""
 
 import numpy as np
-from numba import njit
 
-from parser.kernels.products import FAST
+from parser.kernels.compiling import fast_kernel
 
 
-@njit(**FAST)
+@fast_kernel
 def tanh(x: float) -> float:
     """Within 1e-5, from the first nine terms of Lambert's continued fraction."""
     f = np.float32

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from parser.kernels.activations import tanh
-from parser.kernels.products import FAST
+from parser.kernels.compiling import fast_kernel
 
 NORM_EPSILON = 1e-5
 FUSED_ACTIVATIONS = ("relu", "tanh")
@@ -59,7 +58,7 @@ class _Hidden(torch.autograd.Function):
         return torch.from_numpy(dx), None, None, None, None
 
 
-@njit(**FAST)
+@fast_kernel
 def _mask(index: int, seed: int, rate: float) -> Any:
     """From a hash of the entry's place, so that no mask is stored."""
     u = np.uint32
@@ -69,7 +68,7 @@ def _mask(index: int, seed: int, rate: float) -> Any:
     return np.float32(1 / (1 - rate)) if bits >= u(rate * 2**32) else np.float32(0)
 
 
-@njit(**FAST)
+@fast_kernel
 def _dropped(x: np.ndarray, seed: int, rate: float) -> np.ndarray:
     y = np.empty_like(x)
     for i in range(len(x)):
@@ -77,7 +76,7 @@ def _dropped(x: np.ndarray, seed: int, rate: float) -> np.ndarray:
     return y
 
 
-@njit(**FAST)
+@fast_kernel
 def _activated(x: np.ndarray, is_tanh: bool, seed: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """The outputs, and their slopes."""
     y, slopes = np.empty_like(x), np.empty_like(x)
@@ -90,7 +89,7 @@ def _activated(x: np.ndarray, is_tanh: bool, seed: int, rate: float) -> tuple[np
     return y, slopes
 
 
-@njit(**FAST)
+@fast_kernel
 def normalise(x: np.ndarray) -> np.ndarray:
     """Layer norm of each row, in place. Returns the rows' scales."""
     scales, width = np.empty(len(x), np.float32), x.shape[1]
@@ -107,7 +106,7 @@ def normalise(x: np.ndarray) -> np.ndarray:
     return scales
 
 
-@njit(**FAST)
+@fast_kernel
 def _through_norm(dx: np.ndarray, normed: np.ndarray, scales: np.ndarray) -> None:
     width = dx.shape[1]
     for row in range(len(dx)):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from parser.kernels.compiling import kernel
 from parser.kernels.precision import is_compiled, is_lowered
 from parser.kernels.products import product
 from parser.kernels.rows import add_rows
@@ -70,7 +70,7 @@ def _backward_in_groups(
     return dx, np.concatenate(weights), np.concatenate(biases)
 
 
-@njit(cache=True)
+@kernel
 def _rows_in_use(dy: np.ndarray, start: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     rows, part, count = np.empty(len(dy), np.int64), np.empty((len(dy), width), np.float32), 0
     for row in range(len(dy)):
@@ -83,7 +83,7 @@ def _rows_in_use(dy: np.ndarray, start: int, width: int) -> tuple[np.ndarray, np
     return rows[:count], part[:count]
 
 
-@njit(cache=True)
+@kernel
 def _column_sums(x: np.ndarray) -> np.ndarray:
     sums = np.zeros(x.shape[1], np.float32)
     for row in range(len(x)):

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from parser.kernels.activations import tanh
+from parser.kernels.compiling import fast_kernel, kernel
 from parser.kernels.precision import is_lowered
-from parser.kernels.products import FAST, as_right, multiply, pair_columns, product
+from parser.kernels.products import as_right, multiply, pair_columns, product
 
 
 class Layout(NamedTuple):
@@ -64,7 +64,7 @@ class _Recurrence(torch.autograd.Function):
         return torch.from_numpy(table), *weights, None, None
 
 
-@njit(**FAST)
+@fast_kernel
 def _forward(
     table: np.ndarray, weights: np.ndarray, layout: Layout, direction: int, trace: Trace, out: np.ndarray
 ) -> None:
@@ -111,7 +111,7 @@ def _forward(
                 out[b, t, out_start + j] = hidden[b, j] = gates[b, h + h + h + j] * squashed[b, j]
 
 
-@njit(**FAST)
+@fast_kernel
 def _backward(
     d_out: np.ndarray, weights: np.ndarray, layout: Layout, direction: int, trace: Trace, d_table: np.ndarray
 ) -> None:
@@ -150,7 +150,7 @@ def _backward(
             multiply(pair_columns(gates) if layout.paired else gates, weights, d_hidden, True, layout.paired)
 
 
-@njit(cache=True)
+@kernel
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     flat_source, flat_target = source.reshape(-1), target.reshape(-1)
     for i in range(len(flat_source)):

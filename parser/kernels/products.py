@@ -4,15 +4,11 @@ Each side is laid out once, by `as_left` or `as_right`, and can then be multipli
 With `paired`, the sides are rounded to bfloat16, two numbers to an entry. Sums are always float32.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit
 
-from parser.kernels.tiles import COLUMNS, LANES, ROWS, multiply_tile, transpose_tile
+from parser.kernels.compiling import kernel
+from parser.kernels.tiles import COLUMNS, FAST_BFLOAT16, LANES, ROWS, multiply_tile, transpose_tile
 
-# Lets sums be reordered and divisions go unchecked, so that loops are vectorised
-FAST: dict[str, Any] = {"cache": True, "fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
 BLOCK_ROWS, BLOCK_DEPTH = 32 * ROWS, 512  # of the left side, which then stays in the second-level cache
 
 
@@ -47,16 +43,22 @@ def product(left: np.ndarray, right: np.ndarray, paired: bool, bias: np.ndarray 
 
 
 def _stored(x: np.ndarray) -> tuple[np.ndarray, bool]:
+    if x.dtype != np.float32:
+        raise TypeError(f"The kernels multiply float32, not {x.dtype}.")
     transposed = x.flags.f_contiguous and not x.flags.c_contiguous
     return np.ascontiguousarray(x.T if transposed else x), transposed
 
 
-@njit(cache=True)
+@kernel
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, overwrite: bool, paired: bool) -> None:
     """Add the product to `out`, or `overwrite` it. A row's result does not depend on the other rows."""
     (rows, depth), columns = left.shape, out.shape[1]
-    if len(out) != rows or right.shape[1] != depth or len(right) * COLUMNS < columns:
+    if not (_is_packed(left) and _is_packed(right) and _is_packed(out)):  # the tiles read raw addresses
+        raise TypeError("The matrices must be C-contiguous float32.")
+    if len(out) != rows or right.shape[1:] != (depth, COLUMNS) or len(right) * COLUMNS < columns:
         raise ValueError("The matrices do not fit.")
+    if paired and not FAST_BFLOAT16:
+        raise ValueError("This CPU does not multiply pairs of bfloat16.")
     edge = np.empty((ROWS, COLUMNS), np.float32)
     for start in range(0, max(depth, 1), BLOCK_DEPTH):
         fresh, steps = overwrite and start == 0, min(BLOCK_DEPTH, depth - start)
@@ -83,7 +85,12 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, overwrite: bo
                             out[place] = edge[i, j] if fresh else out[place] + edge[i, j]
 
 
-@njit(cache=True)
+@kernel
+def _is_packed(x: np.ndarray) -> bool:
+    return x.flags.c_contiguous and x.itemsize == 4 and x.dtype.kind == "f"
+
+
+@kernel
 def _aligned(count: int, depth: int) -> np.ndarray:
     """Panels that start on a cache line."""
     size = count * depth * COLUMNS
@@ -92,7 +99,7 @@ def _aligned(count: int, depth: int) -> np.ndarray:
     return memory[start : start + size].reshape(count, depth, COLUMNS)
 
 
-@njit(cache=True)
+@kernel
 def _cut(x: np.ndarray, panels: np.ndarray) -> None:
     whole = x.shape[1] // COLUMNS
     for row in range(len(x)):
@@ -104,7 +111,7 @@ def _cut(x: np.ndarray, panels: np.ndarray) -> None:
             panels[whole, row, j] = x[row, column] if column < x.shape[1] else 0
 
 
-@njit(cache=True)
+@kernel
 def _transpose(x: np.ndarray, panels: np.ndarray) -> None:
     """Each panel gets the next rows of `x` as its columns. A last tile overlaps the one before."""
     _, depth, width = panels.shape
@@ -127,7 +134,7 @@ def _transpose(x: np.ndarray, panels: np.ndarray) -> None:
                 transpose_tile(source, 4 * depth, target, 4 * width)
 
 
-@njit(cache=True)
+@kernel
 def pair_columns(x: np.ndarray) -> np.ndarray:
     bits, columns = x.view(np.uint32), x.shape[1]
     halves = np.empty((len(x), columns + columns % 2), np.uint16)
@@ -138,7 +145,7 @@ def pair_columns(x: np.ndarray) -> np.ndarray:
     return halves.view(np.float32)
 
 
-@njit(cache=True)
+@kernel
 def _pair_rows(x: np.ndarray) -> np.ndarray:
     bits = x.view(np.uint32)
     pairs = np.empty(((len(x) + 1) // 2, x.shape[1]), np.uint32)
@@ -150,6 +157,6 @@ def _pair_rows(x: np.ndarray) -> np.ndarray:
     return pairs.view(np.float32)
 
 
-@njit(cache=True)
+@kernel
 def _rounded(bits: int) -> int:
     return np.uint32(bits + np.uint32(0x8000)) >> np.uint32(16)  # type: ignore[return-value]

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from torch.nn import functional as F
 
+from parser.kernels.compiling import kernel
 from parser.kernels.precision import is_compiled
 
 
@@ -34,7 +34,7 @@ class _RowSums(torch.autograd.Function):
         return total if kept is None else None, None
 
 
-@njit(cache=True)
+@kernel
 def _sums(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(rows), table.shape[1]), np.float32)
     for i in range(len(rows)):
@@ -47,7 +47,7 @@ def _sums(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return sums
 
 
-@njit(cache=True)
+@kernel
 def add_rows(values: np.ndarray, rows: np.ndarray, table: np.ndarray) -> None:
     """Add each of `values` to its `rows` [values, count] of the table."""
     for i in range(len(rows)):
@@ -57,7 +57,7 @@ def add_rows(values: np.ndarray, rows: np.ndarray, table: np.ndarray) -> None:
                 table[row, j] += values[i, j]
 
 
-@njit(cache=True)
+@kernel
 def distinct_rows(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct row first occurs, and which of those each row is. As `np.unique`, by hashing."""
     slots = np.full(4 * len(x) + 1, -1, np.int64)
@@ -76,7 +76,7 @@ def distinct_rows(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return firsts[:count], kinds
 
 
-@njit(cache=True)
+@kernel
 def _equal(x: np.ndarray, a: int, b: int) -> bool:
     same = True
     for j in range(x.shape[1]):

@@ -103,7 +103,9 @@ class Embeddings(nn.Module):
         if config.characters != "none":
             self.characters = CHARACTER_ENCODERS[config.characters](config, lexicon)
         if config.pretrained_use != "none":
-            self.contextual = PRETRAINED_USES[config.pretrained_use](config)
+            self.contextual = PRETRAINED_USES[config.pretrained_use](
+                config, lexicon.preparation.leading_spaces
+            )
         self.width = sum(part.width for part in (*parts.values(), self.characters, self.contextual) if part)
         self.dropout = Dropout(config.embedding_dropout)
 

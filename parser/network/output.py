@@ -33,8 +33,8 @@ class Output(nn.Module):
             config.mlp_norm,
         )
         self.first_widths = [self.transition.widths[0], self.label.widths[0]]
-        transitions = torch.tensor([split_action(action, labels)[0] for action in range(actions)])
-        spread = F.one_hot(transitions, classes).T.float().contiguous()
+        transitions = [split_action(action, labels)[0] for action in range(actions)]
+        spread = torch.tensor([[float(own == kind) for own in transitions] for kind in range(classes)])
         self.register_buffer("transition_of_action", spread, persistent=False)
 
     def forward(self, hidden: Tensor) -> Tensor:

@@ -5,13 +5,13 @@ import json
 import logging
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from filelock import FileLock
 
 from parser.pretrained.encoder import WordEncoder
+from parser.storage import user_cache
 
 VERSION = 1  # of the way that vectors are computed
 CHUNK_SENTENCES = 1000
@@ -22,7 +22,7 @@ log = logging.getLogger("arcsweep")
 def cached_vectors(encoder: WordEncoder, sentences: Sequence[Sequence[str]]) -> np.ndarray:
     """float16 [words, width], for the sentences end to end."""
     key = hashlib.sha256(json.dumps([VERSION, encoder.fingerprint(), sentences]).encode()).hexdigest()
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arcsweep"
+    folder = user_cache()
     folder.mkdir(parents=True, exist_ok=True)
     path, shape = folder / f"{key[:32]}.float16", (sum(map(len, sentences)), encoder.width)
     with FileLock(path.with_suffix(".lock")):

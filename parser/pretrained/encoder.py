@@ -32,9 +32,11 @@ class Span(NamedTuple):
 class WordEncoder(nn.Module):
     """A word's vector is the mean over its pieces and over the last `mix` of the first `depth` layers."""
 
-    def __init__(self, source: str, depth: int | None, mix: int) -> None:
+    def __init__(self, source: str, depth: int | None, mix: int, leading_spaces: bool = True) -> None:
         super().__init__()
         self.tokenizer, self.model = _load(source, depth)
+        if leading_spaces:
+            _add_prefix_space(self.tokenizer.backend_tokenizer.pre_tokenizer)
         self.mix, settings = mix, self.model.config
         self.width: int = settings.hidden_size
         sample = self.tokenizer(["a"], is_split_into_words=True)
@@ -108,6 +110,18 @@ class WordEncoder(nn.Module):
 def require_encoder(source: str) -> None:
     """Fetch it now, so that a wrong name fails before any trial does."""
     _load(source, depth=1)
+
+
+def _add_prefix_space(step: Any) -> None:
+    """A byte-level tokeniser reads a word without its space as the rest of another.
+
+    Some, such as ModernBERT's, ignore `add_prefix_space`. One that splits the text before this step would
+    then put a space before each part, and is left as it is.
+    """
+    from tokenizers.pre_tokenizers import ByteLevel
+
+    if isinstance(step, ByteLevel):
+        step.add_prefix_space = True
 
 
 def _load(source: str, depth: int | None) -> tuple[Any, Any]:

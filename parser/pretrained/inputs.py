@@ -1,5 +1,6 @@
 """A pretrained encoder as a part of the network's input."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from parser.pretrained.encoder import WordEncoder
 
 SIZE = 0.3  # of the entries, as for word vectors
 PROBE = [["Arcs", "join", "2", "words", "."]]
+TIMED_WORDS = 500
 PROBE_TOLERANCE = 0.05  # machines differ by less
 
 Forms = Sequence[Sequence[str]]
@@ -41,11 +43,17 @@ class Contextual(nn.Module):
     def prepare(self, sentences: Forms) -> None:
         """These will be read many times."""
 
+    def seconds_saved(self, sentences: Forms) -> float:
+        """How much longer these would take to read, had they not been prepared."""
+        return 0.0
+
 
 class Tuned(Contextual):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, leading_spaces: bool) -> None:
         super().__init__()
-        self.encoder = WordEncoder(str(config.pretrained), config.pretrained_depth, config.pretrained_mix)
+        self.encoder = WordEncoder(
+            str(config.pretrained), config.pretrained_depth, config.pretrained_mix, leading_spaces
+        )
         self.width = self.encoder.width
 
     def vectors(self, sentences: Forms) -> Tensor:
@@ -57,16 +65,23 @@ class Frozen(Contextual):
 
     probe: Tensor
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, leading_spaces: bool) -> None:
         super().__init__()
         self.settings = str(config.pretrained), config.pretrained_depth, config.pretrained_mix
-        self.__dict__["encoder"] = encoder = WordEncoder(*self.settings)
+        self.__dict__["encoder"] = encoder = WordEncoder(*self.settings, leading_spaces)
         self.width, self.known = encoder.width, dict[tuple[str, ...], np.ndarray]()
         self.register_buffer("probe", torch.from_numpy(frozen_vectors(encoder, PROBE)).float())
         self.register_load_state_dict_pre_hook(Frozen._require_same_encoder)
 
     def prepare(self, sentences: Forms) -> None:
         self.known = _by_sentence(sentences, np.asarray(cached_vectors(self._encoder(), sentences)))
+
+    def seconds_saved(self, sentences: Forms) -> float:
+        """From an evenly spaced sample."""
+        words = sum(map(len, sentences))
+        sample, started = sentences[:: max(1, words // TIMED_WORDS)], time.perf_counter()
+        frozen_vectors(self._encoder(), sample)
+        return (time.perf_counter() - started) * words / sum(map(len, sample))
 
     def vectors(self, sentences: Forms) -> Tensor:
         new = [forms for forms in sentences if tuple(forms) not in self.known]

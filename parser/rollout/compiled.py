@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
+from parser.kernels.compiling import kernel
 from parser.network.network import Scorer
 from parser.network.state_encoders import Tables
 from parser.network.views import View
@@ -32,7 +32,7 @@ class FlatNetwork(NamedTuple):
 def supports(score: Scorer) -> bool:
     network = score.network
     return (
-        isinstance(score.encode, Tables)
+        type(score.encode) is Tables
         and compiled_attention.supports(score.encode)
         and not network.after_state
         and all(
@@ -67,7 +67,7 @@ def _flatten(score: Scorer) -> FlatNetwork:
     return FlatNetwork(score.network.state.window, tables, *mlps)
 
 
-@njit(cache=True)
+@kernel
 def _search(beam: Beam, spare: Beam, network: FlatNetwork) -> Beam:
     active = movers(beam)
     while len(active):
@@ -77,7 +77,7 @@ def _search(beam: Beam, spare: Beam, network: FlatNetwork) -> Beam:
     return beam
 
 
-@njit(cache=True)
+@kernel
 def _parse(states: States, network: FlatNetwork) -> None:
     active = unfinished(states)
     while len(active):
@@ -85,7 +85,7 @@ def _parse(states: States, network: FlatNetwork) -> None:
         active = unfinished(states)
 
 
-@njit(cache=True)
+@kernel
 def _teach(states: States, teacher: Teacher, network: FlatNetwork) -> tuple[list[np.ndarray], ...]:
     actives, verdicts = [], []  # type: ignore[var-annotated]
     windows, all_places = [], []
@@ -100,7 +100,7 @@ def _teach(states: States, teacher: Teacher, network: FlatNetwork) -> tuple[list
     return actives, windows, all_places, verdicts
 
 
-@njit(cache=True)
+@kernel
 def _score(states: States, active: np.ndarray, network: FlatNetwork) -> tuple[np.ndarray, ...]:
     """The states' windows, places and action scores."""
     window = read_window(states, active, network.slots)

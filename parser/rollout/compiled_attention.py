@@ -4,18 +4,19 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from torch import Tensor
 
 from parser.kernels.activations import tanh
-from parser.kernels.products import FAST
+from parser.kernels.compiling import fast_kernel, kernel
 from parser.network.attention import BoundAttention
 from parser.network.items import Items
-from parser.network.scoring import SCORINGS, Additive
+from parser.network.scoring import Additive, Dot, Scoring
 from parser.network.state_encoders import Tables
 from parser.transitions.windows import ABSENT
 
 EQUAL, DOT, ADDITIVE = range(3)
+# By the method that compares, since a subclass that changes it is something else
+COMPARISONS: dict[object, int] = {Dot.forward: DOT, Additive.forward: ADDITIVE}
 NO_SLOT = -1
 MOST_LAYERS = 4
 
@@ -45,7 +46,11 @@ class FlatTables(NamedTuple):
 
 def supports(tables: Tables) -> bool:
     layers = *tables.chain, *tables.layers
-    return all(layer.scoring is None or type(layer.scoring) in SCORINGS.values() for layer in layers)
+    return len(layers) <= MOST_LAYERS and all(_comparison(layer.scoring) is not None for layer in layers)
+
+
+def _comparison(scoring: Scoring | None) -> int | None:
+    return EQUAL if scoring is None else COMPARISONS.get(type(scoring).forward)
 
 
 def flatten(tables: Tables, hidden: int) -> FlatTables:
@@ -66,10 +71,12 @@ def _flatten(layer: BoundAttention, asker: tuple[int, Tensor] | None) -> FlatLay
         return _array(items.tokens), _array(items.positions, 1, items.tokens.shape[2])
 
     slot, queries = asker or (NO_SLOT, None)
+    if (comparison := _comparison(layer.scoring)) is None:
+        raise NotImplementedError(f"{type(layer.scoring).__name__} has no compiled comparison.")
     vector = layer.scoring.vector if isinstance(layer.scoring, Additive) else None
     return FlatLayer(
         layer.structure,
-        EQUAL if layer.scoring is None else DOT if vector is None else ADDITIVE,
+        comparison,
         layer.sigmoid,
         slot,
         _array(queries, 0, 0),
@@ -87,7 +94,7 @@ def _array(tensor: Tensor | None, *shape_if_none: int) -> np.ndarray:
     return tensor.detach().cpu().contiguous().numpy()
 
 
-@njit(cache=True)
+@kernel
 def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: np.ndarray) -> np.ndarray:
     """[states, hidden]"""
     hidden = np.empty((len(active), len(tables.bias)), np.float32)
@@ -109,7 +116,7 @@ def encode(tables: FlatTables, active: np.ndarray, window: np.ndarray, places: n
     return hidden
 
 
-@njit(cache=True)
+@kernel
 def _queries(layer: FlatLayer, window: np.ndarray, message: np.ndarray, start: int) -> np.ndarray:
     queries = np.empty((len(window), len(layer.bias)), np.float32)
     for row in range(len(window)):
@@ -119,7 +126,7 @@ def _queries(layer: FlatLayer, window: np.ndarray, message: np.ndarray, start: i
     return queries
 
 
-@njit(**FAST)
+@fast_kernel
 def _attend(
     layer: FlatLayer, active: np.ndarray, places: np.ndarray, queries: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -156,7 +163,7 @@ def _attend(
                 sums[row, j] += weight * (value_tokens[b, w, j] + value_positions[p, j])
 
 
-@njit(cache=True)
+@kernel
 def _weigh(scores: np.ndarray, sigmoid: bool) -> None:
     """Turn scores into weights, in place."""
     top = scores.max()

@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from torch import nn
 
 from parser.kernels.activations import tanh
+from parser.kernels.compiling import fast_kernel, kernel
 from parser.kernels.hidden import normalise
-from parser.kernels.products import FAST, as_right, multiply
+from parser.kernels.products import as_right, multiply
 from parser.kernels.tiles import COLUMNS
 from parser.network.output import MLP
 from parser.transitions.states import FIRST_ARC_ACTION, LEFT_ARC, RIGHT_ARC, label_count
@@ -43,11 +43,11 @@ def flatten(mlp: MLP) -> FlatMLP:
     ]
     arrays = [part.detach().cpu().numpy() for part in mlp.linears.parameters()]
     weights = np.concatenate([as_right(weight.T, False).ravel() for weight in arrays[::2]])
-    kernel, biases = KERNELS[mlp.activation], np.concatenate(arrays[1::2])
-    return FlatMLP(mlp.norm, kernel, np.array(slopes, np.float32), np.array(mlp.widths), weights, biases)
+    activation, biases = KERNELS[mlp.activation], np.concatenate(arrays[1::2])
+    return FlatMLP(mlp.norm, activation, np.array(slopes, np.float32), np.array(mlp.widths), weights, biases)
 
 
-@njit(cache=True)
+@kernel
 def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np.ndarray:
     """[states, actions], from the first hidden layer of both MLPs."""
     transitions = run_mlp(transition, hidden, 0)
@@ -62,7 +62,7 @@ def action_scores(hidden: np.ndarray, transition: FlatMLP, label: FlatMLP) -> np
     return scores
 
 
-@njit(cache=True)
+@kernel
 def run_mlp(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
     x = np.empty((len(hidden), mlp.widths[0]), np.float32)
     for row in range(len(x)):
@@ -84,7 +84,7 @@ def run_mlp(mlp: FlatMLP, hidden: np.ndarray, first: int) -> np.ndarray:
     return x
 
 
-@njit(**FAST)
+@fast_kernel
 def _activate(activation: int, slope: float, x: np.ndarray) -> None:
     """In place. Each has a loop of its own, so that it can be vectorised."""
     if activation == RECTIFIER:

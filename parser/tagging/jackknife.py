@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from torch.nn import functional as F
 
+from parser.checksums import UNSEALED, sealed
 from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
@@ -38,7 +39,7 @@ def tagger_key(config: Config) -> str:
 
 def trained_tagger(config: Config, corpus: Corpus, device: torch.device) -> bytes:
     """Safetensors of its weights, and of a tag for each token of train."""
-    key = json.dumps([tagger_key(config), corpus.checksums, device.type])
+    key = json.dumps([tagger_key(config), corpus.checksums, str(corpus.lexicon.preparation), device.type])
     if key not in _latest:
         log.info("Training the tagger, and %d more to tag the training data.", config.tagger_folds)
         _latest.clear()
@@ -52,6 +53,9 @@ def _jackknifed(config: Config, corpus: Corpus, device: torch.device) -> bytes:
     sentences = np.arange(len(trees.lengths))
     whole = _train(config, corpus, trees.features, sentences, device, fold=0)
     folds = sentences * config.tagger_folds // len(sentences)  # runs, since a document repeats its words
+    if corpus.lexicon.preparation.grouped_repeats:
+        first: dict[tuple[str, ...], int] = {}
+        folds = folds[[first.setdefault(tuple(forms), index) for index, forms in enumerate(trees.forms)]]
     for fold in np.unique(folds):
         held, rest = sentences[folds == fold], sentences[folds != fold]
         features = _known_from(trees.features, np.repeat(folds != fold, trees.lengths + 1))
@@ -60,7 +64,9 @@ def _jackknifed(config: Config, corpus: Corpus, device: torch.device) -> bytes:
             rows = trees.padded_rows(held[batch])
             tags[rows] = tagger.tag(features[rows], trees.lengths[held[batch]])
     weights = {name: tensor.cpu() for name, tensor in whole.state_dict().items()}
-    return safetensors.torch.save({**weights, TRAIN_TAGS: torch.from_numpy(tags.astype(np.int16))})
+    return sealed(
+        safetensors.torch.save({**weights, TRAIN_TAGS: torch.from_numpy(tags.astype(np.int16))}, UNSEALED)
+    )
 
 
 def _known_from(features: np.ndarray, seen: np.ndarray) -> np.ndarray:

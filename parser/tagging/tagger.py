@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.config.schema import Config
 from parser.data.lexicon import RESERVED, ROOT, Lexicon
+from parser.kernels.compiling import kernel
 from parser.kernels.linear import Linear
 from parser.network.embeddings import Embeddings
 from parser.network.output import MLP
@@ -52,7 +52,7 @@ class Tagger(nn.Module):
         return self.words(torch.cat([padded[:, at : at + size] for at in range(2 * self.reach + 1)], dim=-1))
 
 
-@njit(cache=True)
+@kernel
 def _decode(hidden: np.ndarray, lengths: np.ndarray, earlier: np.ndarray, mlp: FlatMLP) -> np.ndarray:
     tags = np.full(hidden.shape[:2], ROOT, np.int32)
     for word in range(lengths.max()):

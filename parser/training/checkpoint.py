@@ -3,8 +3,11 @@
 import safetensors.torch
 import torch
 from pydantic import TypeAdapter
+from safetensors import SafetensorError
 from torch import Tensor
 
+from parser.checksums import UNSEALED, is_intact, sealed
+from parser.errors import DamageError, InputError
 from parser.tagging.jackknife import TRAIN_TAGS
 from parser.training.history import Epoch
 from parser.training.trainer import Trainer
@@ -26,18 +29,29 @@ def make_checkpoint(trainer: Trainer) -> bytes:
     if trainer.train_tags is not None:
         tensors[TRAIN_TAGS] = torch.from_numpy(trainer.train_tags)
     tensors["history"] = torch.frombuffer(bytearray(HISTORY.dump_json(trainer.history)), dtype=torch.uint8)
-    return safetensors.torch.save(tensors)
+    return sealed(safetensors.torch.save(tensors, UNSEALED))
 
 
 def weights_in(checkpoint: bytes) -> bytes:
     """A checkpoint's weights alone, as a model folder stores them."""
     tensors = safetensors.torch.load(checkpoint).items()
-    return safetensors.torch.save(
-        {n.removeprefix("weights/"): t for n, t in tensors if n.startswith("weights/")}
-    )
+    weights = {n.removeprefix("weights/"): t for n, t in tensors if n.startswith("weights/")}
+    return sealed(safetensors.torch.save(weights, UNSEALED))
 
 
 def restore(trainer: Trainer, checkpoint: bytes) -> None:
+    """After a `DamageError`, the trainer may be half restored."""
+    if not is_intact(checkpoint):
+        raise DamageError("it was cut short, or has changed")
+    try:
+        _restore(trainer, checkpoint)
+    except InputError:
+        raise
+    except (SafetensorError, KeyError, ValueError, RuntimeError) as error:  # in one that has no checksum
+        raise DamageError(f"{error!s:.200}") from None
+
+
+def _restore(trainer: Trainer, checkpoint: bytes) -> None:
     tensors = safetensors.torch.load(checkpoint)
 
     def under(prefix: str) -> dict[str, Tensor]:

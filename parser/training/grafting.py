@@ -10,11 +10,11 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from parser.data.corpus import EncodedTrees
 from parser.data.lexicon import TAG
 from parser.evaluation import CONTENT_DEPRELS, universal
+from parser.kernels.compiling import kernel
 
 MAX_PHRASE = 30  # words
 
@@ -37,6 +37,7 @@ class Grafter:
         content = np.array([universal(deprel) in CONTENT_DEPRELS for deprel in deprels])
         tops = np.flatnonzero(
             (trees.labels >= 0)
+            & (trees.heads != np.repeat(trees.lengths, trees.lengths + 1))  # no whole sentence
             & content[trees.labels]
             & (sizes <= MAX_PHRASE)
             & (sizes == self.last - self.first + 1)
@@ -99,7 +100,7 @@ class Grafter:
         return Lesson(grafted, sources)
 
 
-@njit(cache=True)
+@kernel
 def _yields(heads: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each token, the first and the last row of its subtree, and the subtree's size."""
     first, last, sizes = np.arange(len(heads)), np.arange(len(heads)), np.ones(len(heads), np.int64)

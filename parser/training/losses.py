@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from parser.config.schema import Config
+from parser.kernels.compiling import kernel
 from parser.transitions.oracle import CORRECT, ILLEGAL, WRONG
 from parser.transitions.states import NOTHING
 from parser.transitions.steps import best_action
@@ -34,7 +34,7 @@ def margin(scores: Tensor, verdicts: Tensor, config: Config) -> Tensor:
     return (config.margin + wrong - correct).clamp(min=0) * (rivals[:, 0] != rivals[:, 1])
 
 
-@njit(cache=True)
+@kernel
 def _rivals(scores: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
     """[S, 2]: each state's best wrong action and its best correct one, which stands in if none is wrong."""
     rivals = np.empty((len(scores), 2), np.int64)

@@ -5,11 +5,10 @@ from itertools import product
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
 from parser.config.schema import Config
-from parser.kernels.products import FAST
+from parser.kernels.compiling import fast_kernel
 from parser.network.network import Network
 
 BETA1, EPSILON = 0.9, 1e-8
@@ -134,7 +133,7 @@ def _clip_norm(gradients: list[Tensor], limit: float) -> None:
         torch._foreach_mul_(gradients, (limit / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1))
 
 
-@njit(**FAST)
+@fast_kernel
 def _squares(x: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(x)):
@@ -142,7 +141,7 @@ def _squares(x: np.ndarray) -> float:
     return float(total)
 
 
-@njit(**FAST)
+@fast_kernel
 def _catch_up(
     table: np.ndarray,
     first: np.ndarray,
@@ -163,7 +162,7 @@ def _catch_up(
             second[row, j] *= fade_second
 
 
-@njit(**FAST)
+@fast_kernel
 def _adam(
     table: np.ndarray,
     first: np.ndarray,

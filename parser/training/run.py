@@ -1,24 +1,34 @@
 """Training into a model folder, which holds the best epoch so far and can be resumed."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 
+from parser.checksums import is_intact_file
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
-from parser.errors import InputError
-from parser.model_folder import DESCRIPTION, WEIGHTS, read_description, save_description, save_weights
+from parser.errors import DamageError, InputError
+from parser.model_folder import (
+    DESCRIPTION,
+    WEIGHTS,
+    read_description,
+    save_description,
+    save_vectors,
+    save_weights,
+)
 from parser.storage import locked, require_unused, write_atomically
 from parser.training.checkpoint import make_checkpoint, restore, weights_of
-from parser.training.history import Epoch
+from parser.training.history import Epoch, ending_text
 from parser.training.trainer import Trainer
 
 CHECKPOINT = "checkpoint.safetensors"
 MAY_CHANGE_ON_RESUME = {"epochs", "patience"}
 IN_THE_WAY = "Choose another --out, or add --resume to go on with its training."
+
+log = logging.getLogger("arcsweep")
 
 
 class Watcher:
@@ -52,10 +62,15 @@ def train_into(
     with locked(folder):
         if resume and is_started(folder):
             _require_same_run(folder, config, training)
-            _restore(trainer, folder / CHECKPOINT)
+            if not _restore(trainer, folder):
+                trainer = Trainer(config, corpus, seed, device)
         else:
             require_unused(folder, IN_THE_WAY)
-        save_description(trainer.model, folder, training)
+        if trainer.finished:  # the description stays that of the run which made the weights
+            save_vectors(trainer.model, folder)
+        else:
+            save_description(trainer.model, folder, training)
+        corpus.tell_coverage()
         for watcher in watchers:
             watcher.started(config, int(corpus.train.lengths.sum()), trainer.history)
 
@@ -69,6 +84,7 @@ def train_into(
             _keep_if_best(trainer, folder)
             for watcher in watchers:
                 watcher.ended_epoch(trainer.history)
+    log.info("Training stopped %s.", ending_text(trainer.history, config))
     return trainer.history
 
 
@@ -77,15 +93,30 @@ def _keep_if_best(trainer: Trainer, folder: Path) -> None:
         save_weights(weights_of(trainer), folder)
 
 
-def _restore(trainer: Trainer, checkpoint: Path) -> None:
-    if checkpoint.exists():
-        try:
-            restore(trainer, checkpoint.read_bytes())
-        except (SafetensorError, KeyError) as error:
-            raise InputError(f"{checkpoint} is damaged: {error}") from None
-        _keep_if_best(trainer, checkpoint.parent)  # in case the run ended between the two writes
-    elif checkpoint.with_name(WEIGHTS).exists():
-        raise InputError(f"{checkpoint} is missing, so this model cannot be trained further.")
+def _restore(trainer: Trainer, folder: Path) -> bool:
+    """Whether training can go on from the checkpoint. If not, its seed leads to the same place again."""
+    checkpoint, weights = folder / CHECKPOINT, folder / WEIGHTS
+    try:
+        restore(trainer, checkpoint.read_bytes())
+    except (DamageError, FileNotFoundError) as error:
+        fault = f"damaged ({error})" if checkpoint.exists() else "missing"
+        if is_intact_file(weights):
+            raise InputError(
+                f"{checkpoint} is {fault}, so this model cannot be trained further. It still parses. "
+                "To train it anew, choose another --out."
+            ) from None
+        if checkpoint.exists() or weights.exists():
+            log.warning("%s is %s, and there are no whole weights. Training starts again.", checkpoint, fault)
+        return False
+    if trainer.config.epochs < len(trainer.history):
+        raise InputError(
+            f"{folder} has trained for {len(trainer.history)} epochs, and cannot resume with "
+            f"epochs={trainer.config.epochs}. For a shorter run, choose another --out."
+        )
+    _keep_if_best(trainer, folder)  # in case the run ended between the two writes
+    if not (whole := is_intact_file(weights)):
+        log.warning("%s is damaged or missing, and held the best epoch. Training starts again.", weights)
+    return whole
 
 
 def _require_same_run(folder: Path, config: Config, training: dict[str, Any]) -> None:

@@ -62,10 +62,11 @@ class Trainer:
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self.optimizer = Optimizer(self.network, config, batches_per_epoch(corpus.train.lengths, config))
         self.averaging = Averaging(self.network, config.averaging)
-        if self.network.embeddings.contextual:
-            self.network.embeddings.contextual.prepare(
-                [*corpus.train.forms, *(tree.forms for tree in corpus.dev)]
-            )
+        self.encoder_seconds = 0.0
+        if contextual := self.network.embeddings.contextual:
+            dev = [tree.forms for tree in corpus.dev]
+            contextual.prepare([*corpus.train.forms, *dev])
+            self.encoder_seconds = contextual.seconds_saved(dev)
         self.lesson = Lesson(corpus.train, np.arange(len(corpus.train.features)))
         grafts = config.applicable().get("grafting")
         self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if grafts else None
@@ -125,6 +126,7 @@ class Trainer:
                 train_words=words,
                 dev_seconds=parsed - trained,
                 dev_words=scores.words,
+                encoder_seconds=self.encoder_seconds,
                 cpu_seconds=time.process_time() - cpu_before,
                 attention=attention_measures(self.model, self.corpus.dev),
             )

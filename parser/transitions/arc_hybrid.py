@@ -7,11 +7,9 @@ LEFT-ARC    there is an s0; onto the root, no s1    b0 becomes the head of s0
 RIGHT-ARC   there is an s1                          s1 becomes the head of s0
 """
 
-from numba import njit
-
+from parser.kernels.compiling import leaf_kernel
 from parser.transitions.states import (
     BUFFER,
-    LEAF,
     LEFT_ARC,
     SHIFT,
     STACK,
@@ -24,7 +22,7 @@ from parser.transitions.states import (
 )
 
 
-@njit(**LEAF)
+@leaf_kernel
 def is_legal(states: States, b: int, transition: int) -> bool:
     depth, at_root = states.sizes[b, STACK], states.sizes[b, BUFFER] == 1
     if transition == SHIFT:
@@ -36,19 +34,19 @@ def is_legal(states: States, b: int, transition: int) -> bool:
     return depth >= 2
 
 
-@njit(**LEAF)
+@leaf_kernel
 def arc_head(states: States, b: int, transition: int) -> int:
     return peek(states, b, BUFFER, 0) if transition == LEFT_ARC else peek(states, b, STACK, 1)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def swap(states: States, b: int) -> None:
     front = pop(states, b, BUFFER)
     push(states, b, BUFFER, pop(states, b, STACK))
     push(states, b, BUFFER, front)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def arc(states: States, b: int, transition: int, label: int) -> None:
     head = arc_head(states, b, transition)
     finish(states, b, pop(states, b, STACK), head, label)

@@ -10,11 +10,10 @@ The root is never shifted. The last word left on the stack hangs on it by a LEFT
 """
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import leaf_kernel
 from parser.transitions.states import (
     BUFFER,
-    LEAF,
     LEFT_ARC,
     NOTHING,
     RIGHT_ARC,
@@ -29,7 +28,7 @@ from parser.transitions.states import (
 )
 
 
-@njit(**LEAF)
+@leaf_kernel
 def is_legal(states: States, b: int, transition: int) -> bool:
     depth, at_root = states.sizes[b, STACK], states.sizes[b, BUFFER] == 1
     if transition == SHIFT:
@@ -39,19 +38,19 @@ def is_legal(states: States, b: int, transition: int) -> bool:
     return depth >= 2 or (transition == LEFT_ARC and depth == 1 and at_root)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def arc_dependent(states: States, b: int, transition: int) -> int:
     return peek(states, b, STACK, int(transition == LEFT_ARC and states.sizes[b, STACK] > 1))
 
 
-@njit(**LEAF)
+@leaf_kernel
 def swap(states: States, b: int) -> None:
     top = pop(states, b, STACK)
     push(states, b, BUFFER, pop(states, b, STACK))
     push(states, b, STACK, top)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def arc(states: States, b: int, transition: int, label: int) -> None:
     top = pop(states, b, STACK)
     if transition == RIGHT_ARC:
@@ -63,7 +62,7 @@ def arc(states: States, b: int, transition: int, label: int) -> None:
         push(states, b, STACK, top)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _has_its_dependents(states: States, heads: np.ndarray, b: int, word: int) -> bool:
     for other in range(states.lengths[b]):
         if heads[b, other] == word and states.heads[b, other] == NOTHING:
@@ -71,7 +70,7 @@ def _has_its_dependents(states: States, heads: np.ndarray, b: int, word: int) ->
     return True
 
 
-@njit(**LEAF)
+@leaf_kernel
 def oracle_transition(states: States, heads: np.ndarray, order: np.ndarray, b: int) -> int:
     """From the gold heads and the projective order. It means something only on the gold path."""
     top, second = peek(states, b, STACK, 0), peek(states, b, STACK, 1)

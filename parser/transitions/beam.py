@@ -9,12 +9,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import kernel, leaf_kernel
 from parser.transitions.states import (
     BUFFER,
     FINISHED,
-    LEAF,
     NOTHING,
     SHIFT,
     TRANSITIONS,
@@ -48,11 +47,11 @@ def start_beam(states: States, width: int) -> Beam:
 
 
 def keep_best(beam: Beam, states: States) -> None:
-    for ours, theirs in zip(beam.states[2:], states[2:], strict=True):
+    for ours, theirs in zip(beam.states.arrays, states.arrays, strict=True):
         theirs[:] = ours[: states.batch_size]
 
 
-@njit(cache=True)
+@kernel
 def movers(beam: Beam) -> np.ndarray:
     """The rows that move next, in ascending order. There are none once every hypothesis has ended."""
     states, batch = beam.states, beam.states.batch_size
@@ -66,7 +65,7 @@ def movers(beam: Beam) -> np.ndarray:
     return np.nonzero(moving)[0]
 
 
-@njit(cache=True)
+@kernel
 def advance(beam: Beam, active: np.ndarray, scores: np.ndarray, after: Beam) -> None:
     """Fill `after` with the best of the `active` rows' successors and of the rows that wait.
 
@@ -87,7 +86,7 @@ def advance(beam: Beam, active: np.ndarray, scores: np.ndarray, after: Beam) -> 
             total = _best_actions(states, row, own, best)
             for action in best:
                 if action != NOTHING:
-                    _offer(after, b, beam.scores[row] + (own[action] - total), row, action)
+                    _offer(after, b, beam.scores[row] + (own[action] - total), row, int(action))
         for row in range(b, after.counts[b] * batch, batch):
             parent = after.parents[row]
             copy_row(states, parent, after.states, row)
@@ -99,7 +98,7 @@ def advance(beam: Beam, active: np.ndarray, scores: np.ndarray, after: Beam) -> 
                 apply(after.states, row, transition, label)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _best_actions(states: States, b: int, scores: np.ndarray, best: np.ndarray) -> float:
     """Fill in each transition's best legal action, and return the log of the softmax's denominator.
 
@@ -124,7 +123,7 @@ def _best_actions(states: States, b: int, scores: np.ndarray, best: np.ndarray) 
     return top + math.log(total) if total > 0 else top
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _offer(beam: Beam, b: int, score: float, parent: int, action: int) -> None:
     """Put a candidate in its place among the sentence's best. Of equals, the earlier stays ahead."""
     batch, rows = beam.states.batch_size, len(beam.scores)

@@ -6,10 +6,10 @@ A transition's cost is the number of gold arcs that it puts out of reach.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import leaf_kernel
 from parser.transitions.arc_hybrid import arc_head
-from parser.transitions.states import BUFFER, LEAF, SHIFT, STACK, SWAP, States, peek
+from parser.transitions.states import BUFFER, SHIFT, STACK, SWAP, States, peek
 from parser.transitions.systems import legal_actions
 
 NEVER = np.iinfo(np.int32).max  # the cost of a wrong SWAP, or of skipping a needed one
@@ -24,7 +24,7 @@ class Gold(NamedTuple):
     reachable: np.ndarray  # whether the word's gold arc can still be made
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _needs_swap(states: States, gold: Gold, b: int) -> bool:
     first, end = legal_actions(states, b, SWAP, 0)
     return (
@@ -32,7 +32,7 @@ def _needs_swap(states: States, gold: Gold, b: int) -> bool:
     )
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _will_be_swapped(states: States, gold: Gold, b: int) -> bool:
     """Whether a later buffer word must overtake b0, which then returns to the buffer."""
     front = peek(states, b, BUFFER, 0)
@@ -42,7 +42,7 @@ def _will_be_swapped(states: States, gold: Gold, b: int) -> bool:
     return False
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _lose(gold: Gold, b: int, word: int, taken: bool) -> int:
     """Count the word's gold arc if it was still in reach; if the transition is `taken`, it no longer is."""
     lost = int(gold.reachable[b, word])
@@ -51,7 +51,7 @@ def _lose(gold: Gold, b: int, word: int, taken: bool) -> int:
     return lost
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _shift_cost(states: States, gold: Gold, b: int, taken: bool) -> int:
     """b0 loses its dependents on the stack, and a head below s0. If it will come back, it loses nothing."""
     if _will_be_swapped(states, gold, b):
@@ -66,7 +66,7 @@ def _shift_cost(states: States, gold: Gold, b: int, taken: bool) -> int:
     return cost
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _arc_cost(states: States, gold: Gold, b: int, head: int, taken: bool) -> int:
     """s0 loses its remaining dependents, and its gold head unless that is `head`."""
     top, cost = peek(states, b, STACK, 0), 0
@@ -77,7 +77,7 @@ def _arc_cost(states: States, gold: Gold, b: int, head: int, taken: bool) -> int
     return cost if gold.heads[b, top] == head else cost + own
 
 
-@njit(**LEAF)
+@leaf_kernel
 def dynamic_cost(states: States, gold: Gold, b: int, transition: int, taken: bool) -> int:
     """The cost of a transition. With `taken`, just before it is applied, its losses are recorded."""
     if (transition == SWAP) != _needs_swap(states, gold, b):

@@ -1,17 +1,17 @@
 """Training states without a model: the gold path, and error states one wrong step off it."""
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import kernel, leaf_kernel
 from parser.transitions.oracle import CORRECT, ILLEGAL, WRONG, Gold, cost_of, judge
-from parser.transitions.states import LEAF, TRANSITIONS, States, copy_row, label_count, unfinished
+from parser.transitions.states import TRANSITIONS, States, copy_row, label_count, unfinished
 from parser.transitions.systems import apply, legal_actions
 from parser.transitions.windows import Slots, read_places, read_window
 
 ANY = 1  # label: nothing that the network reads depends on it
 
 
-@njit(cache=True)
+@kernel
 def walk(
     states: States, strayed: States, gold: Gold, slots: Slots, placed: bool, actions: int, draws: np.ndarray
 ) -> tuple[list[np.ndarray], ...]:
@@ -52,7 +52,7 @@ def walk(
     return actives, windows, places, all_verdicts
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _is_choice(states: States, b: int, verdicts: np.ndarray, transition: int, correct: bool) -> bool:
     first, end = legal_actions(states, b, transition, label_count(len(verdicts)))
     found = False
@@ -61,7 +61,7 @@ def _is_choice(states: States, b: int, verdicts: np.ndarray, transition: int, co
     return first < end and found == correct
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _draw(states: States, b: int, verdicts: np.ndarray, correct: bool, draw: float) -> int:
     """One of the correct transitions or one of the wrong ones, or TRANSITIONS if there is none."""
     count = 0
@@ -75,7 +75,7 @@ def _draw(states: States, b: int, verdicts: np.ndarray, correct: bool, draw: flo
     return TRANSITIONS
 
 
-@njit(cache=True)
+@kernel
 def _error_verdicts(states: States, active: np.ndarray, actions: int, labels: int) -> np.ndarray:
     verdicts = np.full((len(active), actions), ILLEGAL, np.uint8)
     for row, b in enumerate(active):

@@ -5,13 +5,12 @@ legal ones of least cost.
 """
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import leaf_kernel
 from parser.transitions.arc_standard import oracle_transition
 from parser.transitions.dynamic_oracle import NEVER, Gold, dynamic_cost
 from parser.transitions.states import (
     ARC_STANDARD,
-    LEAF,
     LEFT_ARC,
     RIGHT_ARC,
     SHIFT,
@@ -24,10 +23,10 @@ from parser.transitions.states import (
 from parser.transitions.systems import arc_dependent, legal_actions
 
 ILLEGAL, WRONG, CORRECT = 0, 1, 2  # verdicts on an action
-ANY_LABEL = -1  # for a gold relation that the parser cannot choose, such as `root`
+ANY_LABEL = -1  # for a gold relation that the parser cannot choose
 
 
-@njit(**LEAF)
+@leaf_kernel
 def cost_of(states: States, gold: Gold, b: int, transition: int, taken: bool) -> int:
     """Call it with `taken` just before the transition is applied."""
     if states.system == ARC_STANDARD:
@@ -35,13 +34,13 @@ def cost_of(states: States, gold: Gold, b: int, transition: int, taken: bool) ->
     return dynamic_cost(states, gold, b, transition, taken)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _cost_if_legal(states: States, gold: Gold, b: int, transition: int, labels: int) -> int:
     first, end = legal_actions(states, b, transition, labels)
     return cost_of(states, gold, b, transition, False) if first < end else NEVER
 
 
-@njit(**LEAF)
+@leaf_kernel
 def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
     """Fill in a verdict on each action.
 
@@ -61,8 +60,10 @@ def judge(states: States, gold: Gold, b: int, verdicts: np.ndarray) -> None:
         word = arc_dependent(states, b, transition)
         if first == end or costs[transition] > min(costs):
             verdicts[first:end] = WRONG
-        elif end - first > 1 and gold.labels[b, word] != ANY_LABEL:
+            continue
+        labelled = first + gold.labels[b, word] - split_action(first, labels)[1]
+        if transition >= LEFT_ARC and first <= labelled < end:
             verdicts[first:end] = WRONG
-            verdicts[first + gold.labels[b, word] - split_action(first, labels)[1]] = CORRECT
-        else:
+            verdicts[labelled] = CORRECT
+        else:  # the action has no label, or the gold one is not legal here
             verdicts[first:end] = CORRECT

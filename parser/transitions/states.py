@@ -6,22 +6,20 @@ SHIFT, SWAP, then LEFT-ARC with each label, then RIGHT-ARC with each label.
 A model with error states has one more score, last, which splits into the transition ERROR.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from parser.kernels.compiling import kernel, leaf_kernel
 
 STACK, BUFFER, FINISHED = 0, 1, 2
 STRUCTURES = 3
 SHIFT, SWAP, LEFT_ARC, RIGHT_ARC = 0, 1, 2, 3
 TRANSITIONS = ERROR = 4
 FIRST_ARC_ACTION = 2
-ROOT_LABEL = 0
 NOTHING = -1
 ARC_HYBRID, ARC_STANDARD = 0, 1
 SYSTEMS = {"arc-hybrid": ARC_HYBRID, "arc-standard": ARC_STANDARD}
-# For kernels that make no array. Counting references to the states' arrays would cost more than their work.
-LEAF: dict[str, Any] = {"cache": True, "_nrt": False}
 
 
 class States(NamedTuple):
@@ -32,6 +30,7 @@ class States(NamedTuple):
 
     system: int
     batch_size: int
+    root_labels: int  # the first so many labels are for the root's arc, and the others for all other arcs
     lengths: np.ndarray  # [rows], which is also each root's index
     items: np.ndarray  # [rows, STRUCTURES, N]; the top of the stack and the front of the buffer come last
     sizes: np.ndarray  # [rows, STRUCTURES]
@@ -39,9 +38,13 @@ class States(NamedTuple):
     labels: np.ndarray  # [rows, N]
     swaps_left: np.ndarray  # [rows]
 
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        return self[3:]
+
 
 def initial_states(
-    lengths: np.ndarray, swaps_per_word: int | None = None, system: int = ARC_HYBRID
+    lengths: np.ndarray, swaps_per_word: int | None = None, system: int = ARC_HYBRID, root_labels: int = 1
 ) -> States:
     """Empty stacks and full buffers. A budget of swaps keeps a poor model's parse linear in time."""
     count, width = len(lengths), int(lengths.max()) + 1
@@ -52,22 +55,28 @@ def initial_states(
     heads, labels = (np.full((count, width), NOTHING, np.int32) for _ in range(2))
     swaps = lengths * (width if swaps_per_word is None else swaps_per_word)
     return States(
-        system, count, lengths.astype(np.int32), items, sizes, heads, labels, swaps.astype(np.int32)
+        system,
+        count,
+        root_labels,
+        lengths.astype(np.int32),
+        items,
+        sizes,
+        heads,
+        labels,
+        swaps.astype(np.int32),
     )
 
 
 def repeated(states: States, times: int) -> States:
     """A copy with every row so many times."""
-    return States(
-        states.system, states.batch_size, *(np.concatenate([array] * times) for array in states[2:])
-    )
+    return States(*states[:3], *(np.concatenate([array] * times) for array in states.arrays))
 
 
 def action_count(labels: int) -> int:
     return FIRST_ARC_ACTION + 2 * labels
 
 
-@njit(**LEAF)
+@leaf_kernel
 def split_action(action: int, labels: int) -> tuple[int, int]:
     """An action's transition and label."""
     if action < FIRST_ARC_ACTION:
@@ -75,30 +84,30 @@ def split_action(action: int, labels: int) -> tuple[int, int]:
     return LEFT_ARC + (action - FIRST_ARC_ACTION) // labels, (action - FIRST_ARC_ACTION) % labels
 
 
-@njit(**LEAF)
+@leaf_kernel
 def label_count(actions: int) -> int:
     return (actions - FIRST_ARC_ACTION) // 2
 
 
-@njit(**LEAF)
+@leaf_kernel
 def peek(states: States, b: int, structure: int, depth: int) -> int:
     size = states.sizes[b, structure]
     return states.items[b, structure, size - 1 - depth] if depth < size else NOTHING
 
 
-@njit(**LEAF)
+@leaf_kernel
 def pop(states: States, b: int, structure: int) -> int:
     states.sizes[b, structure] -= 1
     return states.items[b, structure, states.sizes[b, structure]]
 
 
-@njit(**LEAF)
+@leaf_kernel
 def push(states: States, b: int, structure: int, word: int) -> None:
     states.items[b, structure, states.sizes[b, structure]] = word
     states.sizes[b, structure] += 1
 
 
-@njit(**LEAF)
+@leaf_kernel
 def finish(states: States, b: int, word: int, head: int, label: int) -> None:
     """A word that has left the stack gets its head."""
     states.heads[b, word] = head
@@ -106,7 +115,7 @@ def finish(states: States, b: int, word: int, head: int, label: int) -> None:
     push(states, b, FINISHED, word)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def copy_row(source: States, b: int, target: States, row: int) -> None:
     """Between two rows of one sentence."""
     for structure in range(STRUCTURES):
@@ -119,7 +128,7 @@ def copy_row(source: States, b: int, target: States, row: int) -> None:
     target.swaps_left[row] = source.swaps_left[b]
 
 
-@njit(cache=True)
+@kernel
 def unfinished(states: States) -> np.ndarray:
     """The rows in which a word still lacks its head."""
     return np.nonzero(states.sizes[:, FINISHED] < states.lengths)[0]

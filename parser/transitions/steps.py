@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from parser.kernels.compiling import kernel, leaf_kernel
 from parser.transitions.oracle import CORRECT, WRONG, Gold, cost_of, judge
-from parser.transitions.states import LEAF, NOTHING, SWAP, TRANSITIONS, States, label_count, split_action
+from parser.transitions.states import NOTHING, SWAP, TRANSITIONS, States, label_count, split_action
 from parser.transitions.systems import apply, legal_actions
 
 
@@ -17,7 +17,7 @@ class Teacher(NamedTuple):
     needed_lead: np.ndarray  # [B, steps], used in a cycle: what the best correct action must lead by
 
 
-@njit(cache=True)
+@kernel
 def follow_model(states: States, active: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Take each state's best legal action, and return those actions."""
     labels = label_count(scores.shape[1])
@@ -35,7 +35,7 @@ def follow_model(states: States, active: np.ndarray, scores: np.ndarray) -> np.n
     return actions
 
 
-@njit(**LEAF)
+@leaf_kernel
 def best_action(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
     best = NOTHING
     for action in range(len(scores)):
@@ -44,7 +44,7 @@ def best_action(scores: np.ndarray, verdicts: np.ndarray, verdict: int) -> int:
     return best
 
 
-@njit(cache=True)
+@kernel
 def follow_oracle(
     states: States, teacher: Teacher, step: int, active: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:

@@ -1,15 +1,12 @@
 """Legal actions and their effects, in whichever system the states belong to."""
 
-from numba import njit
-
+from parser.kernels.compiling import leaf_kernel
 from parser.transitions import arc_hybrid, arc_standard
 from parser.transitions.states import (
     ARC_STANDARD,
     BUFFER,
     FIRST_ARC_ACTION,
-    LEAF,
     LEFT_ARC,
-    ROOT_LABEL,
     SHIFT,
     STACK,
     SWAP,
@@ -20,9 +17,9 @@ from parser.transitions.states import (
 )
 
 
-@njit(**LEAF)
+@leaf_kernel
 def legal_actions(states: States, b: int, transition: int, labels: int) -> tuple[int, int]:
-    """The transition's legal actions, as a range that may be empty. Only the root's arc is a `root`."""
+    """The transition's legal actions, as a range that may be empty. The root's arc has its own labels."""
     if states.system == ARC_STANDARD:
         legal = arc_standard.is_legal(states, b, transition)
     else:
@@ -33,18 +30,18 @@ def legal_actions(states: States, b: int, transition: int, labels: int) -> tuple
         return transition, transition + 1
     first = FIRST_ARC_ACTION + (transition - LEFT_ARC) * labels
     if states.sizes[b, STACK] == 1 and states.sizes[b, BUFFER] == 1:
-        return first + ROOT_LABEL, first + ROOT_LABEL + 1
-    return first + ROOT_LABEL + 1, first + labels
+        return first, first + states.root_labels
+    return first + states.root_labels, first + labels
 
 
-@njit(**LEAF)
+@leaf_kernel
 def arc_dependent(states: States, b: int, transition: int) -> int:
     if states.system == ARC_STANDARD:
         return arc_standard.arc_dependent(states, b, transition)
     return peek(states, b, STACK, 0)
 
 
-@njit(**LEAF)
+@leaf_kernel
 def apply(states: States, b: int, transition: int, label: int) -> None:
     if transition == SHIFT:
         push(states, b, STACK, pop(states, b, BUFFER))

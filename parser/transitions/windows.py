@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from parser.transitions.states import BUFFER, LEAF, NOTHING, STACK, STRUCTURES, States, peek
+from parser.kernels.compiling import kernel, leaf_kernel
+from parser.transitions.states import BUFFER, NOTHING, STACK, STRUCTURES, States, peek
 
 ABSENT = 0  # the place of a token in a structure that does not hold it
 SENTENCE = STRUCTURES  # attention reads it like the structures of a state, but it never changes
@@ -24,13 +24,13 @@ class Slots(NamedTuple):
     grandchildren: int = 0  # 1 for the outermost child's outermost child on that same side
 
 
-@njit(**LEAF)
+@leaf_kernel
 def slot_count(slots: Slots) -> int:
     families = 2 * (slots.stack_parents + slots.buffer_parents) * (slots.children + slots.grandchildren)
     return slots.stack + slots.buffer + families
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _child(states: States, b: int, parent: int, side: int, rank: int) -> int:
     """Among the parent's dependents so far on that side, the one at this rank from the outermost."""
     if parent != NOTHING:
@@ -42,7 +42,7 @@ def _child(states: States, b: int, parent: int, side: int, rank: int) -> int:
     return NOTHING
 
 
-@njit(**LEAF)
+@leaf_kernel
 def _read_words(states: States, b: int, slots: Slots, words: np.ndarray) -> None:
     for slot in range(slots.stack + slots.buffer):
         on_stack = slot < slots.stack
@@ -61,7 +61,7 @@ def _read_words(states: States, b: int, slots: Slots, words: np.ndarray) -> None
             slot += slots.children + slots.grandchildren
 
 
-@njit(cache=True)
+@kernel
 def read_window(states: States, active: np.ndarray, slots: Slots) -> np.ndarray:
     """[active, slots]: each token as sentence * N + word. An empty slot is B * N."""
     count, width = states.batch_size, states.heads.shape[1]
@@ -74,7 +74,7 @@ def read_window(states: States, active: np.ndarray, slots: Slots) -> np.ndarray:
     return window
 
 
-@njit(cache=True)
+@kernel
 def read_places(states: States, active: np.ndarray) -> np.ndarray:
     """[active, structures, N]: each token's place, from 1 at the top, the front or the latest finished."""
     places = np.full((len(active), SENTENCE + 1, states.heads.shape[1]), ABSENT, np.int16)

@@ -2,8 +2,9 @@
 const byId = (id) => document.getElementById(id);
 const { sentences } = JSON.parse(byId("trace").textContent);
 const ROWS = { stack: "top first", buffer: "front first", finished: "latest first", sentence: "in order", window: "by slot" };
-const LEVEL = 22, MIN_WORD = 56, GAP = 14;
-let sentence, words, centres, levels, baseline, timer;
+const LEVEL = 22, MIN_WORD = 56, GAP = 14, LABEL_MARGIN = 18;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+let sentence, words, centres, levels, baseline, width, timer;
 
 function add(parent, tag, attributes = {}, text = "") {
   const node = document.createElementNS(parent.namespaceURI, tag);
@@ -15,11 +16,17 @@ function add(parent, tag, attributes = {}, text = "") {
 const headOf = (word) => (sentence.heads[word] || words.length) - 1;
 const spanOf = (word) => [Math.min(word, headOf(word)), Math.max(word, headOf(word))];
 
+const shortestFirst = () => [...sentence.words.keys()].sort((a, b) => Math.abs(a - headOf(a)) - Math.abs(b - headOf(b)));
+
+function isRightToLeft(forms) {
+  const letters = forms.join("").match(/\p{L}/gu) ?? [];
+  return 2 * letters.filter((letter) => RIGHT_TO_LEFT.test(letter)).length > letters.length;
+}
+
 // Each arc stands one level above all shorter arcs that it overlaps.
 function arcLevels() {
-  const length = (word) => Math.abs(word - headOf(word));
   const tops = words.map(() => 0), result = [];
-  for (const word of [...sentence.words.keys()].sort((a, b) => length(a) - length(b))) {
+  for (const word of shortestFirst()) {
     const [left, right] = spanOf(word);
     result[word] = 1 + Math.max(...tops.slice(left, right));
     tops.fill(result[word], left, right);
@@ -27,20 +34,37 @@ function arcLevels() {
   return result;
 }
 
+// Words stand far enough apart for themselves, and for the label of each arc between them.
+function placeWords() {
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = "14px system-ui, sans-serif";
+  width = 0;
+  centres = words.map((word) => {
+    const own = Math.max(MIN_WORD, ruler.measureText(word).width + GAP);
+    return (width += own) - own / 2;
+  });
+  ruler.font = "11px system-ui, sans-serif";
+  for (const word of shortestFirst()) {
+    const [left, right] = spanOf(word);
+    const needed = ruler.measureText(sentence.deprels[word]).width + LABEL_MARGIN;
+    const lacking = Math.max(0, needed - (centres[right] - centres[left]));
+    centres = centres.map((x, index) => (index >= right ? x + lacking : x));
+    width += lacking;
+  }
+}
+
 function choose(index) {
   sentence = sentences[index];
   words = [...sentence.words, "ROOT"];
   levels = arcLevels();
   baseline = Math.max(...levels) * LEVEL + 14;
-  const ruler = document.createElement("canvas").getContext("2d");
-  ruler.font = "14px system-ui, sans-serif";
-  let x = 0;
-  centres = words.map((word) => {
-    const width = Math.max(MIN_WORD, ruler.measureText(word).width + GAP);
-    return (x += width) - width / 2;
-  });
-  byId("tree").setAttribute("width", x);
+  placeWords();
+  const mirrored = isRightToLeft(sentence.words);
+  if (mirrored) centres = centres.map((x) => width - x);
+  byId("structures").classList.toggle("mirrored", mirrored);
+  byId("tree").setAttribute("width", width);
   byId("tree").setAttribute("height", baseline + 26);
+  byId("tree").setAttribute("viewBox", `0 0 ${width} ${baseline + 26}`);
   byId("slider").max = sentence.steps.length - 1;
   show(0);
 }
@@ -100,14 +124,17 @@ function play(on) {
   byId("play").textContent = on ? "Pause" : "Play";
 }
 
-sentences.forEach((s, index) => add(byId("sentences"), "option", {}, `${index + 1}. ${s.words.join(" ")}`));
+sentences.forEach((s, index) => add(byId("sentences"), "option", {}, `${index + 1}. \u2068${s.words.join(" ")}\u2069`));
 byId("sentences").onchange = (event) => choose(event.target.selectedIndex);
+byId("fit").onchange = (event) => byId("drawing").classList.toggle("fitted", event.target.checked);
 byId("slider").oninput = () => move(0);
 byId("back").onclick = () => move(-1);
 byId("next").onclick = () => move(1);
 byId("play").onclick = () => play(timer === undefined);
 document.onkeydown = (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (by && !event.target.matches("input, select")) move(by);
+  if (!by || event.altKey || event.metaKey) return;
+  event.preventDefault(); // or the list of sentences, or the slider, would move too
+  move(by);
 };
 choose(0);

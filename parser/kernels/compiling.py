@@ -1,0 +1,99 @@
+"""The decorators that make a function a Numba kernel, and the cache that its machine code is kept in.
+
+Numba's own cache notices a change only in a kernel's own file, though the code holds every kernel that it
+calls, and two processes that add to it at once can mix up their entries. Numba has no setting for either,
+so this is the one file that reaches into its internals. tests/test_kernel_cache.py tells when it can stop.
+"""
+
+import hashlib
+import os
+import pickle
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from filelock import FileLock
+from numba.core.caching import FunctionCache
+
+from parser.storage import user_cache
+
+PACKAGE = Path(__file__).parents[1]
+IMPORT = re.compile(rb"^from parser\.([\w.]+) import", re.MULTILINE)
+
+settings: Any = numba.config
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return _compiled(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """Sums may be reordered and divisions go unchecked, so that loops are vectorised."""
+    return _compiled(function, fastmath={"contract", "reassoc"}, error_model="numpy")
+
+
+def leaf_kernel(function: Function) -> Function:
+    """For one that makes no array. Counting references to its arguments would cost more than its work."""
+    return _compiled(function, _nrt=False)
+
+
+@cache
+def cache_folder() -> Path | None:
+    """In the first place that can be written to. With none, every process compiles for itself."""
+    places = [Path(__file__).with_name("__pycache__"), user_cache()]
+    if settings.CACHE_DIR:
+        places.insert(0, Path(settings.CACHE_DIR))
+    name = f"kernels-{_fingerprint()}"
+    for place in places:
+        with suppress(OSError):
+            (place / name).mkdir(parents=True, exist_ok=True)
+            if os.access(place / name, os.W_OK):
+                return place / name
+    return None
+
+
+def _fingerprint() -> str:
+    """Of the files with kernels, those that they take constants from, and what Numba's key lacks."""
+    sources = {path: path.read_bytes() for path in PACKAGE.rglob("[!.]*.py")}
+    users = [path for path, text in sources.items() if __name__.encode() + b" import" in text]
+    modules = {name.decode().replace(".", "/") for path in users for name in IMPORT.findall(sources[path])}
+    digest = hashlib.sha256(f"{numba.__version__} {settings.BOUNDSCHECK}".encode())
+    for path in sorted({*users, *(PACKAGE / f"{module}.py" for module in modules)} & set(sources)):
+        digest.update(sources[path])
+    return digest.hexdigest()[:16]
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(**options)(function)
+    if (folder := cache_folder()) and not settings.DISABLE_JIT:
+        dispatcher._cache = _LockedCache(function, folder)
+    return dispatcher
+
+
+class _LockedCache(FunctionCache):
+    """One process at a time reads or writes an entry. An entry that cannot be used is compiled again."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        self.lock = folder / ".lock"
+        before, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            settings.CACHE_DIR = before
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError), FileLock(self.lock):
+            try:
+                return super().load_overload(signature, context)
+            except (EOFError, pickle.UnpicklingError):
+                self.flush()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError), FileLock(self.lock):
+            super().save_overload(signature, compiled)
