@@ -31,7 +31,7 @@ test-long: setup
 	$(BIN)/python -m pytest -m long
 
 test-kills: setup
-	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/test_kills.py
+	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/orchestration/drivers/test_kills.py
 
 # As root. `ray up` and `ray down` stop processes by name, so the test gets a PID namespace of its own.
 test-cluster: wheels

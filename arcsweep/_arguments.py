@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from orchestration.resources import Resources
+from orchestration.execution.resources import Resources
 from parser.data.treebank import DEMO, Treebank
 from parser.errors import InputError
 

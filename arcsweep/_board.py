@@ -12,8 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from arcsweep._progress import plain_console
-from orchestration.ledger import Trial, mean_las, ranked
-from parser.training.history import ending_text
+from orchestration.store.records import Run, pooled_score, ranked
 from reports.text import changes_text
 
 SHOWN_LEADERS, SHOWN_RUNNING = 3, 8
@@ -23,13 +22,13 @@ QUIET_SECONDS = 60  # off a terminal, a long trial still gives a line this often
 class Board:
     def __init__(self, console: Console, deadline: float) -> None:
         self.console, self.deadline = console, deadline
-        self.trials: dict[int, Trial] = {}
-        self.running: dict[int, Trial] = {}
-        self.total, self.leaders = 0, list[list[Trial]]()
+        self.trials: dict[int, Run] = {}
+        self.running: dict[int, Run] = {}
+        self.total, self.leaders = 0, list[list[Run]]()
         self.began: tuple[float, float] | None = None  # the time and the work done at the first epoch
         self.spoke_at, self.ends_at = time.monotonic(), math.inf
 
-    def __call__(self, trial: Trial, total: int) -> None:
+    def __call__(self, trial: Run, total: int) -> None:
         self.trials[trial.number], self.total = trial, total
         epochs = len(trial.history)
         if trial.state == "running" and trial.number not in self.running:
@@ -38,10 +37,14 @@ class Board:
         if trial.state != "running" and self.running.pop(trial.number, None) is None:
             return None  # it ended in an earlier launch
         self._estimate(trial)
-        score = "" if trial.best_las is None else f"  dev LAS {trial.best_las:.2f}"
+        score = _score(trial)
         if trial.state != "running":
             early = trial.state == "complete" and epochs < trial.config.epochs
-            why = f"stopped {ending_text(trial.history, trial.config)}" if early else trial.failure or ""
+            why = (
+                f"stopped {trial.objective.ending_text(trial.history, trial.config)}"
+                if early
+                else trial.failure or ""
+            )
             self._say(f"{trial.name} {trial.state}  epochs {epochs}{score}  {why}".rstrip(), True)
         elif not self.console.is_terminal and time.monotonic() > self.spoke_at + QUIET_SECONDS:
             self._say(f"{trial.name} at epoch {epochs}/{trial.config.epochs}{score}", True)
@@ -53,20 +56,20 @@ class Board:
         bars.add_row("All", ProgressBar(self.total or None, self._done(), width=24), Text(self._summary()))
         for trial in running[:SHOWN_RUNNING]:
             epochs, most = len(trial.history), trial.config.epochs
-            score = f"  dev LAS {trial.best_las:.2f}" if epochs else ""
+            score = _score(trial)
             bars.add_row(trial.name, ProgressBar(most, epochs, width=24), f"epoch {epochs}/{most}{score}")
         lines = [f"and {len(running) - SHOWN_RUNNING} more"] if running[SHOWN_RUNNING:] else []
         lines += ["Leaders on dev, by how they differ from the base:"] if self.leaders else []
         for group in self.leaders:
             changes = changes_text(group[0].params, self.trials[0].params) if 0 in self.trials else ""
-            lines.append(f"  {mean_las(group):.2f}  {group[0].name}  {changes}")
+            lines.append(f"  {pooled_score(group):.2f}  {group[0].name}  {changes}")
         return Group(bars, *(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
 
     def _done(self) -> float:
         running = list(self.running.values())
         return len(self.trials) - len(running) + sum(len(t.history) / t.config.epochs for t in running)
 
-    def _estimate(self, trial: Trial) -> None:
+    def _estimate(self, trial: Run) -> None:
         """At the pace since the first epoch ended, which includes what pruning has saved."""
         now, done = time.monotonic(), self._done()
         if self.began is None:
@@ -86,10 +89,14 @@ class Board:
 
     def _say(self, line: str, with_summary: bool = False) -> None:
         if with_summary and not self.console.is_terminal:
-            best = [f", best {mean_las(group):.2f} ({group[0].name})" for group in self.leaders[:1]]
+            best = [f", best {pooled_score(group):.2f} ({group[0].name})" for group in self.leaders[:1]]
             line += f"  [{self._summary()}{''.join(best)}]"
         self.console.print(line)
         self.spoke_at = time.monotonic()
+
+
+def _score(run: Run) -> str:
+    return "" if run.score is None else f"  dev {run.objective.label} {run.score:.2f}"
 
 
 def _duration(seconds: float) -> str:
@@ -100,7 +107,7 @@ def _duration(seconds: float) -> str:
 
 
 @contextmanager
-def trials_progress(shown: bool, deadline: float = math.inf) -> Iterator[Callable[[Trial, int], None]]:
+def trials_progress(shown: bool, deadline: float = math.inf) -> Iterator[Callable[[Run, int], None]]:
     board = Board(plain_console(), deadline)
     if shown and board.console.is_terminal:
         with Live(board, console=board.console, transient=True, redirect_stdout=False, refresh_per_second=1):

@@ -14,9 +14,9 @@ from arcsweep._arguments import (
     resources_of,
     treebank_of,
 )
-from orchestration import results
-from orchestration.findings import baseline_of
-from orchestration.ledger import Ledger
+from orchestration.results import export as exporting
+from orchestration.results.findings import baseline_of
+from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import changed, load_config, settle_vectors, source_of
 from parser.config.origin import changes_between, changes_text
 from parser.errors import InputError
@@ -40,24 +40,30 @@ def confirm(
     require_at_least(2, seeds=seeds)
     if seeds > MAX_SEEDS:
         raise InputError(f"--seeds is {seeds}, but must be at most {MAX_SEEDS}.")
-    ledger = Ledger(path(sweep))
+    ledger = SweepLedger(path(sweep))
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
 
     from arcsweep._board import trials_progress
-    from orchestration.confirmation import confirm_sweep
+    from orchestration.drivers.confirmation import confirm_sweep
+    from orchestration.execution.choice import executor_for
 
     with trials_progress(progress) as on_change:
-        found = confirm_sweep(ledger, top, seeds, resources, on_change)
+        found = confirm_sweep(ledger, top, seeds, executor_for(resources), on_change)
     tags = ledger.definition.space.values_of("tags", ledger.definition.base)
-    baseline = baseline_of(ledger, ledger.read_trials())
-    return {"sweep": str(ledger.folder), "tags": tags, **baseline.as_json(), **found.model_dump(mode="json")}
+    baseline = baseline_of(ledger, ledger.read_runs())
+    return {
+        "sweep": str(ledger.folder),
+        "tags": tags,
+        **baseline.model_dump(mode="json"),
+        **found.model_dump(mode="json"),
+    }
 
 
 def report(sweep: Location, *, out: Location = "report.html", tables: Location | None = None) -> str:
     """Write a sweep's report, log it to MLflow, and return its path. `tables` is a folder for its tables."""
-    ledger = Ledger(path(sweep))
+    ledger = SweepLedger(path(sweep))
 
-    from orchestration.reporting import write_report
+    from orchestration.drivers.reporting import write_report
 
     write_report(ledger, path(out), optional_path(tables))
     return str(path(out))
@@ -75,7 +81,7 @@ def export(
 
     It is also written to `out`, and the trial's model to the folder `model`.
     """
-    return results.export(Ledger(path(sweep)), trial, optional_path(out), optional_path(model), force)
+    return exporting.export(SweepLedger(path(sweep)), trial, optional_path(out), optional_path(model), force)
 
 
 def final(
@@ -112,7 +118,7 @@ def final(
     resources = resources_of(address, threads, 0 if on_cpu else gpus_per_trial, parallel)
 
     from arcsweep._board import trials_progress
-    from orchestration.final import run_final
+    from orchestration.drivers.final import run_final
     from parser.devices import choose_device, cpu_threads
 
     with cpu_threads(threads), trials_progress(progress) as on_change:
@@ -128,4 +134,4 @@ def final(
             resources=resources,
             resume=resume,
             on_change=on_change,
-        )
+        ).model_dump(mode="json")

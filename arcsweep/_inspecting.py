@@ -7,7 +7,7 @@ from typing import Any
 
 from arcsweep._arguments import Location, name_or_path, path, require_at_least
 from parser.data.compression import open_decompressed
-from parser.data.reading import read_sentences
+from parser.data.conllu.reading import read_sentences
 from parser.errors import InputError
 from parser.storage import write_atomically
 
@@ -39,7 +39,7 @@ def spaces(
     for name in shipped_names(SHIPPED) if space is None else [name_or_path(space)]:
         config = None if base is None else name_or_path(base)
         plan = load_plan(name, config, overrides or {}, with_vectors=None, strategy=strategy)
-        found.append(overview(str(name), plan, 0 if space is None else draws, seed))
+        found.append(overview(str(name), plan, 0 if space is None else draws, seed).model_dump(mode="json"))
     return {"spaces": found}
 
 
@@ -54,9 +54,10 @@ def explain(
     """Write a page that steps through the parses of a CoNLL-U file's first sentences, and return its path."""
     require_at_least(1, sentences=sentences)
     from parser.devices import choose_device, cpu_threads
-    from parser.model_folder import load_model
-    from parser.tracing import beginnings, trace
-    from reports.steps import is_page, steps_page
+    from parser.model.folder import load_model
+    from parser.model.inspection import beginnings, trace
+    from reports.attention.steps import steps_page
+    from reports.rendering.pages import is_page
 
     page = path(out)
     if page.exists() and not is_page(page):
@@ -70,7 +71,7 @@ def explain(
     for sentence in chosen[:sentences]:
         if len(sentence) > MAX_EXPLAINED_WORDS:
             raise InputError(
-                f"{sentence.place()}: the sentence has {len(sentence)} words, "
+                f"{sentence.location()}: the sentence has {len(sentence)} words, "
                 f"and a page shows at most {MAX_EXPLAINED_WORDS}."
             )
     with cpu_threads(1):

@@ -21,11 +21,13 @@ from arcsweep._arguments import (
 from parser.config.files import changed, load_config, settle_vectors
 from parser.config.schema import MAX_BEAM
 from parser.data.compression import open_decompressed
+from parser.data.conllu.reading import read_sentences, read_trees
+from parser.data.conllu.sentences import Sentence, blocks_of
+from parser.data.conllu.token_lists import as_token_list, tags_of, trees_in, words_of
 from parser.data.preparation import CURRENT
-from parser.data.reading import read_sentences, read_trees
-from parser.data.sentences import Sentence, blocks_of
-from parser.data.token_lists import as_token_list, tags_of, trees_in, words_of
 from parser.errors import InputError
+from parser.evaluation import scores
+from parser.evaluation.objective import LAS
 from parser.storage import replacing, require_unused
 
 Trees = Location | Iterable[TokenList]
@@ -55,9 +57,8 @@ def train(
     from arcsweep._progress import training_progress
     from parser.data.corpus import Corpus
     from parser.devices import choose_device, cpu_threads
-    from parser.model_folder import preparation_in, read_description
-    from parser.training.history import best_epoch
-    from parser.training.run import IN_THE_WAY, is_started, train_into
+    from parser.model.folder import preparation_in, read_description
+    from parser.training.into_folder import IN_THE_WAY, is_started, train_into
 
     require_at_least(0, seed=seed)
     folder = path(out)
@@ -75,7 +76,7 @@ def train(
         data = treebank_of(treebank, train, dev, None, train_fraction)
         corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors, preparation)
         history = train_into(folder, resolved, corpus, seed or 0, chosen, resume, [watcher])
-    best = best_epoch(history)
+    best = LAS.best_epoch(history)
     tagged = best.tag_accuracy
     return {
         "model": str(folder),
@@ -94,7 +95,7 @@ class Parser:
         self, model: Location, *, device: str = "auto", threads: int = 1, beam: int | None = None
     ) -> None:
         from parser.devices import choose_device
-        from parser.model_folder import load_model
+        from parser.model.folder import load_model
 
         require_at_least(1, threads=threads, beam=beam)
         if beam is not None and beam > MAX_BEAM:
@@ -116,9 +117,7 @@ class Parser:
             trees = self._model.predict([[word["form"] for word in sentence] for sentence in words], tags)
         for sentence, tree in zip(words, trees, strict=True):
             for index, word in enumerate(sentence):
-                word.update(head=tree.heads[index], deprel=tree.deprels[index])
-                if tree.tags:
-                    word["upos"] = tree.tags[index]
+                word.update({column.lower(): values[index] for column, values in tree.items()})
         return parsed
 
     def _stream(self, source: BinaryIO, name: str, out: BinaryIO) -> None:
@@ -166,13 +165,11 @@ def _trees(given: Trees, role: str) -> list[Sentence]:
 
 def evaluate(gold: Trees, predicted: Trees) -> dict[str, Any]:
     """Score trees against others, and return what `arcsweep eval --json` prints."""
-    from parser import evaluation
-
     both = _trees(gold, "gold"), _trees(predicted, "predicted")
     return {
-        **asdict(evaluation.evaluate(*both)),
-        "tag_accuracy": evaluation.tag_accuracy(*both),
-        "non_projective": evaluation.non_projective_scores(*both),
+        **asdict(scores.evaluate(*both)),
+        "tag_accuracy": scores.tag_accuracy(*both),
+        "non_projective": asdict(scores.non_projective_scores(*both)),
     }
 
 
@@ -180,14 +177,16 @@ def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
     """Test two parses' LAS with a paired bootstrap. Returns what `arcsweep compare --json` prints."""
     import numpy as np
 
-    from parser.evaluation import right_by_sentence
-    from reports.differences import paired_bootstrap, scores_of
+    from reports.statistics.differences import paired_bootstrap, scores_of
 
     trees = _trees(gold, "gold")
     if len(trees) < 2:
         raise InputError(f"{trees[0].source} has one sentence, which is too few to resample.")
     words = np.array([len(tree) for tree in trees])
-    right_a, right_b = right_by_sentence(trees, _trees(a, "a")), right_by_sentence(trees, _trees(b, "b"))
+    right_a, right_b = (
+        LAS.right_by_sentence(trees, _trees(a, "a")),
+        LAS.right_by_sentence(trees, _trees(b, "b")),
+    )
     found = paired_bootstrap(right_a, right_b, words)
     return {
         "las_a": float(scores_of(right_a, words)),

@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from parser.config.schema import Config
-from parser.training.history import Epoch, best_epoch
-from parser.training.run import Watcher
+from parser.evaluation.history import Epoch
+from parser.evaluation.objective import LAS
+from parser.training.into_folder import Watcher
 
 
 def plain_console() -> Console:
@@ -34,7 +35,7 @@ class TrainingBar(Watcher):
         self.bars.console.print(
             f"epoch {epoch.epoch}/{self.epochs}  loss {epoch.loss:.3f}  dev LAS {epoch.las:.2f}  "
             f"UAS {epoch.uas:.2f}  {epoch.train_words / epoch.train_seconds:.0f} words/s"
-            + ("  best" if best_epoch(history) is epoch else "")
+            + ("  best" if LAS.best_epoch(history) is epoch else "")
         )
 
 

@@ -15,8 +15,8 @@ from arcsweep._arguments import (
     resources_of,
     treebank_of,
 )
-from orchestration.ledger import Ledger
-from orchestration.results import sweep_status
+from orchestration.results.status import sweep_status
+from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 
 
 def sweep(
@@ -48,7 +48,7 @@ def sweep(
     """Search a space in a new folder of the workspace, and return its `status`."""
     deadline = deadline_of(time_budget)
 
-    from orchestration.creation import draft_sweep
+    from orchestration.store.creation import draft_sweep
     from search_spaces.files import load_plan
 
     require_at_least(0, seed=seed)
@@ -71,16 +71,17 @@ def sweep(
         vectors=optional_path(vectors),
         seed=seed,
         holdout=holdout,
-        older=None if warm_start is None else Ledger(path(warm_start)),
+        older=None if warm_start is None else SweepLedger(path(warm_start)),
         trains_here=resources.is_local,
     )
 
     from arcsweep._board import trials_progress
-    from orchestration.launch import start_sweep
+    from orchestration.drivers.launch import start_sweep
+    from orchestration.execution.choice import executor_for
 
     with trials_progress(progress, deadline) as on_change:
-        ledger = start_sweep(draft, resources, on_change, deadline)
-    return sweep_status(ledger)
+        ledger = start_sweep(draft, executor_for(resources), on_change, deadline)
+    return sweep_status(ledger).model_dump(mode="json")
 
 
 def resume(
@@ -98,23 +99,28 @@ def resume(
     deadline = deadline_of(time_budget)
     require_at_least(1, trials=trials)
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
-    ledger = Ledger(path(sweep))
+    ledger = SweepLedger(path(sweep))
 
     from arcsweep._board import trials_progress
-    from orchestration.launch import resume_sweep
+    from orchestration.drivers.launch import resume_sweep
+    from orchestration.execution.choice import executor_for
 
     with trials_progress(progress, deadline) as on_change:
-        resume_sweep(ledger, resources, on_change, trials, deadline)
-    return sweep_status(ledger)
+        resume_sweep(ledger, executor_for(resources), on_change, trials, deadline)
+    return sweep_status(ledger).model_dump(mode="json")
 
 
 def status(sweep: Location) -> dict[str, Any]:
     """What `arcsweep status --json` prints."""
-    return sweep_status(Ledger(path(sweep)))
+    return sweep_status(SweepLedger(path(sweep))).model_dump(mode="json")
 
 
 def ui(workspace: Location = "runs", *, port: int = 5000, browser: bool = True) -> None:
     """Serve the workspace's MLflow UI on loopback, print its address, and wait until interrupted."""
-    from orchestration.ui import serve_ui
+    from orchestration.drivers.catching_up import catch_up_workspace
+    from orchestration.tracking.server import serve_ui
 
-    serve_ui(path(workspace), port, browser, lambda address: print(address, flush=True))
+    named = SweepLedger(path(workspace)) if (path(workspace) / DEFINITION).exists() else None
+    folder = named.workspace if named else path(workspace)
+    catch_up_workspace(folder)
+    serve_ui(folder, named, port, browser, lambda address: print(address, flush=True))

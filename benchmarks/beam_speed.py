@@ -10,8 +10,8 @@ from statistics import median
 import torch
 import typer
 
-from parser.data.reading import read_trees
-from parser.model_folder import load_model
+from parser.data.conllu.reading import read_trees
+from parser.model.folder import load_model
 
 ROUNDS, WIDTHS = 7, (1, 2, 4)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reports.differences import difference
-from reports.verdicts import Comparison, Counts, compare_all, dropped_early
+from reports.statistics.differences import difference
+from reports.statistics.verdicts import Comparison, Counts, compare_all, dropped_early
 
 SENTENCES, WORD_NOISE = 300, 0.25  # a seed's luck on a sentence is WORD_NOISE * sqrt(its words)
 RUNS = 4000

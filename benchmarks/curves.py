@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.peers import Peer
 from benchmarks.workloads import trainer_of
+from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
-from parser.data.sentences import Sentence
-from parser.evaluation import evaluate
+from parser.evaluation.scores import evaluate
 
 GOAL = 79
 OUR_EPOCHS, OUR_SEEDS = 3, 3

@@ -16,7 +16,7 @@ from benchmarks.workloads import CPU, BareBiLSTM, epoch_of, seconds, summary, tr
 from parser.data.corpus import Corpus
 from parser.data.treebank import Treebank
 from parser.devices import choose_device
-from parser.evaluation import evaluate
+from parser.evaluation.scores import evaluate
 
 ROUNDS = 3
 

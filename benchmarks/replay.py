@@ -15,7 +15,7 @@ import numpy as np
 import typer
 import yaml
 
-from orchestration.ledger import Ledger
+from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import changed
 from parser.config.schema import Config
 from search_spaces.space import Space
@@ -29,9 +29,9 @@ app = typer.Typer()
 
 @app.command()
 def record(sweep: Path, out: Path) -> None:
-    ledger = Ledger(sweep)
+    ledger = SweepLedger(sweep)
     parameters = ledger.definition.space.model_dump(mode="json", exclude_defaults=True)["parameters"]
-    cells = [json.dumps([t.params, [round(e.las, 2) for e in t.history]]) for t in ledger.read_trials()]
+    cells = [json.dumps([t.params, [round(e.las, 2) for e in t.history]]) for t in ledger.read_runs()]
     lines = ",\n".join(cells)
     out.write_text(f'{{"parameters": {json.dumps(parameters)},\n"cells": [\n{lines}\n]}}\n', encoding="utf-8")
 

@@ -9,10 +9,9 @@ from typing import Any
 from benchmarks.workloads import LARGE, epoch_of, seconds, summary, train_on, trainer_of
 from parser.config.documents import shipped_names
 from parser.config.files import SHIPPED, load_config
+from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.corpus import Corpus
-from parser.data.sentences import Sentence, format_sentences
-from parser.model_folder import save_description, save_weights
-from parser.training.checkpoint import weights_of
+from parser.model.folder import save_description, save_weights
 from parser.training.trainer import Trainer
 
 ROUNDS, LONG = 3, 2000
@@ -45,7 +44,7 @@ def measure(train: list[Sentence], dev: list[Sentence], folder: Path) -> dict[st
 
 def _peak(trainer: Trainer, text: str, folder: Path) -> float:
     save_description(trainer.model, folder, {})
-    save_weights(weights_of(trainer), folder)
+    save_weights(trainer.network.stored_weights(), folder)
     (folder / "input.conllu").write_text(text, encoding="utf-8")
     kibibytes = subprocess.check_output([sys.executable, "-c", WITH_PEAK, folder, folder / "input.conllu"])
     return round(int(kibibytes) / 2**20, 3)

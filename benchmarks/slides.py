@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 import arcsweep
-from parser.data.sentences import format_sentences
+from parser.data.conllu.sentences import format_sentences
 from parser.data.treebank import Treebank
 
 # A model's name, its config, changes to that, and the widths that it parses with

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.peers import Peer
 from benchmarks.workloads import LARGE, SMALL, BareBiLSTM, epoch_of, seconds, summary, train_on, trainer_of
 from parser.data.batching import batch_by_length
+from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
-from parser.data.sentences import Sentence
-from parser.model import BATCH_WORDS
+from parser.model.model import BATCH_WORDS
 
 ROUNDS = 7  # after one that warms up
 PARTS = 25  # a round trains on one such part of an epoch, and parses half of dev

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import typer
 
-from orchestration.ledger import Ledger
-from orchestration.report_input import sweep_table
-from reports.errors import slices_of
+from orchestration.results.report_input import sweep_table
+from orchestration.store.sweep_ledger import SweepLedger
+from reports.statistics.errors import slices_of
 
 
 def main(sweep: Path, out: Path) -> None:
-    ledger, rows = Ledger(sweep), []
-    for matchup in sweep_table(ledger, ledger.read_trials()).matchups:
+    ledger, rows = SweepLedger(sweep), []
+    for matchup in sweep_table(ledger, ledger.read_runs()).matchups:
         if matchup.contenders[0].name != "window":
             continue
         views = slices_of(matchup)
@@ -27,8 +27,8 @@ def main(sweep: Path, out: Path) -> None:
                 "seeds": len(matchup.contenders[1].right),
                 "arcs": each.label,
                 "words": each.words,
-                "window_las": round(each.las[0], 2),
-                "las": round(each.las[1], 2),
+                "window_las": round(each.scores[0], 2),
+                "las": round(each.scores[1], 2),
                 "interval": each.gap and [round(end, 2) for end in each.gap.interval],
             }
             for each in [*views["Projectivity"], *views["Arc length"]]

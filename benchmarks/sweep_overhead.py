@@ -17,8 +17,9 @@ import typer
 
 import arcsweep
 from arcsweep._board import Board
-from orchestration.ledger import Ledger, Trial
-from orchestration.tuning import Round
+from orchestration.execution.tuning import Round
+from orchestration.store.records import Run
+from orchestration.store.sweep_ledger import SweepLedger
 
 TINY = {"word_dim": 4, "affix_dim": 0, "shape_dim": 0, "lstm_dim": 4, "warmup_batches": 0}
 TINY_SPACE = """
@@ -59,9 +60,11 @@ def share(treebank: Path, trials: int = 20, epochs: int = 30) -> None:
         wall = time.monotonic() - began
         if sweep.returncode:
             raise SystemExit(sweep.returncode)
-        history = [epoch for trial in Ledger(Path(workspace, "s")).read_trials() for epoch in trial.history]
+        history = [
+            epoch for trial in SweepLedger(Path(workspace, "s")).read_runs() for epoch in trial.history
+        ]
     unused = sum(ends[-1] - end for end in ends[-cores:])
-    useful = sum(min(e.cpu_seconds or 0.0, e.train_seconds + e.dev_seconds) for e in history)
+    useful = sum(min(e.cpu_seconds or 0.0, e.seconds) for e in history)
     figures = {"cores": cores, "epochs": len(history), "wall_seconds": wall, "unused_seconds": unused}
     figures |= {"useful_seconds": useful, "overhead": 1 - useful / (cores * wall - unused)}
     print(json.dumps(figures, indent=1))
@@ -87,7 +90,7 @@ def driver(trials: int = 1000, epochs: int = 3) -> None:
 
     show = Board.__call__
 
-    def marking(board: Board, trial: Trial, total: int) -> None:
+    def marking(board: Board, trial: Run, total: int) -> None:
         show(board, trial, total)
         if trial.state != "running":
             marks.append((time.process_time(), blocked, time.perf_counter()))

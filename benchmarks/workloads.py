@@ -54,7 +54,7 @@ class BareBiLSTM:
     """Torch's LSTMs in the sizes of a trainer's, in float32, with no dropout, embeddings or optimiser."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self.device, self.input_width = trainer.device, trainer.network.embeddings.width
+        self.device, self.input_width = trainer.device, trainer.network.encoder.embeddings.width
         width, layers = trainer.config.lstm_dim, trainer.config.lstm_layers
         self.whole = nn.LSTM(self.input_width, width, layers, bidirectional=True).to(self.device)
         self.directions = nn.ModuleList(

@@ -1,1 +1,1 @@
-"""Sweeps: the Ray trainable, the ledger of trials, and its view in MLflow."""
+"""Sweeps and final runs: what to train, where, and what came of it."""

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from parser.errors import DamageError, FolderGoneError, InputError, InUseError
 
 LOCK = ".lock"
+WRITING = ".writing"  # a second lock, where a writer need not be one that trains
 
 _held: dict[Path, os.stat_result] = {}  # the lock files that this process holds
 
@@ -76,7 +77,8 @@ def check_format(version: object, supported: int, source: Path | str) -> None:
 def require_unused(folder: Path, advice: str) -> None:
     """Refuse a path that holds anything. What a write that was cut short leaves behind does not count."""
     if folder.exists() and (
-        not folder.is_dir() or any(p.name != LOCK and p.suffix != ".partial" for p in folder.iterdir())
+        not folder.is_dir()
+        or any(p.name not in (LOCK, WRITING) and p.suffix != ".partial" for p in folder.iterdir())
     ):
         raise InputError(f"{folder} already exists. {advice}")
 

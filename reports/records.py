@@ -2,48 +2,60 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, computed_field, model_validator
 
 from parser.config.origin import Origin, changes_text
-from reports.differences import possible
+from parser.evaluation.objective import LAS, Objective
+
+WIDEST_GAP = 100.0
+
+
+def possible(interval: tuple[float, float]) -> tuple[float, float]:
+    """On two or three seeds, Student's t can reach past any gap that two scores can have."""
+    return max(interval[0], -WIDEST_GAP), min(interval[1], WIDEST_GAP)
+
+
+class Base(Origin):
+    """The config that a sweep's gains are measured against."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def description(self) -> str:
+        changes = f" with {changes_text(self.changes)}" if self.changes else ", unchanged"
+        return f"The base config is {self.config}{changes}."
 
 
 class Baseline(BaseModel):
-    """What a sweep's gains are measured against, and what speaks against trusting them."""
-
-    origin: Origin
-    warnings: list[str] = []
+    base: Base
+    warnings: list[str] = []  # against trusting a gain over it
 
     @property
     def description(self) -> str:
-        changes = self.origin.changes
-        return f"The base config is {self.origin.config}" + (
-            f" with {changes_text(changes)}." if changes else ", unchanged."
-        )
+        return self.base.description
 
     @property
     def caveats(self) -> list[str]:
         """What must go with any statement of a gain."""
-        return [self.description] * bool(self.origin.changes) + self.warnings
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "base": {**self.origin.model_dump(), "description": self.description},
-            "warnings": self.warnings,
-        }
+        return [self.description] * bool(self.base.changes) + self.warnings
 
 
 class Candidate(BaseModel):
     trial: int  # 0 is the base config
     state: Literal["complete", "dropped", "failed"]
-    search_las: float | None
-    scores: list[float] = []  # LAS on each seed
+    search_score: float | None = None
+    search_las: float | None = None
+    scores: list[float] = []  # on each seed
     mean: float | None = None
     std: float | None = None
     failure: str | None = None
+
+    @model_validator(mode="after")
+    def _stored_without_a_score(self) -> Self:
+        self.search_score = self.search_las if self.search_score is None else self.search_score
+        return self
 
 
 class Gap(BaseModel):
@@ -65,6 +77,7 @@ class Confirmation(BaseModel):
     verdict: str
     candidates: list[Candidate]  # the best first
     differences: list[Gap]
+    objective: Objective = LAS
     current: bool = True  # whether it has tested the search's leader
 
     @property
@@ -93,8 +106,8 @@ class Row:
     number: int
     state: str
     params: dict[str, Any]  # the searched options that have an effect in it
-    config: str  # equal for trials that differ only in their seed
-    scores: list[float]  # dev LAS by epoch
+    identity: str  # equal for trials that differ only in their seed
+    scores: list[float]  # on dev, by epoch
     seconds: float = 0.0  # of training and scoring
     speed: float | None = None  # words parsed a second
     size: int | None = None  # trainable parameters
@@ -115,7 +128,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Words:
+class GoldWords:
     """What is known of each gold word, in flat arrays."""
 
     sentence: np.ndarray
@@ -128,7 +141,7 @@ class Words:
 class Contender:
     name: str
     origin: str  # which trial it is, and how it was chosen
-    right: np.ndarray  # [seeds, words]: whether head and relation are both right
+    right: np.ndarray  # [seeds, words]: whether each counts for the objective
 
 
 @dataclass(frozen=True)
@@ -137,9 +150,10 @@ class Matchup:
 
     title: str
     split: str
-    words: Words
+    words: GoldWords
     contenders: list[Contender]  # the reference, and usually a challenger
     doubts: list[str] = field(default_factory=list)  # why a gap might not be what the title asks about
+    objective: Objective = LAS
 
 
 @dataclass(frozen=True)
@@ -156,6 +170,7 @@ class SweepTable:
     matchups: list[Matchup] = field(default_factory=list)
     baseline: Baseline | None = None
     identity: str = ""  # tells it from another sweep of its name
+    objective: Objective = LAS
 
     @property
     def caveats(self) -> list[str]:
@@ -168,23 +183,17 @@ class SweepTable:
 
     @cached_property
     def ranking(self) -> list[list[Row]]:
-        """The complete trials, those of one config together, from the best mean down."""
-        groups: dict[str, list[Row]] = {}
-        for row in self.rows:
-            if row.state == "complete":
-                groups.setdefault(row.config, []).append(row)
-        return sorted(groups.values(), key=mean_best, reverse=True)
+        return self.objective.ranked(self.rows, lambda row: row.best)
+
+    def pooled(self, rows: list[Row]) -> float:
+        return self.objective.pooled(row.best for row in rows)
 
     @cached_property
     def base(self) -> list[Row] | None:
         """The base config's complete trials."""
-        return next((group for group in self.ranking if group[0].config == self.rows[0].config), None)
+        return next((group for group in self.ranking if group[0].identity == self.rows[0].identity), None)
 
     def changes(self, row: Row) -> dict[str, Any]:
         return {
             key: value for key, value in row.params.items() if (key, value) not in self.base_values.items()
         }
-
-
-def mean_best(rows: list[Row]) -> float:
-    return sum(row.best for row in rows) / len(rows)

@@ -17,6 +17,7 @@ from parser.errors import InputError
 from search_spaces.cells import TooManyConflictsError, cells
 from search_spaces.includes import SHIPPED, read_space
 from search_spaces.space import Parameter, Pruning, Space
+from search_spaces.strategies import strategy_of
 
 OPTIONS = list(Config.model_fields)
 VECTOR_OPTIONS = {"vectors", *(key for key in OPTIONS if conditions_of(key) == [WITH_VECTORS])}
@@ -94,7 +95,7 @@ def load_plan(
             f"{name}: gold tags add several points, so they cannot share a leaderboard with other `tags` "
             f"({', '.join(kinds)}, the base's included). Give them a sweep of their own: --set tags=gold."
         )
-    if not space.is_listed:
+    if not strategy_of(space).is_listed:
         if space.seeds > 1:
             raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")
         total = possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS)

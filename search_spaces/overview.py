@@ -1,24 +1,37 @@
-"""What a space holds, as plain JSON values."""
+"""What a space holds, and a few of its draws."""
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from parser.config.schema import Config, conditions_of
 from search_spaces.files import Plan
+from search_spaces.space import Params
 from search_spaces.study import Study
 
 
-def overview(name: str, plan: Plan, draws: int, seed: int) -> dict[str, Any]:
+class Overview(BaseModel):
+    name: str
+    description: str
+    strategy: str
+    trials: int
+    seeds: int
+    parameters: dict[str, dict[str, Any]]  # each as its file has it, with its conditions and its base
+    draws: list[Params]
+
+
+def overview(name: str, plan: Plan, draws: int, seed: int) -> Overview:
     """`draws` are the trials after the base config, as they would be drawn with no score known."""
     space, base = plan.space, plan.base.model_dump(mode="json")
     study = Study(space, plan.base, seed)
     drawn = [study.draw() for _ in range(draws + 1)][1:] if draws else []
-    return {
-        "name": name,
-        "description": space.description,
-        "strategy": space.strategy,
-        "trials": plan.trials,
-        "seeds": space.seeds,
-        "parameters": {
+    return Overview(
+        name=name,
+        description=space.description,
+        strategy=space.strategy,
+        trials=plan.trials,
+        seeds=space.seeds,
+        parameters={
             key: {
                 **parameter.model_dump(mode="json", exclude_defaults=True),
                 **_conditions(key, parameter.when),
@@ -27,8 +40,8 @@ def overview(name: str, plan: Plan, draws: int, seed: int) -> dict[str, Any]:
             }
             for key, parameter in space.parameters.items()
         },
-        "draws": [draw.params for draw in drawn if draw],
-    }
+        draws=[draw.params for draw in drawn if draw],
+    )
 
 
 def _conditions(key: str, own: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from parser.config.schema import Config, Count, Strict, applies, holds
 
+Params = dict[str, Any]  # values of searched options
+
 
 class Parameter(Strict):
     """Either `choices`, or a range from `low` to `high`."""
@@ -57,11 +59,6 @@ class Space(Strict):
     seeds: Count = 1  # for each cell of a listed space
     random_trials: Count = 6  # drawn at random before TPE takes over
     pruning: Pruning = Pruning()
-
-    @property
-    def is_listed(self) -> bool:
-        """Whether its trials are known from the start. Such trials are never pruned."""
-        return self.strategy in ("grid", "one-factor")
 
     def values_of(self, key: str, base: Config) -> list[Any]:
         """The values that its trials can have for an option that takes choices."""

@@ -2,8 +2,6 @@
 
 import json
 import math
-import warnings
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -17,12 +15,14 @@ from optuna.trial import TrialState
 
 from parser.config.files import changed
 from parser.config.schema import Config
-from search_spaces.cells import Params, TooManyConflictsError, cells, config_of
-from search_spaces.space import Parameter, Space
+from search_spaces.cells import TooManyConflictsError, cells, config_of
+from search_spaces.space import Parameter, Params, Space
+from search_spaces.strategies import strategy_of
+from search_spaces.strategies.strategy import Progress
 from search_spaces.warm_start import WarmStart
 
 ENDINGS = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-TPE_TRIES, RANDOM_TRIES = 5, 50  # at a new config that can work
+TRIES = 55  # at a new config that can work
 WARMUPS_OF_GRACE = 2  # until then a score tells how high the learning rate is, and little else
 
 
@@ -36,6 +36,7 @@ class Study:
 
     def __init__(self, space: Space, base: Config, seed: int) -> None:
         self.space, self.base, self.seed = space, base, seed
+        self.strategy = strategy_of(space)
         self.distributions = {key: _distribution(parameter) for key, parameter in space.parameters.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         pruner = optuna.pruners.PercentilePruner(
@@ -46,14 +47,14 @@ class Study:
         self.best_so_far: list[list[float]] = []
         self.taken: set[tuple[str, int]] = set()
         self.leaders: list[Draw] = []  # an older sweep's
-        self.explored = list(space.parameters)  # drawn at random in the first trials
+        self.unexplored = list(space.parameters)  # drawn at random in the first trials
         # All cells on one seed before any on the next, so that a sweep cut short has covered the most
         seeds = range(seed, seed + space.seeds)
         self.listed = (Draw(params, seed) for seed in seeds for params in cells(space, base))
 
     def start_from(self, older: WarmStart, shift: float) -> None:
         """Before any trial, tell the sampler an older sweep's results, with `shift` added to each score."""
-        self.leaders, self.explored = [Draw(params, self.seed) for params in older.leaders()], older.widened
+        self.leaders, self.unexplored = [Draw(params, self.seed) for params in older.leaders()], older.widened
         for trial in older.trials:
             best = [score + shift for score in accumulate(trial.scores, max)]
             inside = self._inside(trial.params)
@@ -77,7 +78,7 @@ class Study:
             draw = Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
         elif leader := next(filter(self._is_new, self.leaders), None):
             draw = leader
-        elif not self.space.is_listed and (sampled := self._sample()):
+        elif not self.strategy.is_listed and (sampled := self._sample()):
             draw = sampled
         elif all(parameter.is_finite for parameter in self.space.parameters.values()):
             with suppress(TooManyConflictsError):
@@ -88,12 +89,14 @@ class Study:
 
     def _sample(self) -> Draw | None:
         base = self.base.model_dump(mode="json")
-        for attempt in range(TPE_TRIES + RANDOM_TRIES):
+        for attempt in range(TRIES):
             rng = np.random.default_rng([self.seed, len(self.trials), attempt])  # so that a resume draws anew
-            self.study.sampler = self._sampler(attempt, int(rng.integers(2**32)))
-            early = len(self.trials) <= self.space.random_trials + len(self.leaders)
-            if self.space.strategy == "tpe" and early and not attempt:
-                self.study.enqueue_trial(self._exploring_values(rng))
+            self.study.sampler = self.strategy.sampler(int(rng.integers(2**32)), attempt)
+            progress = Progress(
+                self.study, self.distributions, len(self.trials), len(self.leaders), self.unexplored
+            )
+            if not attempt and (fixed := self.strategy.fixed_values(progress, rng)) is not None:
+                self.study.enqueue_trial(fixed)
             trial, draw = self.study.ask(), Draw({}, self.seed)
             for key in self.space.parameters:
                 if self.space.is_searched(key, base | draw.params):
@@ -115,7 +118,7 @@ class Study:
         self.taken.add((changed(self.base, draw.params).identity(), draw.seed))
 
     def report(self, number: int, scores: Sequence[float]) -> None:
-        """Give a trial's dev LAS for each epoch so far. Trials are compared by their best up to an epoch."""
+        """Give a trial's dev score for each epoch so far. Trials are compared by their best so far."""
         best = list(accumulate(scores, max))
         for index in range(len(self.best_so_far[number]), len(best)):
             self.trials[number].report(best[index], step=index + 1)
@@ -131,7 +134,7 @@ class Study:
         """Spared trials are evenly spaced, after the base config and an older sweep's leaders."""
         share = Fraction(str(self.space.pruning.spare))
         in_turn = math.floor(number * share) > math.floor((number - 1) * share)
-        return self.space.is_listed or number <= len(self.leaders) or in_turn
+        return self.strategy.is_listed or number <= len(self.leaders) or in_turn
 
     def end(self, number: int, state: str) -> None:
         value = self.best_so_far[number][-1] if state == "complete" else None
@@ -146,35 +149,6 @@ class Study:
     def _is_new(self, draw: Draw) -> bool:
         config = config_of(self.base, draw.params)
         return config is not None and (config.identity(), draw.seed) not in self.taken
-
-    def _exploring_values(self, rng: np.random.Generator) -> Params:
-        """By chance alone, the few trials before TPE could miss a choice, and TPE would seldom try it.
-
-        After a warm start TPE draws at once, and would keep to the older sweep's ranges.
-        """
-        chosen, earlier = {}, self.study.get_trials(deepcopy=False)
-        for key in self.explored:
-            among = self.distributions[key]
-            if isinstance(among, CategoricalDistribution):
-                tried = Counter(trial.params.get(key) for trial in earlier if trial.state != TrialState.FAIL)
-                chosen[key] = min(among.choices, key=lambda choice: (tried[choice], rng.random()))
-            elif self.leaders:
-                sampler = optuna.samplers.RandomSampler(int(rng.integers(2**32)))
-                chosen[key] = sampler.sample_independent(self.study, earlier[0], key, among)
-        return chosen
-
-    def _sampler(self, attempt: int, seed: int) -> optuna.samplers.BaseSampler:
-        if self.space.strategy == "random" or attempt >= TPE_TRIES:
-            return optuna.samplers.RandomSampler(seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            return optuna.samplers.TPESampler(
-                seed=seed,
-                n_startup_trials=self.space.random_trials,
-                multivariate=True,
-                group=True,  # models conditional parameters together with those they are drawn with
-                constant_liar=True,  # keeps parallel trials apart
-            )
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:

@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from parser.config.schema import Config
 from parser.errors import InputError
-from search_spaces.cells import Params, config_of
-from search_spaces.space import Parameter, Space
+from search_spaces.cells import config_of
+from search_spaces.space import Parameter, Params, Space
+from search_spaces.strategies import strategy_of
 
 LEADERS = 3  # the older sweep's best configs, which the new one trains first
 
@@ -27,7 +28,7 @@ class Outcome(NamedTuple):
 class Earlier(BaseModel):
     params: dict[str, Any]
     complete: bool
-    scores: list[float]  # dev LAS by epoch
+    scores: list[float]  # on dev, by epoch
     exact: bool  # the new sweep would get these very scores
 
 
@@ -49,8 +50,8 @@ class WarmStart(BaseModel):
         Without it, scores on more data or more epochs would all outrank the others, whatever their values.
         """
         gaps = [
-            las - max(trial.scores)
-            for params, las in anchors
+            score - max(trial.scores)
+            for params, score in anchors
             for trial in self.trials
             if trial.complete and trial.params == params
         ]
@@ -59,7 +60,7 @@ class WarmStart(BaseModel):
 
 def carry_over(name: str, old: Space, outcomes: Sequence[Outcome], space: Space, base: Config) -> WarmStart:
     """An option that only the new space searches counts at the value that the old trial had."""
-    if space.is_listed:
+    if strategy_of(space).is_listed:
         raise InputError(
             f"--warm-start guides a search, and {space.strategy} trains a fixed list of configs."
         )

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -14,8 +13,6 @@ from hypothesis import settings
 import arcsweep
 from arcsweep._plugins import run_plugin
 from arcsweep.cli import main
-from orchestration import launch
-from orchestration.execution import run_here
 from parser.config.registry import REGISTERED
 from parser.data.corpus import Corpus
 from parser.data.treebank import Treebank
@@ -26,6 +23,7 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
 os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own server
+os.environ.pop("ARCSWEEP_EXECUTOR", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 
@@ -62,14 +60,7 @@ def small(tmp_path_factory, demo):
 @pytest.fixture
 def without_ray(monkeypatch):
     """Trials run in this process. For tests of what a driver decides and stores, which Ray has no part in."""
-
-    def run_on_ray(driver, corpus, resources, deadline):
-        run_here(driver, corpus, torch.device("cpu"))
-        return True
-
-    monkeypatch.setattr(launch, "run_on_ray", run_on_ray)
-    monkeypatch.setattr(launch, "ray_session", lambda resources: nullcontext())
-    monkeypatch.setattr(launch, "wait_for_room", lambda resources, deadline: None)
+    monkeypatch.setenv("ARCSWEEP_EXECUTOR", "in-process")
 
 
 @pytest.fixture(scope="session")

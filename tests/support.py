@@ -12,14 +12,14 @@ from typing import NamedTuple
 import torch
 import yaml
 
-from orchestration.ledger import Ledger
-from orchestration.sweep_data import load_corpus
-from orchestration.workspace import database_uri
+from orchestration.store.sweep_data import load_corpus
+from orchestration.store.sweep_ledger import SweepLedger
+from orchestration.store.workspace import database_uri
 from parser.config.files import changed, load_config
+from parser.data.conllu.reading import sentences_of
+from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
-from parser.data.reading import sentences_of
-from parser.data.sentences import format_sentences
-from parser.training.history import best_epoch
+from parser.evaluation.history import Epoch
 from parser.training.trainer import Trainer
 from search_spaces.files import load_plan
 
@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"
 PLUGIN = ROOT / "tests" / "plugin.py"
 PROGRAM = [sys.executable, "-m", "arcsweep"]
+IN_PROCESS = {"ARCSWEEP_EXECUTOR": "in-process"}
 
 TINY = {
     "word_dim": 16,
@@ -82,7 +83,7 @@ def corpus_of(*sentences):
         words = [[*word.split("/"), "_", "_"][:5] for word in sentence.split()]
         rows = [f"{n}\t{w[0]}\t_\tX\t{w[4]}\t{w[3]}\t_\t_\t_\t_" for n, w in enumerate(words, 1)]
         [tree] = sentences_of(rows, "test")
-        trees.append(tree.with_tree([int(word[1]) for word in words], [word[2] for word in words]))
+        trees.append(tree.annotated({"HEAD": [int(w[1]) for w in words], "DEPREL": [w[2] for w in words]}))
     return Corpus.build(trees, trees)
 
 
@@ -101,7 +102,7 @@ def plan_of(folder, text, **options):
 
 
 def trials_of(sweep):
-    return Ledger(sweep).read_trials() if sweep.exists() else []
+    return SweepLedger(sweep).read_runs() if sweep.exists() else []
 
 
 def epochs_of(sweep):
@@ -123,11 +124,11 @@ def assert_mlflow_agrees(client, runs, sweep):
 
 def assert_as_if_unbroken(sweep, trial):
     """The trial's losses, scores and predictions are those of one uninterrupted run."""
-    ledger = Ledger(sweep)
+    ledger = SweepLedger(sweep)
     trainer = Trainer(trial.config, load_corpus(ledger), trial.seed, torch.device("cpu"))
     parses = [trainer.run_epoch() for _ in trial.history]
     assert [(e.loss, e.las) for e in trial.history] == [(e.loss, e.las) for e in trainer.history]
-    best = format_sentences(parses[best_epoch(trainer.history).epoch - 1])
+    best = format_sentences(parses[trial.objective.best_epoch(trainer.history).epoch - 1])
     assert ledger.predictions(trial).read_text(encoding="utf-8") == best
 
 
@@ -190,3 +191,28 @@ def serving_ui(workspace):
         finally:
             server.send_signal(signal.SIGINT)
     assert server.returncode == 130
+
+
+def epoch_with(**fields):
+    return Epoch(**dict.fromkeys(Epoch.model_fields, 1) | {"attention": {}, "other_scores": {}} | fields)
+
+
+def transition_head(model):
+    return model.network.heads["transition"]
+
+
+def first_states(model, sentences):
+    """The scorer and the states from which the sentences are parsed."""
+    return transition_head(model).start(model.encode(sentences))
+
+
+WITHOUT = """
+import sys
+sys.modules.update(dict.fromkeys(sys.argv.pop(1).split(",")))  # importing any of these now fails
+from arcsweep.cli import main
+main()
+"""
+
+
+def without(*modules):
+    return [sys.executable, "-c", WITHOUT, ",".join(modules)]

@@ -10,18 +10,7 @@ import zipfile
 
 import pytest
 
-from tests.support import INPUTS, ROOT, SET_TINY, run
-
-WITHOUT = """
-import sys
-sys.modules.update(dict.fromkeys(sys.argv.pop(1).split(",")))  # importing any of these now fails
-from arcsweep.cli import main
-main()
-"""
-
-
-def without(*modules):
-    return [sys.executable, "-c", WITHOUT, ",".join(modules)]
+from tests.support import INPUTS, ROOT, SET_TINY, run, without
 
 
 def test_help_needs_no_heavy_package():

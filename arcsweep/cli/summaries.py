@@ -33,23 +33,26 @@ def of_scores(scores: dict[str, Any]) -> str:
 
 def of_sweep(status: dict[str, Any]) -> str:
     trials, folder = status["trials"], shlex.quote(status["sweep"])
-    lines = ["trial  state     epochs  dev LAS  options (after trial 0, those that differ from it)"]
+    metric = status["objective"]["metric"].upper()
+    lines = [f"trial  state     epochs  dev {metric}  options (after trial 0, those that differ from it)"]
     for trial in trials:
         params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
-        las = "" if trial["best_las"] is None else f"{trial['best_las']:.2f}"
+        score = "" if trial["score"] is None else f"{trial['score']:.2f}"
         state = "paused" if trial["state"] == "running" and not status["active"] else trial["state"]
-        lines.append(f"{trial['number']:>5}  {state:<8}  {trial['epochs']:>6}  {las:>7}  {_pairs(params)}")
+        lines.append(f"{trial['number']:>5}  {state:<8}  {trial['epochs']:>6}  {score:>7}  {_pairs(params)}")
         if trial["failure"]:
             lines.append(f"       {trial['failure']}")
     if any(len(config["trials"]) > 1 for config in status["configs"]):
-        lines += ["", "mean dev LAS  trials of one config"]
-        lines += [f"{c['mean_las']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
+        lines += ["", f"mean dev {metric}  trials of one config"]
+        lines += [f"{c['score']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
     ended = sum(trial["state"] != "running" for trial in trials)
     lines += ["", f"{ended} of {status['total']} trials have ended."]
     if trials:
         lines.append(f"Scores are with {tags_text(trial['tags'] for trial in trials)}.")
     if status["best"] is not None:
-        lines.append(_gain({config["trials"][0]: config for config in status["configs"]}, status["best"]))
+        lines.append(
+            _gain({config["trials"][0]: config for config in status["configs"]}, status["best"], metric)
+        )
     confirmation = status["confirmation"]
     verdict = confirmation["verdict"] if confirmation else ""
     lines += [text for text in [status["base"]["description"], *status["warnings"]] if text not in verdict]
@@ -67,10 +70,11 @@ def of_sweep(status: dict[str, Any]) -> str:
 
 
 def of_confirmation(result: dict[str, Any]) -> str:
-    lines = [f"trial     in the search  {result['scored_on'] + ' LAS':>13}  seeds"]
+    heading = f"{result['scored_on']} {result['objective']['metric'].upper()}"
+    lines = [f"trial     in the search  {heading:>13}  seeds"]
     for each in result["candidates"]:
         name = str(each["trial"]) if each["trial"] else "0 (base)"
-        searched = "" if each["search_las"] is None else f"{each['search_las']:.2f}"
+        searched = "" if each["search_score"] is None else f"{each['search_score']:.2f}"
         score = "failed" if each["failure"] else f"{each['mean']:.2f} ± {each['std']:.2f}"
         note = each["failure"] or ("dropped early" if each["state"] == "dropped" else "")
         lines.append(f"{name:<8}  {searched:>13}  {score:>13}  {len(each['scores']):>5}  {note}".rstrip())
@@ -151,17 +155,15 @@ def _interval(result: dict[str, Any]) -> str:
     return "{:+.2f} to {:+.2f}".format(*result["interval"])
 
 
-def _gain(configs: dict[int, dict[str, Any]], best: int) -> str:
+def _gain(configs: dict[int, dict[str, Any]], best: int, metric: str) -> str:
     """`configs` are listed by their first trial."""
-    las, seeds = configs[best]["mean_las"], len(configs[best]["trials"])
-    line = f"Best: trial {best}, dev LAS {las:.2f} " + (
+    score, seeds = configs[best]["score"], len(configs[best]["trials"])
+    line = f"Best: trial {best}, dev {metric} {score:.2f} " + (
         f"(mean of {seeds} seeds)" if seeds > 1 else "(one seed)"
     )
     if best == 0:
         return f"{line}, which is the base config."
-    return (
-        f"{line}, {las - configs[0]['mean_las']:+.2f} over the base config." if 0 in configs else f"{line}."
-    )
+    return f"{line}, {score - configs[0]['score']:+.2f} over the base config." if 0 in configs else f"{line}."
 
 
 def _changes(trial: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:

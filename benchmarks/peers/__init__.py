@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, Self
 
-from parser.data.sentences import Sentence
+from parser.data.conllu.sentences import Sentence
 
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS"], "1"
@@ -43,7 +43,8 @@ class Peer:
         """CPU-seconds, and the parses if the peer gives them."""
         answer = self._ask(trees, do="parse")
         return answer["seconds"], [
-            tree.with_tree(*own) for tree, own in zip(trees, answer["trees"], strict=False)
+            tree.annotated({"HEAD": heads, "DEPREL": deprels})
+            for tree, (heads, deprels) in zip(trees, answer["trees"], strict=False)
         ]
 
     def _ask(self, trees: list[Sentence], **request: Any) -> dict[str, Any]:

@@ -187,10 +187,10 @@ class Config(Strict):
     )
     positions: Literal[
         "none", "sinusoidal", "sinusoidal-norm", "sinusoidal-dropout-norm", "learned-concat", "learned-add"
-    ] = option("learned-add", "Encoding of a word's place in the structure attended to", WITH_ATTENTION)
+    ] = option("learned-add", "Encoding of a word's position in the structure attended to", WITH_ATTENTION)
     position_dim: Width = option(64, "Width of concatenated positions", {"positions": ["learned-concat"]})
     max_position: Width = option(
-        32, "Later places share this one's embedding", {"positions": ["learned-concat", "learned-add"]}
+        32, "Later positions share this one's embedding", {"positions": ["learned-concat", "learned-add"]}
     )
     position_dropout: Rate = option(
         0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}

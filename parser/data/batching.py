@@ -1,8 +1,11 @@
 """Batches of sentences of similar length."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from parser.config.schema import Config
+from parser.data.corpus import EncodedTrees
 
 
 def batch_by_length(
@@ -30,3 +33,13 @@ def batch_by_length(
 
 def batches_per_epoch(lengths: np.ndarray, config: Config) -> int:
     return len(batch_by_length(lengths, config.batch_words, config.batch_sentences))
+
+
+class Batch(NamedTuple):
+    """B sentences to learn from. N is the longest one's length, plus one for the root."""
+
+    trees: EncodedTrees  # all those of the epoch
+    rows: np.ndarray  # [B, N], each token's row in `trees`
+    lengths: np.ndarray  # [B], in words
+    epoch: int  # from 1
+    rng: np.random.Generator

@@ -6,16 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-from parser.data.lexicon import FEATURES, RESERVED, UNKNOWN, VECTOR, WORD, Lexicon, vector_keys
+from parser.data.conllu.sentences import NO_TAG, WITHHELD, Sentence
+from parser.data.lexicon import (
+    FEATURES,
+    MORPH_FEATURES,
+    RESERVED,
+    UNKNOWN,
+    VECTOR,
+    WORD,
+    Lexicon,
+    vector_keys,
+)
 from parser.data.morphology import encode_bundles
 from parser.data.preparation import CURRENT, Preparation
-from parser.data.sentences import NO_TAG, WITHHELD, Sentence
+from parser.data.projectivity import lifted, projective_order
 from parser.data.treebank import Treebank, checksum
 from parser.data.vectors import Vectors, read_vectors
 from parser.errors import InputError
-from parser.transitions.oracle import ANY_LABEL, Gold
-from parser.transitions.projectivity import lifted, projective_order
 
+ANY_LABEL = -1  # for a gold relation that the parser cannot choose
 LEAST_COVERAGE = 0.5  # of train's words by the vectors, without a warning
 
 log = logging.getLogger("arcsweep")
@@ -33,8 +42,8 @@ class EncodedTrees:
     order: np.ndarray  # [tokens], the projective order
     lifted_heads: np.ndarray  # [tokens], of the trees made projective
     forms: list[list[str]]
-    bundles: np.ndarray  # [tokens], each one's row in `traits`
-    traits: np.ndarray  # [bundles, the lexicon's traits]
+    bundles: np.ndarray  # [tokens], each one's row in `morph_features`
+    morph_features: np.ndarray  # [bundles, the lexicon's morphological features]
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
@@ -58,14 +67,11 @@ class EncodedTrees:
             order[span] = projective_order(heads[span])
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
-        forms, morphology = [tree.forms for tree in trees], encode_bundles(trees, lexicon.entries["traits"])
+        forms, morphology = (
+            [tree.forms for tree in trees],
+            encode_bundles(trees, lexicon.entries[MORPH_FEATURES]),
+        )
         return cls(starts, lengths, features, heads, labels, order, lifted_heads, forms, *morphology)
-
-    def gold(self, rows: np.ndarray, swap: bool) -> Gold:
-        """For `padded_rows`. Without SWAP, the trees are the lifted ones."""
-        order = self.order[rows] if swap else (rows - rows[:, :1]).astype(np.int32)
-        heads = self.heads if swap else self.lifted_heads
-        return Gold(heads[rows], self.labels[rows], order, np.ones(rows.shape, np.bool_))
 
     def padded_rows(self, batch: np.ndarray) -> np.ndarray:
         """[sentences, longest + 1]: each token's row in the flat arrays. Padding repeats the root."""
@@ -158,7 +164,7 @@ def first_withheld(trees: list[Sentence]) -> Sentence | None:
 def _require_words(withheld: Sentence | None, tags: str) -> None:
     if withheld and tags != "gold":
         raise InputError(
-            f"{withheld.place()}: the words are withheld, and each FORM is `_`. Add the text as the "
+            f"{withheld.location()}: the words are withheld, and each FORM is `_`. Add the text as the "
             "treebank's README says, or parse from the tags alone with --set tags=gold."
         )
 

@@ -10,9 +10,9 @@ from itertools import groupby
 
 import numpy as np
 
-from parser.data.morphology import frequent_traits
+from parser.data.conllu.sentences import Sentence
+from parser.data.morphology import frequent_features
 from parser.data.preparation import CURRENT, Preparation
-from parser.data.sentences import Sentence
 
 # Rows that open every embedding table
 UNKNOWN, ROOT, NUMBER = 0, 1, 2
@@ -26,6 +26,7 @@ CHARACTERS, NO_CHARACTER = slice(11, 27), NUMBER  # a longer word keeps its firs
 FEATURES = 27
 SPELLED = CHARACTERS.stop - CHARACTERS.start
 
+MORPH_FEATURES = "traits"  # the key under which models store their list
 NUMERIC = re.compile(r"[-+]?\d+([.,:/ \u00a0-]\d+)*")
 MIN_PART_COUNT = 2  # rarer affixes, shapes and characters train the unknown row
 CACHED_FORMS = 100_000  # bounds memory while a stream is parsed
@@ -121,7 +122,7 @@ class Lexicon:
             "shapes": frequent(_shapes),
             "characters": frequent(_characters),
             "tags": sorted({tag for sentence in train for tag in sentence.tags}),
-            "traits": frequent_traits(train),
+            MORPH_FEATURES: frequent_features(train),
             "roots": roots,
             "deprels": [*roots, *(others or ["dep"])],
         }

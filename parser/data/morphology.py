@@ -5,21 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parser.data.sentences import Sentence
+from parser.data.conllu.sentences import Sentence
 
-MAX_TRAITS = 256  # the most frequent
+MAX_FEATURES = 256  # the most frequent
 
 
-def frequent_traits(trees: Sequence[Sentence]) -> list[str]:
-    counts = Counter(trait for tree in trees for traits in tree.traits for trait in traits)
-    return sorted(counts, key=lambda trait: (-counts[trait], trait))[:MAX_TRAITS]
+def frequent_features(trees: Sequence[Sentence]) -> list[str]:
+    counts = Counter(feature for tree in trees for bundle in tree.morph_features for feature in bundle)
+    return sorted(counts, key=lambda feature: (-counts[feature], feature))[:MAX_FEATURES]
 
 
 def encode_bundles(trees: Sequence[Sentence], known: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each token's bundle of traits, and [bundles, known]: which each has. Bundle 0, the roots', is empty."""
+    """Each token's bundle of features, and [bundles, known]: which each has. The roots' is empty."""
     numbers: dict[frozenset[str], int] = {frozenset(): 0}
     bundles = [
-        numbers.setdefault(traits, len(numbers)) for tree in trees for traits in (*tree.traits, frozenset())
+        numbers.setdefault(bundle, len(numbers))
+        for tree in trees
+        for bundle in (*tree.morph_features, frozenset())
     ]
-    table = [[trait in traits for trait in known] for traits in numbers]
+    table = [[feature in bundle for feature in known] for bundle in numbers]
     return np.array(bundles, np.int32), np.array(table, np.bool_)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parser.data.compression import plain_name
+from parser.data.conllu.reading import read_trees, sentences_of, trees_of
+from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.demo import demo_lines
 from parser.data.preparation import CURRENT, Preparation
-from parser.data.reading import read_trees, sentences_of, trees_of
-from parser.data.sentences import Sentence, format_sentences
 from parser.errors import InputError
 
 DEMO = "demo"

@@ -2,7 +2,8 @@
 
 Numba's own cache notices a change only in a kernel's own file, though the code holds every kernel that it
 calls, and two processes that add to it at once can mix up their entries. Numba has no setting for either,
-so this is the one file that reaches into its internals. tests/test_kernel_cache.py tells when it can stop.
+so this is the one file that reaches into its internals.
+tests/parser/kernels/test_cache.py tells when it can stop.
 """
 
 import hashlib
@@ -35,6 +36,11 @@ def kernel(function: Function) -> Function:
 def fast_kernel(function: Function) -> Function:
     """Sums may be reordered and divisions go unchecked, so that loops are vectorised."""
     return _compiled(function, fastmath={"contract", "reassoc"}, error_model="numpy")
+
+
+def fast_leaf_kernel(function: Function) -> Function:
+    """As `fast_kernel` and `leaf_kernel` together."""
+    return _compiled(function, fastmath={"contract", "reassoc"}, error_model="numpy", _nrt=False)
 
 
 def leaf_kernel(function: Function) -> Function:

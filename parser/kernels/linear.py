@@ -7,13 +7,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from parser.kernels.backend import is_compiled, is_lowered
 from parser.kernels.compiling import kernel
-from parser.kernels.precision import is_compiled, is_lowered
 from parser.kernels.products import product
 from parser.kernels.rows import add_rows
 
 
 class Linear(nn.Linear):
+    @classmethod
+    def sharing(cls, other: nn.Linear) -> "Linear":
+        """One with the very parameters of `other`."""
+        linear = cls(other.in_features, other.out_features, other.bias is not None, device="meta")
+        linear.weight, linear.bias = other.weight, other.bias
+        return linear
+
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from parser.kernels.backend import is_compiled
 from parser.kernels.compiling import kernel
-from parser.kernels.precision import is_compiled
 
 
 def row_sums(table: Tensor, rows: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ _WIDE = "+avx512f" in _FEATURES
 FAST_BFLOAT16 = {"+avx512bf16", "+sse4a"} <= set(_FEATURES)
 
 ROWS, COLUMNS = 6, 64 if _WIDE else 16  # a tile of sums fills three quarters of the vector registers
+OVERWRITE, PAIRED = 1, 2  # the bits of a tile's mode
 LANES = 16 if _WIDE else 8
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
@@ -37,9 +38,9 @@ def multiply_tile(
     rows: Any,
     mode: Any,
 ) -> Any:
-    """Add left [rows, depth] times right [depth, COLUMNS] to out. Bit 0 of `mode` overwrites out instead.
+    """Add left [rows, depth] times right [depth, COLUMNS] to out. A `mode` with OVERWRITE replaces out.
 
-    With bit 1, each entry of left and right is two bfloat16 numbers that are neighbours in depth.
+    With PAIRED, each entry of left and right is two bfloat16 numbers that are neighbours in depth.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

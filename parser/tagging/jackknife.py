@@ -19,7 +19,7 @@ from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import PREFIXES, RESERVED, ROOT, SHAPE, SUFFIXES, TAG, UNKNOWN, WORD
 from parser.devices import flushed_denormals, seeded
-from parser.tagging.tagger import Tagger
+from parser.tagging.tagger import Tagger, TaggerOptions
 
 SEED = 0  # not the parser's, so that trials and seeds can share a tagger
 TRAIN_TAGS = "train_tags"
@@ -92,7 +92,7 @@ def _train(
     chance_to_keep = np.where(np.arange(len(counts)) < RESERVED, 1, counts / (counts + 1))
     batch_words = min(BATCH_WORDS, max(50, int(lengths.sum()) // LEAST_BATCHES))
     with seeded([SEED, int(fold)], device) as rng:
-        tagger = Tagger(config, corpus.lexicon, vectors).to(device).train()
+        tagger = Tagger(TaggerOptions.of(config), corpus.lexicon, vectors).to(device).train()
         optimizer = torch.optim.Adam(tagger.parameters(), betas=(0.9, 0.99), fused=True)
         batches = [
             b for _ in range(config.tagger_epochs) for b in batch_by_length(lengths, batch_words, None, rng)

@@ -5,26 +5,38 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parser.config.schema import Config
+from parser.config.options import Options
 from parser.data.lexicon import RESERVED, ROOT, Lexicon
+from parser.encoder.embeddings import EmbeddingOptions, Embeddings
 from parser.kernels.compiling import kernel
 from parser.kernels.linear import Linear
-from parser.network.embeddings import Embeddings
-from parser.network.output import MLP
-from parser.rollout.compiled_mlp import FlatMLP, flatten, run_mlp
+from parser.layers.compiled_mlp import FlatMLP, flatten, run_mlp
+from parser.layers.mlp import MLP
+
+SHAPE_DIM = 16
+
+
+class TaggerOptions(Options, frozen=True):
+    tagger_window: int
+    tagger_history: int
+    tagger_word_dim: int
+    tagger_dim: int
+    tagger_dropout: float
 
 
 class Tagger(nn.Module):
     """Tags are rows of the lexicon's table. Before the first word, the earlier tags are the root's."""
 
-    def __init__(self, config: Config, lexicon: Lexicon, vectors: np.ndarray | None) -> None:
+    def __init__(self, options: TaggerOptions, lexicon: Lexicon, vectors: np.ndarray | None) -> None:
         super().__init__()
-        width, hidden, dropout = config.tagger_word_dim, config.tagger_dim, config.tagger_dropout
-        inputs = Config(word_dim=width, affix_dim=max(1, width // 2), embedding_dropout=dropout)
-        self.reach, tags = config.tagger_window, lexicon.rows("tags")
+        width, hidden, dropout = options.tagger_word_dim, options.tagger_dim, options.tagger_dropout
+        inputs = EmbeddingOptions(
+            word_dim=width, affix_dim=max(1, width // 2), shape_dim=SHAPE_DIM, embedding_dropout=dropout
+        )
+        self.reach, tags = options.tagger_window, lexicon.rows("tags")
         self.embeddings = Embeddings(inputs, lexicon, vectors, np.zeros(0, np.int64))
         self.words = Linear((2 * self.reach + 1) * self.embeddings.width, hidden)
-        self.earlier = nn.Parameter(torch.randn(config.tagger_history, tags, hidden) * 0.02)
+        self.earlier = nn.Parameter(torch.randn(options.tagger_history, tags, hidden) * 0.02)
         self.mlp = MLP((hidden, tags - RESERVED), "relu", dropout, norm=True)
 
     def forward(self, features: np.ndarray, lengths: np.ndarray, earlier: np.ndarray) -> Tensor:

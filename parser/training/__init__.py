@@ -1,1 +1,1 @@
-"""Losses, the training loop and its checkpoints."""
+"""The training loop and its checkpoints."""

@@ -8,24 +8,22 @@ from torch import Tensor
 
 from parser.checksums import UNSEALED, is_intact, sealed
 from parser.errors import DamageError, InputError
+from parser.evaluation.history import Epoch
+from parser.model.network import stored_name
 from parser.tagging.jackknife import TRAIN_TAGS
-from parser.training.history import Epoch
 from parser.training.trainer import Trainer
 
 HISTORY = TypeAdapter(list[Epoch])
 
 
-def weights_of(trainer: Trainer) -> dict[str, Tensor]:
-    """Copies on the CPU. On CUDA an LSTM's weights share one buffer, which safetensors refuses."""
-    return {name: tensor.to("cpu", copy=True) for name, tensor in trainer.network.state_dict().items()}
-
-
 def make_checkpoint(trainer: Trainer) -> bytes:
-    tensors = {f"weights/{name}": tensor for name, tensor in weights_of(trainer).items()}
+    tensors = {f"weights/{name}": tensor for name, tensor in trainer.network.stored_weights().items()}
     for name, parameter in trainer.network.named_parameters():
         for kind, tensor in trainer.optimizer.state.get(parameter, {}).items():
-            tensors[f"optimizer/{name}/{kind}"] = tensor.cpu().contiguous()
-    tensors |= {f"unaveraged/{name}": tensor.cpu() for name, tensor in trainer.averaging.others.items()}
+            tensors[f"optimizer/{stored_name(name)}/{kind}"] = tensor.cpu().contiguous()
+    tensors |= {
+        f"unaveraged/{stored_name(name)}": tensor.cpu() for name, tensor in trainer.averaging.others.items()
+    }
     if trainer.train_tags is not None:
         tensors[TRAIN_TAGS] = torch.from_numpy(trainer.train_tags)
     tensors["history"] = torch.frombuffer(bytearray(HISTORY.dump_json(trainer.history)), dtype=torch.uint8)
@@ -57,14 +55,14 @@ def _restore(trainer: Trainer, checkpoint: bytes) -> None:
     def under(prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
-    trainer.network.load_state_dict(under("weights/"))
+    trainer.network.load_stored_weights(under("weights/"))
     for name, parameter in trainer.network.named_parameters():
-        if moments := under(f"optimizer/{name}/"):
+        if moments := under(f"optimizer/{stored_name(name)}/"):
             trainer.optimizer.state[parameter] = {
                 k: t.to(trainer.device, copy=True) for k, t in moments.items()
             }
     for name, tensor in trainer.averaging.others.items():
-        tensor.copy_(tensors[f"unaveraged/{name}"])
+        tensor.copy_(tensors[f"unaveraged/{stored_name(name)}"])
     if TRAIN_TAGS in tensors:
         trainer.train_tags = tensors[TRAIN_TAGS].numpy()
     trainer.history = HISTORY.validate_json(tensors["history"].numpy().tobytes())

@@ -13,13 +13,13 @@ import numpy as np
 
 from parser.data.corpus import EncodedTrees
 from parser.data.lexicon import TAG
-from parser.evaluation import CONTENT_DEPRELS, universal
+from parser.evaluation.scores import CONTENT_DEPRELS, universal
 from parser.kernels.compiling import kernel
 
 MAX_PHRASE = 30  # words
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """An epoch's sentences."""
 
     trees: EncodedTrees
@@ -50,7 +50,7 @@ class Grafter:
         _, self.kinds, self.counts = np.unique(likeness, axis=1, return_inverse=True, return_counts=True)
         self.by_kind = tops[np.argsort(self.kinds, kind="stable")]
 
-    def draw(self, rate: float, rng: np.random.Generator) -> Lesson:
+    def draw(self, rate: float, rng: np.random.Generator) -> TrainingSet:
         """Each phrase is replaced with this chance, unless one around it is."""
         chosen = np.flatnonzero(rng.random(len(self.tops)) < rate)
         reach = np.maximum.accumulate(self.last[self.tops[chosen]])
@@ -59,7 +59,7 @@ class Grafter:
         picks = (np.cumsum(self.counts) - self.counts)[kinds] + rng.integers(self.counts[kinds])
         return self._grafted(self.tops[chosen], self.by_kind[picks])
 
-    def _grafted(self, sites: np.ndarray, donors: np.ndarray) -> Lesson:
+    def _grafted(self, sites: np.ndarray, donors: np.ndarray) -> TrainingSet:
         trees, total = self.trees, len(self.starts)
         edges = np.bincount(self.first[sites], minlength=total) - np.bincount(
             self.last[sites] + 1, minlength=total
@@ -97,7 +97,7 @@ class Grafter:
             bundles=trees.bundles[sources],
             forms=[words[:-1].tolist() for words in np.split(forms, starts[1:])],
         )
-        return Lesson(grafted, sources)
+        return TrainingSet(grafted, sources)
 
 
 @kernel

@@ -7,15 +7,25 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parser.config.schema import Config
+from parser.config.options import Options
 from parser.kernels.compiling import fast_kernel
-from parser.network.network import Network
+from parser.model.network import Network
 
 BETA1, EPSILON = 0.9, 1e-8
 LEAST_LAZY_BETA2 = 0.9  # below it, EPSILON soon matters to a row that is not read
 LEAST_LAZY_SIZE = 20_000
 MOST_OWED = 256  # steps
 MOVE, FIRST, SECOND, KEEP = range(4)
+
+
+class OptimizerOptions(Options, frozen=True):
+    lr: float
+    pretrained_lr: float
+    beta2: float
+    weight_decay: float
+    epoch_decay: float
+    clipping: str
+    clip_at: float
 
 
 class Optimizer:
@@ -25,29 +35,33 @@ class Optimizer:
     lazy table gets their sum when it is next read.
     """
 
-    def __init__(self, network: Network, config: Config, batches: int) -> None:
+    def __init__(self, network: Network, options: OptimizerOptions, batches: int) -> None:
         """An epoch has so many `batches`."""
-        self.decay = config.weight_decay + config.epoch_decay / (config.lr * batches)
-        self.config, self.tables = config, network.embeddings.tables()
+        self.decay = options.weight_decay + options.epoch_decay / (options.lr * batches)
+        self.options, self.tables = options, network.encoder.embeddings.tables()
         self.lazy = {
             table: _Rows(table)
             for table in (part.learned for part in self.tables)
-            if table.is_cpu and table.numel() >= LEAST_LAZY_SIZE and config.beta2 >= LEAST_LAZY_BETA2
+            if table.is_cpu and table.numel() >= LEAST_LAZY_SIZE and options.beta2 >= LEAST_LAZY_BETA2
         }
         self.dense = [p for p in network.parameters() if p.requires_grad and p not in self.lazy]
-        pretrained = set(network.embeddings.contextual.parameters() if network.embeddings.contextual else ())
+        pretrained = set(
+            network.encoder.embeddings.contextual.parameters()
+            if network.encoder.embeddings.contextual
+            else ()
+        )
         self.adam = torch.optim.AdamW(
             [
                 {
                     "params": [
                         p for p in self.dense if (p.ndim > 1, p in pretrained) == (decays, is_pretrained)
                     ],
-                    "weight_decay": decays * (config.weight_decay if is_pretrained else self.decay),
-                    "peak": config.pretrained_lr if is_pretrained else config.lr,
+                    "weight_decay": decays * (options.weight_decay if is_pretrained else self.decay),
+                    "peak": options.pretrained_lr if is_pretrained else options.lr,
                 }
                 for decays, is_pretrained in product((True, False), repeat=2)
             ],
-            betas=(BETA1, config.beta2),
+            betas=(BETA1, options.beta2),
             eps=EPSILON,
             fused=True,
         )
@@ -73,23 +87,23 @@ class Optimizer:
 
     def step(self, share: float) -> None:
         """Clip the gradients, use them at this share of the peak learning rate, and clear them."""
-        config = self.config
+        options = self.options
         taken = {table: rows.take(table) for table, rows in self.lazy.items()}
         gradients = [p.grad for p in self.dense if p.grad is not None] + [g for _, g in taken.values()]
-        if config.clipping == "norm":
-            _clip_norm(gradients, config.clip_at)
-        elif config.clipping == "value":
+        if options.clipping == "norm":
+            _clip_norm(gradients, options.clip_at)
+        elif options.clipping == "value":
             for gradient in gradients:
-                gradient.clamp_(-config.clip_at, config.clip_at)
+                gradient.clamp_(-options.clip_at, options.clip_at)
         for group in self.adam.param_groups:
             group["lr"] = group["peak"] * share
         self.adam.step()
         self.adam.zero_grad()
         if taken:
-            self._step_rows(taken, config.lr * share)
+            self._step_rows(taken, options.lr * share)
 
     def _step_rows(self, taken: dict[Tensor, tuple[np.ndarray, Tensor]], lr: float) -> None:
-        beta2, keep = self.config.beta2, 1 - lr * self.decay
+        beta2, keep = self.options.beta2, 1 - lr * self.decay
         for table in taken:
             steps = float(self.state[table]["step"].add_(1))  # the same for all
         correction = math.sqrt(1 - beta2**steps)

@@ -1,0 +1,1 @@
+"""What to train next, and storing what comes back. Only a driver writes to a ledger."""

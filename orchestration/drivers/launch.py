@@ -1,0 +1,57 @@
+"""One launch of a sweep, whether its first or a later one."""
+
+import logging
+import math
+import shlex
+
+from orchestration.drivers.driver import OnChange
+from orchestration.drivers.search import Search
+from orchestration.execution.executor import Executor
+from orchestration.results.findings import baseline_of
+from orchestration.store.creation import Draft
+from orchestration.store.sweep_data import load_corpus, warn_of_changed_sources
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.errors import InputError, RunError
+from search_spaces.files import possible_trials, require_registered
+
+log = logging.getLogger("arcsweep")
+
+
+def start_sweep(
+    draft: Draft, executor: Executor, on_change: OnChange, deadline: float = math.inf
+) -> SweepLedger:
+    with executor.session():
+        executor.require_room(deadline)  # first, so that a request which cannot be met leaves no folder
+        ledger = draft.create()
+        resume_sweep(ledger, executor, on_change, deadline=deadline)
+    return ledger
+
+
+def resume_sweep(
+    ledger: SweepLedger,
+    executor: Executor,
+    on_change: OnChange,
+    total: int | None = None,
+    deadline: float = math.inf,
+) -> None:
+    """Finish the unfinished trials, then draw new ones up to the total."""
+    space, base = ledger.definition.space, ledger.definition.base
+    require_registered(space, base, str(ledger.folder))
+    with ledger.driving():
+        corpus = load_corpus(ledger)
+        warn_of_changed_sources(ledger)
+        search = Search(ledger, corpus, on_change)
+        if total is not None:
+            if total < len(search.runs):
+                raise InputError(f"--trials is the total, and the sweep already has {len(search.runs)}.")
+            ledger.redefine(trials=possible_trials(space, base, total))
+        if search.has_work:
+            baseline = baseline_of(ledger, [])
+            log.info("Sweep %s: %d trials. %s", ledger.folder, search.total, baseline.description)
+            for warning in baseline.warnings:
+                log.warning("%s", warning)
+        search.work(
+            executor, corpus, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline
+        )
+    if search.runs and all(trial.state == "failed" for trial in search.runs):
+        raise RunError(f"Every trial failed. Trial 0: {search.runs[0].failure}")

@@ -1,0 +1,106 @@
+"""The decisions of a sweep: which trial comes next, which is pruned, and whose weights are kept."""
+
+import logging
+
+from orchestration.drivers.driver import OnChange
+from orchestration.drivers.sweep_driver import SweepDriver
+from orchestration.store.records import Run, State, ranked
+from orchestration.store.sweep_ledger import WARM_START, SweepLedger
+from parser.config.files import changed
+from parser.data.batching import batches_per_epoch
+from parser.data.corpus import Corpus
+from parser.errors import RunError
+from parser.storage import remove
+from search_spaces.study import Draw, Study
+from search_spaces.warm_start import LEADERS, WarmStart
+
+KEPT_WEIGHTS = 3  # of the best configs, besides the base
+FIRST_FAILURES = 5  # a launch whose trials all fail stops after this many
+
+log = logging.getLogger("arcsweep")
+
+
+class Search(SweepDriver):
+    def __init__(self, ledger: SweepLedger, corpus: Corpus, on_change: OnChange) -> None:
+        super().__init__(ledger, "search", on_change)
+        self.lengths = corpus.train.lengths
+        self.warm_start = ledger.read(WarmStart, WARM_START)
+        for trial in self.runs:
+            if trial.state == "complete" and not self.has_whole_predictions(trial):
+                self.reopen(trial, ledger.predictions(trial))
+        self.study = self._rebuilt_study()
+        self.waiting = [trial for trial in self.runs if trial.state == "running"]
+        self.launched: dict[int, Run] = {}  # in this launch, in their order
+        self.with_weights = {trial.number: trial for trial in self.runs if ledger.weights(trial).exists()}
+        self._discard_weights()
+
+    @property
+    def total(self) -> int:
+        return self.ledger.definition.trials
+
+    def can_begin(self) -> bool:
+        return len(self.runs) < self.total
+
+    def begin(self) -> Run | None:
+        if draw := self.study.draw():
+            config = changed(self.ledger.definition.base, draw.params)
+            return self.add(params=draw.params, config=config, seed=draw.seed)
+        log.info("The space has no config left to try.")
+        self.ledger.redefine(trials=len(self.runs))
+        return None
+
+    def record(self, trial: Run) -> None:
+        self.launched[trial.number] = trial
+        super().record(trial)
+
+    def should_prune(self, trial: Run) -> bool:
+        self._tell(self.study, trial)
+        warmup_epochs = trial.config.warmup / batches_per_epoch(self.lengths, trial.config)
+        return self.study.should_prune(self._index(trial), trial.config.epochs, warmup_epochs)
+
+    def end(self, trial: Run, state: State, failure: str | None = None) -> None:
+        super().end(trial, state, failure)
+        if self.warm_start and trial.number <= LEADERS:
+            self.study = self._rebuilt_study()
+        else:
+            self._tell(self.study, trial)
+        self.with_weights[trial.number] = trial
+        self._discard_weights()
+        if state == "failed":
+            self._stop_if_nothing_works()
+
+    def _rebuilt_study(self) -> Study:
+        definition = self.ledger.definition
+        study = Study(definition.space, definition.base, definition.seed)
+        if self.warm_start:
+            anchors = [(t.params, t.score or 0.0) for t in self.runs[: LEADERS + 1] if t.state == "complete"]
+            study.start_from(self.warm_start, self.warm_start.shift(anchors))
+        for trial in self.runs:
+            study.adopt(Draw(trial.params, trial.seed))
+            self._tell(study, trial)
+        return study
+
+    def _discard_weights(self) -> None:
+        kept = {0}
+        for group in ranked(self.runs)[:KEPT_WEIGHTS]:
+            kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
+        for number in self.with_weights.keys() - kept:
+            if self.with_weights[number].state != "running":
+                remove(self.ledger.weights(self.with_weights.pop(number)))
+
+    def _stop_if_nothing_works(self) -> None:
+        trials = list(self.launched.values())
+        first = trials[:FIRST_FAILURES]
+        hopeless = len(first) == FIRST_FAILURES and all(trial.state == "failed" for trial in first)
+        if hopeless and self.has_work and not any(t.history and t.state != "failed" for t in trials):
+            reasons = "".join(f"\n  {trial.name}: {trial.failure}" for trial in first)
+            raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
+
+    def _tell(self, study: Study, trial: Run) -> None:
+        study.report(index := self._index(trial), self.objective.curve(trial.history))
+        if trial.state != "running":
+            study.end(index, trial.state)
+
+    def _index(self, trial: Run) -> int:
+        """The study's number for it, which is another only after a trial was lost without trace."""
+        return next(index for index, each in enumerate(self.runs) if each is trial)

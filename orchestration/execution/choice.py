@@ -1,0 +1,46 @@
+"""Which executor a command gets. Ray is imported only if it is used."""
+
+import os
+
+import torch
+
+from orchestration.execution.executor import Executor
+from orchestration.execution.in_process import InProcess
+from orchestration.execution.resources import Resources
+from parser.devices import choose_device
+from parser.errors import InputError
+
+SETTING = "ARCSWEEP_EXECUTOR"
+
+
+def executor_for(resources: Resources, device: torch.device | None = None) -> Executor:
+    """Ray, unless the setting says `in-process`."""
+    name = os.environ.get(SETTING) or "ray"
+    if name not in ("ray", "in-process"):
+        raise InputError(f"{SETTING} is {name!r}, but must be ray or in-process.")
+    if name == "in-process" and resources.is_local:
+        device = device or choose_device("cpu" if resources.gpus_per_trial == 0 else "auto")
+        return InProcess(device, resources.threads_per_trial)
+    from orchestration.execution.on_ray import OnRay
+
+    return OnRay(resources)
+
+
+def executor_for_few(runs: int, resources: Resources, device: torch.device) -> Executor:
+    """Ray is not started for runs that could only be trained one at a time on this machine."""
+    at_once = min(runs, resources.parallel or runs, (os.cpu_count() or 1) // resources.threads_per_trial)
+    if device.type == "cuda":
+        at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
+    is_asked_for = not resources.is_local or resources.gpus_per_trial
+    if runs and (is_asked_for or (at_once > 1 and _can_send_plugins())):
+        return executor_for(resources, device)
+    return InProcess(device, resources.threads_per_trial)
+
+
+def _can_send_plugins() -> bool:
+    from orchestration.execution.plugins import pack_plugins
+
+    try:
+        return bool(pack_plugins())
+    except InputError:  # they still work in this process
+        return False

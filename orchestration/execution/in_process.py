@@ -1,0 +1,37 @@
+"""One run after another, without Ray."""
+
+import math
+import time
+
+import torch
+
+from orchestration.execution.executor import Executor, RunSource
+from orchestration.execution.worker import EpochResult, Worker, failure_of
+from parser.data.corpus import Corpus
+from parser.devices import cpu_threads
+from parser.errors import InputError
+
+
+class InProcess(Executor):
+    def __init__(self, device: torch.device, threads: int) -> None:
+        self.device, self.threads = device, threads
+
+    def train(self, source: RunSource, corpus: Corpus, deadline: float = math.inf) -> bool:
+        with cpu_threads(self.threads):
+            while source.has_work and time.monotonic() < deadline and (run := source.next_run()):
+                worker = Worker(run, corpus, self.device, source.stored_for(run))
+                while run.state == "running":
+                    source.receive(run, result := _next_epoch(worker))
+                    if run.state == "running" and time.monotonic() + result.history[-1].seconds > deadline:
+                        source.set_aside(run)
+                        return False
+        return not source.has_work
+
+
+def _next_epoch(worker: Worker) -> EpochResult:
+    try:
+        return worker.next_epoch()
+    except InputError:
+        raise
+    except Exception as error:
+        return EpochResult(failure=failure_of(error))

@@ -1,0 +1,73 @@
+"""The trainer as a Ray Tune trainable. It needs no filesystem that it shares with the driver.
+
+Tune holds every result until its trial ends, and fails if a large one goes missing with its node. So a step's
+result only names the actor, and the driver then collects the epoch from it, checkpoint and all.
+"""
+
+import gc
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+import torch
+from ray import tune
+
+from orchestration.execution.plugins import unpack_plugins
+from orchestration.execution.worker import EpochResult, Resumption, Worker, failure_of
+from orchestration.store.records import Run
+from parser.data.corpus import Corpus
+from parser.devices import choose_device
+from parser.kernels.backend import SWITCH
+
+ASSIGNMENT, ACTOR = "assignment", "actor"  # the keys of Tune's config and result
+
+
+@dataclass(frozen=True, repr=False)
+class Assignment:
+    """Tune repeats it in every result, so all that is large is in Ray's object store."""
+
+    run: Run  # without its history
+    threads: int
+    on_gpu: bool
+    kernels: bool
+    corpus: ray.ObjectRef
+    plugins: ray.ObjectRef
+    stored: ray.ObjectRef  # a `Resumption`
+
+
+class ParserTrainable(tune.Trainable):
+    """A step is an epoch. The actor keeps the corpus and the compiled kernels from run to run."""
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self.corpus: Corpus = ray.get(config[ASSIGNMENT].corpus)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.assignment: Assignment = new_config[ASSIGNMENT]
+        self.worker: Worker | None = None
+        self.result: EpochResult | None = None
+        if torch.cuda.is_initialized():  # other runs may share the card
+            gc.collect()
+            torch.cuda.empty_cache()
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            self.worker = self.worker or self._start()
+            self.result = self.worker.next_epoch()
+        except Exception as error:  # fails the run, and leaves the actor fit for the next
+            self.worker, self.result = None, EpochResult(failure=failure_of(error))
+        return {ACTOR: ray.get_runtime_context().current_actor}
+
+    def collect(self) -> EpochResult | None:
+        result, self.result = self.result, None
+        return result
+
+    def _start(self) -> Worker:
+        job = self.assignment
+        unpack_plugins(ray.get(job.plugins))
+        torch.set_num_threads(job.threads)
+        os.environ[SWITCH] = "on" if job.kernels else "off"
+        stored: Resumption = ray.get(job.stored)
+        return Worker(job.run, self.corpus, choose_device("auto" if job.on_gpu else "cpu"), stored)

@@ -1,0 +1,106 @@
+"""Training one run an epoch at a time, on whatever machine. It touches no stored file."""
+
+import socket
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from safetensors import SafetensorError
+
+from orchestration.store.records import Run
+from parser.checksums import is_intact
+from parser.data.conllu.sentences import Sentence, format_sentences
+from parser.data.corpus import Corpus
+from parser.errors import DamageError
+from parser.evaluation.history import Epoch
+from parser.model.inspection import Trace, attends, sample_trace
+from parser.model.size import trainable_parameters
+from parser.tagging.jackknife import trained_tagger
+from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.trainer import Trainer
+
+
+class Resumption(NamedTuple):
+    """What is stored for a run to go on from."""
+
+    checkpoint: bytes | None
+    tagger: bytes | None  # that an earlier run trained with the same options
+    recorded_epochs: int
+
+
+@dataclass(frozen=True, repr=False)
+class EpochResult:
+    history: list[Epoch] = field(default_factory=list)
+    checkpoint: bytes | None = None  # None if the driver has it already
+    predictions: str | None = None  # these two come with each new best epoch
+    attention: Trace | None = None
+    tagger: bytes | None = None  # if the worker had to train one
+    parameters: int | None = None
+    damaged_checkpoint: bool = False  # so the worker has started again from the seed
+    on_gpu: bool = False
+    host: str = field(default_factory=socket.gethostname)
+    failure: str | None = None
+
+
+class Worker:
+    def __init__(self, run: Run, corpus: Corpus, device: torch.device, stored: Resumption) -> None:
+        self.run, self.corpus, self.device = run, corpus, device
+        self.checkpoint, self.shared_tagger, self.delivered = stored
+        self.new_tagger: bytes | None = None
+        self.damaged_checkpoint = False
+
+    def next_epoch(self) -> EpochResult:
+        """If the driver died between a checkpoint and its record, that epoch again."""
+        trainer = self.trainer
+        if len(trainer.history) > self.delivered or trainer.finished:
+            return self._result(list(trainer.model.parse(self.corpus.dev)), None)
+        predictions = trainer.run_epoch()
+        return self._result(predictions, make_checkpoint(trainer))
+
+    @cached_property
+    def trainer(self) -> Trainer:
+        """Made with the first epoch, so that a fault in it fails the run as any other does."""
+        trainer, checkpoint, self.checkpoint = self._new_trainer(), self.checkpoint, None
+        if checkpoint is not None:
+            try:
+                restore(trainer, checkpoint)
+            except DamageError:  # the same seed leads to the same place again
+                trainer, self.damaged_checkpoint = self._new_trainer(), True
+        if trainer.model.tagger and trainer.train_tags is None:
+            self._find_tagger(trainer)
+        return trainer
+
+    def _new_trainer(self) -> Trainer:
+        return Trainer(self.run.config, self.corpus, self.run.seed, self.device, self.run.objective)
+
+    def _find_tagger(self, trainer: Trainer) -> None:
+        if self.shared_tagger is not None and is_intact(self.shared_tagger):
+            with suppress(SafetensorError, KeyError):
+                return trainer.use_tagger(self.shared_tagger)
+        self.new_tagger = trained_tagger(trainer.config, self.corpus, self.device)
+        trainer.use_tagger(self.new_tagger)
+
+    def _result(self, predictions: list[Sentence], checkpoint: bytes | None) -> EpochResult:
+        trainer = self.trainer
+        result = EpochResult(
+            history=list(trainer.history),
+            checkpoint=checkpoint,
+            predictions=format_sentences(predictions) if trainer.at_best else None,
+            attention=sample_trace(trainer.model, self.corpus.dev)
+            if trainer.at_best and attends(trainer.model)
+            else None,
+            tagger=self.new_tagger,
+            parameters=trainable_parameters(trainer.network),
+            damaged_checkpoint=self.damaged_checkpoint,
+            on_gpu=self.device.type == "cuda",
+        )
+        self.delivered, self.new_tagger, self.damaged_checkpoint = len(trainer.history), None, False
+        return result
+
+
+def failure_of(error: Exception) -> str:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        return f"Out of memory: {error}"
+    return f"{type(error).__name__}: {error}"

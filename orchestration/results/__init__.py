@@ -1,0 +1,1 @@
+"""What a sweep has found: its status, its exports and its report's input."""

@@ -1,0 +1,64 @@
+"""What a `final` run has found."""
+
+import statistics
+
+from pydantic import BaseModel, Field
+
+from orchestration.store.final_ledger import FinalLedger
+
+
+class MeanAndDeviation(BaseModel):
+    mean: float
+    std: float  # of the sample, and 0 for one seed
+
+
+class SeedScores(BaseModel):
+    seed: int
+    las: float
+    uas: float
+    clas: float
+    tag_accuracy: float | None = Field(None, exclude_if=lambda value: value is None)
+    dev_las: float
+    best_epoch: int
+    model: str
+    predictions: str
+    mlflow_run_id: str | None
+    model_uri: str | None
+
+
+class FinalScores(BaseModel):
+    las: MeanAndDeviation
+    uas: MeanAndDeviation
+    clas: MeanAndDeviation
+    tags: str
+    configs_scored: int
+    runs: list[SeedScores]
+
+
+def final_scores(ledger: FinalLedger, seeds: range, configs_scored: int) -> FinalScores:
+    runs = [_seed_scores(ledger, seed) for seed in seeds]
+    las, uas, clas = (_pooled([getattr(run, name) for run in runs]) for name in ("las", "uas", "clas"))
+    return FinalScores(
+        las=las, uas=uas, clas=clas, tags=ledger.record.config.tags, configs_scored=configs_scored, runs=runs
+    )
+
+
+def _seed_scores(ledger: FinalLedger, seed: int) -> SeedScores:
+    run = ledger.read_run(seed)
+    best = run.objective.best_epoch(run.history)
+    return SeedScores(
+        seed=seed,
+        **ledger.record.seeds[seed].test,
+        dev_las=best.las,
+        best_epoch=best.epoch,
+        model=str(ledger.model(seed)),
+        predictions=str(ledger.test_predictions(seed)),
+        mlflow_run_id=run.mlflow_run_id,
+        model_uri=run.mlflow_run_id and f"runs:/{run.mlflow_run_id}/model",
+    )
+
+
+def _pooled(scores: list[float]) -> MeanAndDeviation:
+    return MeanAndDeviation(
+        mean=statistics.fmean(scores), std=statistics.stdev(scores) if scores[1:] else 0.0
+    )

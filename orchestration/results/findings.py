@@ -1,0 +1,41 @@
+"""What a sweep's gains are measured against, and whether its confirmation still holds."""
+
+from orchestration.store.records import Run, best_trial
+from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
+from parser.config.origin import nearest_origin
+from reports.records import Base, Baseline, Confirmation
+from reports.statistics.confirmation import with_verdict
+
+MOST_WARMUP = 0.2  # of training. With more, a score mostly tells how fast a config starts.
+STEEP_ENDING = 1.0  # points gained in the last epoch, beyond which a trial had clearly more to learn
+
+
+def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
+    definition, base, signs = ledger.definition, ledger.definition.base, []
+    origin = definition.origin or nearest_origin(base)
+    if (epochs := origin.changes.get("epochs")) and epochs.after < epochs.before:
+        signs.append(f"they get {epochs.after} of the {epochs.before} epochs of {origin.config}")
+    if definition.base_batches and base.warmup > MOST_WARMUP * (
+        batches := definition.base_batches * base.epochs
+    ):
+        signs.append(f"warm-up takes {min(base.warmup, batches)} of the base's {batches} batches")
+    if best := best_trial(trials):
+        *earlier, last = best.objective.curve(best.history)
+        if (gain := last - max(earlier, default=0.0)) > STEEP_ENDING:
+            signs.append(f"the best trial still gained {gain:.1f} {best.objective.label} in its last epoch")
+    warning = (
+        f"The trials may be too short to judge: {'; '.join(signs)}. "
+        "What wins a short run need not win a full one. Give a new sweep more --epochs."
+    )
+    return Baseline(
+        base=Base(config=origin.config, changes=origin.changes), warnings=[warning] if signs else []
+    )
+
+
+def confirmation_of(ledger: SweepLedger, trials: list[Run]) -> Confirmation | None:
+    """The stored one, in today's words. It is no longer current once a trial that it never tested leads."""
+    if (found := ledger.read(Confirmation, CONFIRMATION)) is None:
+        return None
+    best = best_trial(trials)
+    current = best is None or found.includes(best.number)
+    return with_verdict(found.model_copy(update={"current": current}), baseline_of(ledger, trials))

@@ -1,0 +1,155 @@
+"""From a sweep's folder to the plain tables that its report is made from."""
+
+import logging
+
+import numpy as np
+
+from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.store.records import Run, ranked
+from orchestration.store.sweep_data import load_corpus, load_gold
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.config.origin import changes_between
+from parser.config.schema import WITH_SCORING
+from parser.data.conllu.reading import read_trees
+from parser.errors import InputError
+from parser.evaluation.history import parsing_speed
+from parser.storage import is_locked
+from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
+from reports.statistics.errors import words_of
+from reports.text import counted, tags_text
+
+MAX_REBUILT = 200  # of the best configs
+TUNED_CONFIGS = 5
+BEST_AND_BASE = "Errors of the best and the base model"
+CHALLENGERS = {  # of the window
+    "attention": set(WITH_SCORING["state"]) - {"window-attention"},
+    "window plus attention": {"window-attention"},
+}
+
+log = logging.getLogger("arcsweep")
+
+
+def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
+    definition, confirmation = ledger.definition, confirmation_of(ledger, trials)
+    parameters, base = definition.space.parameters, definition.base.model_dump(mode="json")
+    baseline, leaders = baseline_of(ledger, trials), [group[0] for group in ranked(trials)[:MAX_REBUILT]]
+    _count_parameters(ledger, [t for t in leaders if t.parameters is None or t.config.tags == "predicted"])
+    return SweepTable(
+        name=ledger.folder.resolve().name,
+        treebank=f"{definition.treebank} ({tags_text(definition.space.values_of('tags', definition.base))})",
+        strategy=definition.space.strategy,
+        total=definition.trials,
+        active=is_locked(ledger.folder),
+        settings=[Setting(key, parameter.choices, parameter.log) for key, parameter in parameters.items()],
+        base_values={key: base[key] for key in parameters},
+        rows=[_row(trial, list(parameters)) for trial in trials],
+        confirmation=confirmation,
+        matchups=_matchups(ledger, trials, confirmation, baseline.warnings),
+        baseline=baseline,
+        identity=definition.id,
+        objective=definition.objective,
+    )
+
+
+def _row(trial: Run, keys: list[str]) -> Row:
+    speeds = [speed for epoch in trial.history if (speed := parsing_speed(epoch, trial.config))]
+    return Row(
+        number=trial.number,
+        state=trial.state,
+        params={key: trial.params[key] for key in keys if key in trial.params},
+        identity=trial.identity,
+        scores=trial.objective.curve(trial.history),
+        seconds=sum(epoch.seconds for epoch in trial.history),
+        speed=max(speeds, default=None),
+        size=trial.parameters,
+        failure=trial.failure,
+    )
+
+
+def _count_parameters(ledger: SweepLedger, trials: list[Run]) -> None:
+    """Format 1 did not store a model's size, and format 2 counted its tagger. So the model is built again."""
+    if trials:
+        from orchestration.results.trial_models import count_parameters  # needs torch
+
+        count_parameters(trials, load_corpus(ledger))
+
+
+def _matchups(
+    ledger: SweepLedger, trials: list[Run], confirmation: Confirmation | None, warnings: list[str]
+) -> list[Matchup]:
+    """The best config against the base, and the best of each kind of attention against the best window."""
+    groups = ranked(trials)
+    if not groups:
+        return []
+    best = next(
+        (group for group in groups if confirmation and group[0].number == confirmation.winner), groups[0]
+    )
+    base = next((group for group in groups if group[0].identity == trials[0].identity), best)
+    ordered = [best, *(group for group in groups if group is not best)]
+    pairs, doubts = {}, {}
+    if base is best:
+        pairs["Errors of the best model"] = [("best", best, "")]
+    else:
+        pairs[BEST_AND_BASE] = [("base", base, ""), ("best", best, "")]
+    windows = [group for group in ordered if group[0].config.state == "window"]
+    for name, states in CHALLENGERS.items():
+        challengers = [group for group in ordered if group[0].config.state in states]
+        if not (windows and challengers):
+            continue
+        title = f"Does {name} help on long and non-projective arcs?"
+        doubts[title] = _confounds(windows, challengers)
+        if windows[0] is base and challengers[0] is best and not doubts[title]:
+            del pairs[BEST_AND_BASE]
+            title = f"{BEST_AND_BASE}. {title}"
+        pairs[title] = [
+            (side, among[0], f", the best of {counted(len(among), 'such config')}")
+            for side, among in [("window", windows), (name, challengers)]
+        ]
+    repeated = ledger.read_runs("confirmation") if confirmation else []
+    found = []
+    for title, sides in pairs.items():
+        try:
+            found.append(_matchup(ledger, title, sides, repeated, [*doubts.get(title, []), *warnings]))
+        except (InputError, FileNotFoundError) as error:
+            log.warning(
+                "The report lacks a view of errors: %s `resume` or `confirm` trains that run again.", error
+            )
+    return found
+
+
+def _confounds(windows: list[list[Run]], challengers: list[list[Run]]) -> list[str]:
+    """A gap is the state encoder's only if nothing else differs, or if both sides were tuned."""
+    window, challenger = windows[0][0].config, challengers[0][0].config
+    others = sorted(changes_between(window, challenger).keys() & window.applicable().keys() - {"state"})
+    if not others or min(len(windows), len(challengers)) >= TUNED_CONFIGS:
+        return []
+    return [
+        f"The two also differ in {', '.join(others)}, and one side has under {TUNED_CONFIGS} complete "
+        "configs. To compare the state encoders alone, sweep them as a grid on several seeds."
+    ]
+
+
+def _matchup(
+    ledger: SweepLedger,
+    title: str,
+    sides: list[tuple[str, list[Run], str]],
+    repeated: list[Run],
+    doubts: list[str],
+) -> Matchup:
+    """On the fresh seeds if both sides have them, and else on the search's own."""
+    fresh = [
+        [t for t in repeated if t.repeats == group[0].number and t.state == "complete"]
+        for _, group, _ in sides
+    ]
+    confirmed = all(len(runs) > 1 for runs in fresh)
+    split = "holdout" if confirmed and "holdout" in ledger.definition.checksums else "dev"
+    gold = load_gold(ledger, split)
+    contenders = []
+    for (name, group, chosen), runs in zip(sides, fresh, strict=True):
+        parses = [
+            read_trees(ledger.predictions(trial, split), stored=True)
+            for trial in (runs if confirmed else group)
+        ]
+        right = np.array([ledger.definition.objective.right_words(gold, parse) for parse in parses])
+        contenders.append(Contender(name, f"trial {group[0].number}{chosen}", right))
+    return Matchup(title, split, words_of(gold), contenders, doubts, ledger.definition.objective)

@@ -1,0 +1,76 @@
+"""What a sweep has found so far. It reads the ledger alone, so it works while the sweep runs."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.store.records import Run, State, pooled_las, pooled_score, ranked
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.evaluation.objective import Objective
+from parser.storage import is_locked
+from reports.records import Base, Confirmation
+
+
+class TrialStatus(BaseModel):
+    number: int
+    state: State
+    params: dict[str, Any]
+    seed: int
+    tags: str
+    score: float | None  # by the objective
+    best_las: float | None
+    epochs: int
+    hosts: list[str]
+    mlflow_run_id: str | None
+    failure: str | None
+
+    @classmethod
+    def of(cls, run: Run) -> "TrialStatus":
+        own = {name: getattr(run, name) for name in cls.model_fields if hasattr(run, name)}
+        return cls(**own, tags=run.config.tags, epochs=len(run.history))
+
+
+class ConfigStatus(BaseModel):
+    """The complete trials that differ only in their seed."""
+
+    trials: list[int]
+    score: float
+    mean_las: float
+
+
+class SweepStatus(BaseModel):
+    sweep: str
+    active: bool
+    total: int
+    strategy: str
+    objective: Objective
+    best: int | None
+    base: Base
+    warnings: list[str]
+    confirmation: Confirmation | None
+    configs: list[ConfigStatus]
+    trials: list[TrialStatus]
+
+
+def sweep_status(ledger: SweepLedger) -> SweepStatus:
+    definition, trials = ledger.definition, ledger.read_runs()
+    groups, baseline = ranked(trials), baseline_of(ledger, trials)
+    return SweepStatus(
+        sweep=str(ledger.folder),
+        active=is_locked(ledger.folder),
+        total=definition.trials,
+        strategy=definition.space.strategy,
+        objective=definition.objective,
+        best=groups[0][0].number if groups else None,
+        base=baseline.base,
+        warnings=baseline.warnings,
+        confirmation=confirmation_of(ledger, trials),
+        configs=[
+            ConfigStatus(
+                trials=[run.number for run in group], score=pooled_score(group), mean_las=pooled_las(group)
+            )
+            for group in sorted(groups, key=lambda group: group[0].number)
+        ],
+        trials=[TrialStatus.of(run) for run in trials],
+    )

@@ -1,0 +1,51 @@
+"""Models from the weights that a sweep has kept. The lexicon and the vectors come from its data."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from orchestration.store.records import Run
+from orchestration.store.sweep_data import load_corpus
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.config.files import changed
+from parser.data.corpus import Corpus
+from parser.errors import InputError
+from parser.model.folder import WEIGHTS, load_weights, save_description
+from parser.model.model import Model, untrained_model
+from parser.model.size import trainable_parameters
+from parser.storage import require_unused, write_atomically
+
+
+def trial_model(ledger: SweepLedger, trial: Run, corpus: Corpus) -> Model:
+    with torch.random.fork_rng([]):
+        model = untrained_model(changed(trial.config, {}, str(ledger.folder)), corpus)
+    load_weights(model, ledger.weights(trial))
+    return model
+
+
+def count_parameters(trials: list[Run], corpus: Corpus) -> None:
+    """Fill in each trial's size, unless its config needs a plugin that is not loaded."""
+    for trial in trials:
+        with suppress(InputError), torch.random.fork_rng([]):
+            network = untrained_model(changed(trial.config, {}), corpus).network
+            trial.parameters = trainable_parameters(network)
+
+
+def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
+    """Write a model folder from the trial, or else from its config on another seed."""
+    kept = [trial for trial in ledger.read_runs() if ledger.weights(trial).exists()]
+    alike = sorted(
+        (t for t in kept if t.identity == chosen.identity), key=lambda t: t.number != chosen.number
+    )
+    if not alike:
+        raise InputError(
+            f"Trial {chosen.number} has no weights. They are kept for the base and the best few "
+            f"({', '.join(str(trial.number) for trial in kept) or 'here none'}). "
+            "Export its config and train that."
+        )
+    require_unused(out, "Choose another --model.")
+    corpus = load_corpus(ledger)
+    model = trial_model(ledger, alike[0], corpus)
+    write_atomically(out / WEIGHTS, ledger.weights(alike[0]).read_bytes())
+    save_description(model, out, {"seed": alike[0].seed, "checksums": corpus.checksums})

@@ -1,0 +1,1 @@
+"""The ledgers, and the folders that hold them. It knows nothing of Ray or MLflow."""

@@ -1,0 +1,61 @@
+"""The one record of what was trained, for a search, `confirm` and `final` alike. Optuna and MLflow are views.
+
+A run has a folder of its own:
+
+    trial.json                  its record
+    dev.conllu                  dev predictions of the best epoch
+    weights.safetensors         of the best epoch
+    checkpoint.safetensors      while it is unfinished
+    artifacts/                  what MLflow shows
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestration.store.records import Run, write_record
+from parser.storage import WRITING, locked
+
+FOLDERS = {"search": "trials", "confirmation": "confirmations", "final": "records"}
+RECORD, CONFIG = "trial.json", "artifacts/config.yaml"
+
+
+class Ledger(ABC):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.taggers = folder / "taggers"  # those that runs share, by their options
+        self.log_file = folder / "tune.log"
+
+    @abstractmethod
+    def read_all(self) -> list[Run]: ...
+
+    def write(self, run: Run) -> None:
+        write_record(self.folder_of(run) / RECORD, run)
+        run.lost = False
+
+    @contextmanager
+    def driving(self) -> Iterator[None]:
+        """For a process that trains. It refuses a second one, and waits for one that only updates MLflow."""
+        with locked(self.folder), self.writing(patience=-1):
+            yield
+
+    @contextmanager
+    def writing(self, patience: float = 0) -> Iterator[None]:
+        with locked(self.folder, WRITING, patience):
+            yield
+
+    def checkpoint(self, run: Run) -> Path:
+        return self.folder_of(run) / "checkpoint.safetensors"
+
+    def weights(self, run: Run) -> Path:
+        return self.folder_of(run) / "weights.safetensors"
+
+    def predictions(self, run: Run, split: str = "dev") -> Path:
+        return self.folder_of(run) / f"{split}.conllu"
+
+    def artifacts(self, run: Run) -> Path:
+        return self.folder_of(run) / "artifacts"
+
+    def folder_of(self, run: Run) -> Path:
+        return self.folder / FOLDERS[run.role] / str(run.number)

@@ -1,0 +1,91 @@
+"""The record of a run, and how records are ranked, written and read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from parser.config.schema import Config
+from parser.errors import InputError
+from parser.evaluation.history import Epoch
+from parser.evaluation.objective import LAS, Objective
+from parser.storage import read_versioned, write_json
+
+FORMAT = 3  # Each format only adds to the one before, so the fields' defaults are the whole migration.
+
+Role = Literal["search", "confirmation", "final"]
+State = Literal["running", "complete", "pruned", "failed"]
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Run(BaseModel):
+    """A config on one dataset with one seed. Each trial is one, and `confirm` and `final` add more."""
+
+    number: int  # within its role
+    role: Role = "search"
+    id: str | None = None  # tells it from the run that a copy of the folder gives the same number
+    repeats: int | None = None  # the search trial whose config a confirmation trains again
+    state: State = "running"
+    params: dict[str, Any] = {}  # the searched options
+    config: Config
+    seed: int
+    objective: Objective = LAS
+    versions: dict[str, str] = {}
+    history: list[Epoch] = []
+    hosts: list[str] = []  # where its epochs ran
+    parameters: int | None = None  # trainable ones
+    failure: str | None = None
+    mlflow_run_id: str | None = None
+    started: float | None = None  # in seconds since 1970
+    lost: bool = Field(False, exclude=True)  # its record was, and this stands in for it
+
+    @property
+    def score(self) -> float | None:
+        return self.objective.of_run(self.history)
+
+    @property
+    def best_las(self) -> float | None:
+        """Whatever the objective."""
+        return LAS.of_run(self.history)
+
+    @cached_property
+    def identity(self) -> str:
+        return self.config.identity()
+
+    @property
+    def name(self) -> str:
+        if self.role == "search":
+            return f"trial {self.number}"
+        return f"seed {self.seed}" if self.repeats is None else f"trial {self.repeats} seed {self.seed}"
+
+
+def ranked(runs: Sequence[Run]) -> list[list[Run]]:
+    """By the objective that they share."""
+    return runs[0].objective.ranked(runs, lambda run: run.score) if runs else []
+
+
+def best_trial(runs: Sequence[Run]) -> Run | None:
+    return next((group[0] for group in ranked(runs)), None)
+
+
+def pooled_score(group: Sequence[Run]) -> float:
+    return group[0].objective.pooled(run.score for run in group)
+
+
+def pooled_las(group: Sequence[Run]) -> float:
+    return LAS.pooled(run.best_las for run in group)
+
+
+def write_record(path: Path, record: BaseModel, version: int = FORMAT) -> None:
+    write_json(path, {"format": version, **record.model_dump(mode="json")})
+
+
+def read_record(schema: type[Stored], path: Path, supported: int = FORMAT) -> Stored:
+    try:
+        return schema.model_validate(read_versioned(path, supported))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{path} is damaged, or from a later release: {field}: {fault['msg']}.") from None

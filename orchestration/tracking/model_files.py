@@ -1,0 +1,50 @@
+"""The files that make a model folder an MLflow model."""
+
+import json
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, distribution, version
+
+import yaml
+
+from parser.config.schema import Config
+
+LOADER = "arcsweep._pyfunc"  # stored models name it, so it stays
+PINNED = ["mlflow", "numba", "numpy", "safetensors", "torch"]
+
+
+def mlflow_files(config: Config) -> dict[str, str]:
+    """Their texts, by name."""
+    python = platform.python_version()
+    pinned = PINNED + ["transformers"] * (config.pretrained_use != "none")
+    requirements = [_arcsweep(), *(f"{name}=={version(name).partition('+')[0]}" for name in pinned)]
+    environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
+    documents = {
+        "MLmodel": {
+            "flavors": {
+                "python_function": {"loader_module": LOADER, "python_version": python, "env": environments}
+            }
+        },
+        "python_env.yaml": {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": ["-r requirements.txt"],
+        },
+        "conda.yaml": {
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": requirements}],
+        },
+    }
+    texts = {name: yaml.safe_dump(document) for name, document in documents.items()}
+    return {**texts, "requirements.txt": "\n".join(requirements) + "\n"}
+
+
+def _arcsweep() -> str:
+    """From where it was installed. By its name alone, an index could give another package."""
+    with suppress(PackageNotFoundError):
+        if text := distribution("arcsweep").read_text("direct_url.json"):
+            source = json.loads(text)
+            if repository := source.get("vcs_info"):
+                return f"arcsweep @ {repository['vcs']}+{source['url']}@{repository['commit_id']}"
+            return f"arcsweep @ {source['url']}"
+    return "# Add the folder, wheel or git address of arcsweep here."

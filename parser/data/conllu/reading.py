@@ -1,0 +1,131 @@
+"""From the lines of CoNLL-U to sentences and trees, with errors that name the line and the cause.
+
+Rows are split here, on tabs: the `conllu` package also splits on two spaces, accepts short rows and drops
+comments.
+"""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from parser.data.compression import ADVICE, open_decompressed
+from parser.data.conllu.columns import SPREADSHEET, Columns
+from parser.data.conllu.sentences import MAX_WORDS, STANDARD, Sentence
+from parser.errors import InputError
+
+NOT_A_WORD = re.compile(r"[1-9][0-9]*-[1-9][0-9]*|[0-9]+\.[1-9][0-9]*")  # a range or an empty node
+HEAD_VALUE = re.compile(r"[0-9]{1,9}")
+DEPREL_VALUE = re.compile(r"\S+")
+
+
+def read_trees(path: Path, *, stored: bool = False) -> list[Sentence]:
+    """`stored` is for a file that arcsweep wrote, whose words are taken as they are."""
+    with open_decompressed(path) as stream:
+        return trees_of(read_sentences(stream, str(path), stored), str(path))
+
+
+def read_sentences(stream: BinaryIO, source: str, stored: bool = False) -> Iterator[Sentence]:
+    """Each block of a file, heads ignored. A block of comments alone is a sentence with no words."""
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+    try:
+        yield from sentences_of(text, source, stored)
+    finally:
+        if not stream.closed:
+            text.detach()  # the stream is the caller's to close
+
+
+def sentences_of(lines: Iterable[str], source: str, stored: bool = False) -> Iterator[Sentence]:
+    sentence, columns = None, STANDARD
+    for number, line in enumerate(lines, start=1):
+        line = line.rstrip("\n").removeprefix("\ufeff")  # joined files have a BOM at each joint
+        if not line.strip():
+            if sentence is not None:
+                yield sentence
+            sentence = None
+            continue
+        if sentence is None:
+            sentence = Sentence(source, number, columns)
+        try:
+            _add_line(sentence, line, stored)
+        except ValueError as fault:
+            raise InputError(f"{source}, line {number}: {fault}") from None
+        columns = sentence.columns
+    if sentence is not None:
+        yield sentence
+
+
+def _add_line(sentence: Sentence, line: str, stored: bool) -> None:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"not UTF-8 text. Save the file as UTF-8. {ADVICE}") from None
+    if line.startswith("#"):
+        if not sentence.forms:
+            sentence.columns = Columns.declared_by(line) or sentence.columns
+        return sentence.lines.append(line)
+    columns, cells = sentence.columns, line.split("\t")
+    if len(cells) != len(columns.names):
+        cells = columns.fitted(cells)
+        line = "\t".join(cells)
+    if '"' in line and not stored and columns.is_quoted(cells, sentence.lines):
+        raise ValueError(SPREADSHEET)
+    sentence.lines.append(line)
+    expected, found = len(sentence) + 1, cells[columns.id]
+    if found != str(expected):
+        if NOT_A_WORD.fullmatch(found):
+            return None
+        advice = " Is the blank line between two sentences missing?" if found == "1" else ""
+        raise ValueError(f"expected word ID {expected}, found {found!r}.{advice}")
+    if not cells[columns.form]:
+        raise ValueError("FORM is empty.")
+    if expected > MAX_WORDS:
+        raise ValueError(f"the sentence has more than {MAX_WORDS} words, which is the limit. Split it.")
+    sentence.word_lines.append(len(sentence.lines) - 1)
+    sentence.forms.append(cells[columns.form])
+
+
+def trees_of(sentences: Iterable[Sentence], source: str) -> list[Sentence]:
+    """The sentences with their heads and relations, each checked to be one tree."""
+    trees = [_read_tree(sentence) for sentence in sentences if len(sentence)]
+    if not trees:
+        raise InputError(f"{source} holds no sentences.")
+    return trees
+
+
+def _read_tree(sentence: Sentence) -> Sentence:
+    head_column, deprel_column = sentence.tree_columns()
+    for word, line in enumerate(sentence.word_lines):
+        cells = sentence.lines[line].split("\t")
+        head, deprel = cells[head_column], cells[deprel_column]
+        if not HEAD_VALUE.fullmatch(head):
+            advice = " Annotate the sentence or take it out: there is no --partial yet." * (head == "_")
+            raise InputError(f"{sentence.location(word)}: HEAD is {head!r}, but a tree needs a head.{advice}")
+        if int(head) > len(sentence):
+            raise InputError(
+                f"{sentence.location(word)}: HEAD {head} is out of range "
+                f"in a sentence of {len(sentence)} words."
+            )
+        if deprel == "_" or not DEPREL_VALUE.fullmatch(deprel):
+            raise InputError(f"{sentence.location(word)}: DEPREL is {deprel!r}, but a tree needs a relation.")
+        sentence.heads.append(int(head))
+        sentence.deprels.append(deprel)
+    roots = [word for word, head in enumerate(sentence.heads) if head == 0]
+    if len(roots) > 1:
+        raise InputError(f"{sentence.location(roots[1])}: a second root. A tree has one word with HEAD 0.")
+    if cycle := _word_on_cycle(sentence.heads):
+        raise InputError(f"{sentence.location(cycle - 1)}: the heads form a cycle through word {cycle}.")
+    return sentence
+
+
+def _word_on_cycle(heads: Sequence[int]) -> int | None:
+    first_reached_from = [0] * (len(heads) + 1)
+    for start in range(1, len(heads) + 1):
+        word = start
+        while word and not first_reached_from[word]:
+            first_reached_from[word] = start
+            word = heads[word - 1]
+        if first_reached_from[word] == start:
+            return word
+    return None

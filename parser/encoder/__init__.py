@@ -1,0 +1,1 @@
+"""Words in, one vector a token out."""

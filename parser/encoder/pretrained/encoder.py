@@ -1,0 +1,163 @@
+"""A pretrained encoder that gives one vector for each word, however long the sentence."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parser.data.batching import batch_by_length
+from parser.data.lexicon import canonical
+from parser.errors import InputError
+from parser.kernels.backend import autocast
+from parser.kernels.linear import Linear
+
+BATCH_PIECES = 1500
+MOST_PIECES = 512  # in one pass, if the model allows as many
+PIECES_PER_WORD = 8  # a longer word, such as an address, keeps its first
+SPARE_POSITIONS = 2  # RoBERTa's first positions are reserved
+
+
+class Span(NamedTuple):
+    """A stretch of a sentence that fits the model."""
+
+    pieces: list[int]
+    words: list[int]  # for each piece: its word among those of all sentences, or -1 if it is only context
+
+
+class WordEncoder(nn.Module):
+    """A word's vector is the mean over its pieces and over the last `mix` of the first `depth` layers."""
+
+    def __init__(self, source: str, depth: int | None, mix: int, leading_spaces: bool = True) -> None:
+        super().__init__()
+        self.tokenizer, self.model = _load(source, depth)
+        if leading_spaces:
+            _add_prefix_space(self.tokenizer.backend_tokenizer.pre_tokenizer)
+        self.mix, settings = mix, self.model.config
+        self.width: int = settings.hidden_size
+        sample = self.tokenizer(["a"], is_split_into_words=True)
+        inner = [index for index, word in enumerate(sample.word_ids()) if word is not None]
+        self.opening, self.closing = sample["input_ids"][: inner[0]], sample["input_ids"][inner[-1] + 1 :]
+        positions = getattr(settings, "max_position_embeddings", MOST_PIECES) - SPARE_POSITIONS
+        limit = min(MOST_PIECES, self.tokenizer.model_max_length, positions)
+        self.room = limit - len(self.opening) - len(self.closing)
+        self.unknown = self.tokenizer.unk_token_id or 0
+        for name, module in list(self.model.named_modules()):
+            if type(module) is nn.Linear:
+                self.model.set_submodule(name, Linear.sharing(module))
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """[words, width], for the sentences end to end."""
+        spans: list[Span] = []
+        count = 0
+        for forms in sentences:
+            spans += self._spans(forms, count)
+            count += len(forms)
+        sums = torch.zeros(count + 1, self.width, device=self.model.device)  # the last row takes the context
+        for batch in batch_by_length(np.array([len(span.pieces) for span in spans]), BATCH_PIECES):
+            pieces, words = (self._padded([spans[i][part] for i in batch]) for part in range(2))
+            with autocast(sums):
+                found = self.model(pieces.clamp(min=0), attention_mask=pieces >= 0, output_hidden_states=True)
+            mixed = torch.stack(
+                [F.layer_norm(x.float(), [self.width]) for x in found.hidden_states[-self.mix :]]
+            )
+            sums.index_add_(0, words.flatten() % len(sums), mixed.sum(0).flatten(0, 1))
+        return F.layer_norm(sums[:-1], [self.width])
+
+    def fingerprint(self) -> str:
+        """Of all that the vectors depend on."""
+        digest = hashlib.sha256(f"{self.mix} {self.tokenizer.backend_tokenizer.to_str()}".encode())
+        for name, tensor in self.model.state_dict().items():
+            digest.update(name.encode())
+            digest.update(tensor.cpu().contiguous().numpy().data)
+        return digest.hexdigest()
+
+    def _spans(self, forms: Sequence[str], first_word: int) -> Iterator[Span]:
+        """Spans overlap by half, and a piece is read in the one that gives it the most context."""
+        encoded = self.tokenizer(
+            [canonical(form) for form in forms],
+            is_split_into_words=True,
+            add_special_tokens=False,
+            verbose=False,
+        )
+        by_word: list[list[int]] = [[] for _ in forms]
+        for piece, word in zip(encoded["input_ids"], encoded.word_ids(), strict=True):
+            by_word[word].append(piece)
+        by_word = [own[:PIECES_PER_WORD] or [self.unknown] for own in by_word]
+        pieces = [piece for own in by_word for piece in own]
+        words = [word for word, own in enumerate(by_word, first_word) for _ in own]
+        done, margin = 0, self.room // 4
+        while done < len(pieces):
+            start = max(0, min(done - margin, len(pieces) - self.room))
+            end = min(start + self.room, len(pieces))
+            until = end if end == len(pieces) else end - margin
+            before, after = len(self.opening) + done - start, end - until + len(self.closing)
+            yield Span(
+                [*self.opening, *pieces[start:end], *self.closing],
+                [-1] * before + words[done:until] + [-1] * after,
+            )
+            done = until
+
+    def _padded(self, rows: list[list[int]]) -> Tensor:
+        longest = max(map(len, rows))
+        return torch.tensor([row + [-1] * (longest - len(row)) for row in rows], device=self.model.device)
+
+
+def require_encoder(source: str) -> None:
+    """Fetch it now, so that a wrong name fails before any trial does."""
+    _load(source, depth=1)
+
+
+def _add_prefix_space(step: Any) -> None:
+    """A byte-level tokeniser reads a word without its space as the rest of another.
+
+    Some, such as ModernBERT's, ignore `add_prefix_space`. One that splits the text before this step would
+    then put a space before each part, and is left as it is.
+    """
+    from tokenizers.pre_tokenizers import ByteLevel
+
+    if isinstance(step, ByteLevel):
+        step.add_prefix_space = True
+
+
+def _load(source: str, depth: int | None) -> tuple[Any, Any]:
+    try:
+        from transformers import AutoConfig, AutoModel, AutoTokenizer
+    except ImportError:
+        raise InputError(
+            "`pretrained` needs an extra. In arcsweep's folder: pip install '.[transformers]'"
+        ) from None
+    safe: dict[str, Any] = {"trust_remote_code": False}
+    try:
+        with _quiet(), torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
+            settings = AutoConfig.from_pretrained(source, **safe)
+            if settings.is_encoder_decoder:
+                raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
+            settings.num_hidden_layers = min(settings.num_hidden_layers, depth or settings.num_hidden_layers)
+            tokenizer = AutoTokenizer.from_pretrained(
+                source, add_prefix_space=True, split_special_tokens=True, **safe
+            )
+            return tokenizer, AutoModel.from_pretrained(source, config=settings, dtype=torch.float32, **safe)
+    except (OSError, ValueError) as error:
+        raise InputError(f"`pretrained: {source}` cannot be loaded: {error}") from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Loading would list every layer that is left out."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()

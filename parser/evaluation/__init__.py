@@ -1,0 +1,1 @@
+"""Scores of parses, their record over epochs, and which of them counts."""

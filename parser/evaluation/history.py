@@ -1,0 +1,43 @@
+"""The record of a training run, epoch by epoch."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from parser.config.schema import Config
+
+
+class Epoch(BaseModel, frozen=True):
+    epoch: int  # from 1
+    loss: float  # per training word
+    las: float  # on dev
+    uas: float
+    tag_accuracy: float | None = None  # with predicted tags
+    train_seconds: float
+    train_words: int
+    dev_seconds: float
+    dev_words: int
+    encoder_seconds: float | None = None  # that a frozen encoder would add to dev, whose vectors are kept
+    cpu_seconds: float | None = None  # of the process, while it trained and scored dev
+    attention: dict[str, float] = {}  # each layer's `NAME_entropy` and `NAME_top_weight`
+    other_scores: dict[str, float] = {}  # on dev, of further heads
+
+    @classmethod
+    def scored(cls, scores: dict[str, float], **fields: Any) -> "Epoch":
+        named = {name: score for name, score in scores.items() if name in cls.model_fields}
+        others = {name: score for name, score in scores.items() if name not in named}
+        return cls.model_validate({**named, **fields, "other_scores": others})
+
+    def score(self, name: str) -> float:
+        return self.other_scores[name] if name in self.other_scores else getattr(self, name)
+
+    @property
+    def seconds(self) -> float:
+        return self.train_seconds + self.dev_seconds
+
+
+def parsing_speed(epoch: Epoch, config: Config) -> float | None:
+    """Words a second on new text. Unknown for a frozen encoder under a release that did not time it."""
+    if epoch.encoder_seconds is None and config.pretrained_use == "frozen":
+        return None
+    return epoch.dev_words / (epoch.dev_seconds + (epoch.encoder_seconds or 0.0))

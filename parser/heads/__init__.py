@@ -1,0 +1,1 @@
+"""Token vectors in, a tree or a column of CoNLL-U out."""

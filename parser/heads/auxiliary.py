@@ -1,0 +1,77 @@
+"""Further tasks for the encoder, which only training uses. Each is one linear layer."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parser.data.batching import Batch
+from parser.data.conllu.sentences import NO_TAG
+from parser.data.lexicon import RESERVED, TAG
+from parser.heads.head import Head
+from parser.kernels.linear import Linear
+
+IGNORED = -1  # also the root's head, and so that of padding
+ARC_WIDTH = 64
+FEATURE_BIAS = -3.0  # at the start: a word has few of all the features
+
+
+class UposHead(Head):
+    """Each word predicts its UPOS."""
+
+    targets: Tensor
+
+    def __init__(self, weight: float, tags: list[str], width: int) -> None:
+        super().__init__()
+        self.weight, self.linear = weight, Linear(width, RESERVED + len(tags))
+        targets = [IGNORED] * RESERVED + [
+            IGNORED if tag in NO_TAG else row for row, tag in enumerate(tags, RESERVED)
+        ]
+        self.register_buffer("targets", torch.tensor(targets), persistent=False)
+
+    def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        tags = _beside(tokens, batch.trees.features[batch.rows, TAG])
+        return self.weight * _summed(self.linear(tokens), self.targets[tags])
+
+
+class ArcHead(Head):
+    """Each word picks its head among the tokens of its sentence."""
+
+    def __init__(self, weight: float, width: int) -> None:
+        super().__init__()
+        self.weight, self.linear = weight, Linear(width, 2 * ARC_WIDTH)
+
+    def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        heads = _beside(tokens, batch.trees.heads[batch.rows])
+        as_dependent, as_head = self.linear(tokens).chunk(2, dim=-1)
+        roots = (heads != IGNORED).sum(1)[:, None, None]
+        is_padding = torch.arange(tokens.shape[1], device=tokens.device) > roots
+        scores = (as_dependent @ as_head.mT * ARC_WIDTH**-0.5).masked_fill(is_padding, -torch.inf)
+        return self.weight * _summed(scores, heads)
+
+
+class MorphologyHead(Head):
+    """Each word that has any says yes or no to each known feature. An XPOS counts as one."""
+
+    def __init__(self, weight: float, features: int, width: int) -> None:
+        super().__init__()
+        self.weight, self.linear = weight, Linear(width, features)
+        nn.init.constant_(self.linear.bias, FEATURE_BIAS)
+
+    def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        trees = batch.trees
+        has = torch.from_numpy(trees.morph_features[trees.bundles[batch.rows]]).to(
+            tokens.device, tokens.dtype
+        )
+        described = has.amax(-1, keepdim=True)
+        return self.weight * F.binary_cross_entropy_with_logits(
+            self.linear(tokens), has, described, reduction="sum"
+        )
+
+
+def _beside(tokens: Tensor, indices: np.ndarray) -> Tensor:
+    return torch.from_numpy(indices).to(tokens.device, torch.long)
+
+
+def _summed(scores: Tensor, targets: Tensor) -> Tensor:
+    return F.cross_entropy(scores.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="sum")

@@ -1,0 +1,1 @@
+"""Attention over the stack, the buffer, the finished words or the sentence."""

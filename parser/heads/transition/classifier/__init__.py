@@ -1,0 +1,1 @@
+"""From token vectors and a parser state to a score for each action."""

@@ -1,0 +1,1 @@
+"""The transition systems and their oracles, as Numba kernels over a batch of states."""

@@ -1,0 +1,50 @@
+"""The one place that chooses between the compiled layers and torch's, and between float32 and bfloat16."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+from parser.kernels.tiles import FAST_BFLOAT16
+
+SWITCH = "ARCSWEEP_KERNELS"
+
+_LOWERED = ContextVar("lowered", default=False)
+
+
+def kernels_are_on() -> bool:
+    """With ARCSWEEP_KERNELS=off, torch does all of the network's arithmetic."""
+    return os.environ.get(SWITCH) != "off"
+
+
+def is_compiled(x: Tensor) -> bool:
+    """The kernels use one thread, so several are left to torch."""
+    return x.is_cpu and x.dtype == torch.float32 and torch.get_num_threads() == 1 and kernels_are_on()
+
+
+@contextmanager
+def precision(name: str, device: torch.device) -> Iterator[None]:
+    """Hardware that gains nothing from bfloat16 stays with float32."""
+    wanted = name == "bfloat16"
+    token = _LOWERED.set(
+        wanted
+        and (
+            FAST_BFLOAT16 if device.type == "cpu" else torch.cuda.is_bf16_supported(including_emulation=False)
+        )
+    )
+    try:
+        yield
+    finally:
+        _LOWERED.reset(token)
+
+
+def is_lowered() -> bool:
+    return _LOWERED.get()
+
+
+def autocast(x: Tensor) -> torch.autocast:
+    """Lowers torch's own layers, where the compiled ones do not run."""
+    return torch.autocast(x.device.type, torch.bfloat16, enabled=is_lowered() and not is_compiled(x))

@@ -1,0 +1,1 @@
+"""Small layers that the encoder, the tagger and the heads share."""

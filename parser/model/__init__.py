@@ -1,0 +1,1 @@
+"""An encoder with heads: made, saved, loaded and applied."""

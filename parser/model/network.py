@@ -1,0 +1,104 @@
+"""The network that a config describes: one encoder, its heads, and perhaps a tagger.
+
+This is the one place that hands each part its options.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from torch import Tensor, nn
+
+from parser.config.schema import Config
+from parser.data.lexicon import MORPH_FEATURES, Lexicon
+from parser.encoder.context import CONTEXTS
+from parser.encoder.embeddings import EmbeddingOptions, Embeddings
+from parser.encoder.encoder import Encoder
+from parser.encoder.pretrained.inputs import PRETRAINED_USES, PretrainedOptions
+from parser.heads.auxiliary import ArcHead, MorphologyHead, UposHead
+from parser.heads.head import Head
+from parser.heads.transition.classifier.classifier import Classifier, ExtraLayerOptions
+from parser.heads.transition.classifier.output import OutputOptions
+from parser.heads.transition.classifier.state_encoders import StateOptions
+from parser.heads.transition.head import TransitionHead, TransitionOptions
+from parser.heads.transition.systems.states import Actions
+from parser.tagging.tagger import Tagger, TaggerOptions
+
+STORED_PREFIXES = {  # what the names of these parts' weights begin with in stored files
+    "encoder.embeddings.": "embeddings.",
+    "encoder.context.": "encoder.",
+    "heads.transition.classifier.": "",
+    "heads.upos.linear.": "auxiliary.upos.",
+    "heads.arcs.linear.": "auxiliary.arcs.",
+    "heads.morphology.linear.": "auxiliary.traits.",
+}
+
+
+def _transition_head(config: Config, lexicon: Lexicon, width: int) -> Head:
+    actions = Actions(len(lexicon.deprels), len(lexicon.roots), config.error_states)
+    parts = StateOptions.of(config), OutputOptions.of(config), ExtraLayerOptions.of(config)
+    return TransitionHead(TransitionOptions.of(config), Classifier(*parts, actions, width), lexicon.deprels)
+
+
+def _upos_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
+    wanted = config.upos_loss and config.tags != "gold"
+    return UposHead(config.upos_loss, lexicon.entries["tags"], width) if wanted else None
+
+
+def _arc_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
+    return ArcHead(config.head_loss, width) if config.head_loss else None
+
+
+def _morphology_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
+    features = len(lexicon.entries[MORPH_FEATURES]) if config.morphology_loss else 0
+    return MorphologyHead(config.morphology_loss, features, width) if features else None
+
+
+# Each makes its head for an encoder of some width, if the config asks for it. A new one goes last, so that
+# a seed gives the others the weights that it gave before.
+HEADS: dict[str, Callable[[Config, Lexicon, int], Head | None]] = {
+    "transition": _transition_head,
+    "upos": _upos_head,
+    "arcs": _arc_head,
+    "morphology": _morphology_head,
+}
+
+
+class Network(nn.Module):
+    def __init__(
+        self, config: Config, lexicon: Lexicon, vectors: np.ndarray | None, tuned_rows: np.ndarray
+    ) -> None:
+        super().__init__()
+        self.encoder = _encoder(config, lexicon, vectors, tuned_rows)
+        made = {name: make(config, lexicon, self.encoder.width) for name, make in HEADS.items()}
+        self.heads = nn.ModuleDict({name: head for name, head in made.items() if head is not None})
+        self.tagger = None
+        if config.tags == "predicted":  # it is trained beforehand, and only stored and moved with the rest
+            self.tagger = Tagger(TaggerOptions.of(config), lexicon, vectors).requires_grad_(False)
+
+    def each_head(self) -> Iterator[Head]:
+        return iter(self.heads.values())  # type: ignore[arg-type]
+
+    def stored_weights(self) -> dict[str, Tensor]:
+        """Copies on the CPU. On CUDA an LSTM's weights share one buffer, which safetensors refuses."""
+        return {stored_name(name): tensor.to("cpu", copy=True) for name, tensor in self.state_dict().items()}
+
+    def load_stored_weights(self, weights: dict[str, Tensor]) -> None:
+        own_names = {stored_name(name): name for name in self.state_dict()}
+        self.load_state_dict({own_names.get(name, name): tensor for name, tensor in weights.items()})
+
+
+def stored_name(name: str) -> str:
+    for own, stored in STORED_PREFIXES.items():
+        if name.startswith(own):
+            return stored + name.removeprefix(own)
+    return name
+
+
+def _encoder(config: Config, lexicon: Lexicon, vectors: np.ndarray | None, tuned_rows: np.ndarray) -> Encoder:
+    pretrained = None
+    if config.pretrained_use != "none":
+        use = PRETRAINED_USES[config.pretrained_use]
+        pretrained = use(PretrainedOptions.of(config), lexicon.preparation.leading_spaces)
+    embeddings = Embeddings(EmbeddingOptions.of(config), lexicon, vectors, tuned_rows, pretrained)
+    context = CONTEXTS[config.encoder]
+    return Encoder(embeddings, context(context.takes.of(config), embeddings.width), config.encoder_dropout)

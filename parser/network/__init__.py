@@ -1,1 +1,0 @@
-"""The network: embeddings, sentence encoder, state encoder and action scores."""

@@ -1,0 +1,1 @@
+"""Pages and pictures of a parse, step by step."""

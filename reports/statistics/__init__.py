@@ -1,0 +1,1 @@
+"""Numbers, and no drawing: differences, verdicts, effects and kinds of error."""

@@ -1,0 +1,1 @@
+"""A sweep's report: its answer, its tables and its figures."""

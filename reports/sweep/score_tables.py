@@ -1,0 +1,178 @@
+"""The tables of scores: the leaderboard, a confirmation, a grid, and one factor at a time."""
+
+from reports.records import Confirmation, Row, SweepTable
+from reports.rendering.tables import Cell, Signed, Spread, Table
+from reports.text import changes_text, p_text, value_text
+
+NO_EFFECT = "n/a"
+MAX_GRID_COLUMNS = 10
+SPREAD = "Dev {} of the best epoch; with several seeds, mean ± standard deviation."
+
+
+def leaderboard(sweep: SweepTable) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            rank,
+            group[0].number,
+            _spread(group),
+            _gain(sweep, group),
+            changes_text(group[0].params, sweep.base_params),
+        ]
+        for rank, group in enumerate(sweep.ranking, 1)
+    ]
+    header = [
+        "Rank",
+        "Trial",
+        f"Dev {sweep.objective.label}",
+        "Over base",
+        "Differences from the base config",
+    ]
+    return Table(
+        "leaderboard",
+        " ".join(
+            [
+                f"Complete trials of {sweep.name} on {sweep.treebank}. "
+                + SPREAD.format(sweep.objective.label),
+                *sweep.caveats,
+            ]
+        ),
+        header,
+        rows,
+    )
+
+
+def confirmation_tables(found: Confirmation, caveats: list[str]) -> list[Table]:
+    split = found.scored_on.capitalize()
+    notes = {"complete": "", "dropped": ", dropped", "failed": ", failed"}
+    candidates: list[list[Cell]] = [
+        [
+            _trial(c.trial) + notes[c.state],
+            c.search_score,
+            Spread(c.scores) if c.scores else None,
+            len(c.scores),
+        ]
+        for c in found.candidates
+    ]
+    gaps: list[list[Cell]] = [
+        [
+            _trial(gap.ahead),
+            _trial(gap.behind),
+            *map(Signed, (gap.difference, *gap.interval)),
+            p_text(gap.p_value),
+            "differ" if gap.different else "cannot be told apart",
+        ]
+        for gap in found.differences
+    ]
+    tables = [
+        Table(
+            "confirmation",
+            f"{split} {found.objective.label} on fresh seeds, mean ± standard deviation, "
+            f"over {found.words:,} words.",
+            ["Trial", "In the search", f"{split} {found.objective.label}", "Seeds"],
+            candidates,
+        ),
+        Table(
+            "differences",
+            "Each difference with its 95% interval over seeds and sentences. The p-values allow for the "
+            "number of comparisons, and decide the verdict." + "".join(f" {text}" for text in caveats),
+            ["Ahead", "Behind", "Difference", "From", "To", "p", "Verdict"],
+            gaps,
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def ablation_tables(sweep: SweepTable) -> list[Table]:
+    if not sweep.ranking or sweep.strategy not in ("grid", "one-factor"):
+        return []
+    return [_grid(sweep) if sweep.strategy == "grid" else _one_factor(sweep)]
+
+
+def _grid(sweep: SweepTable) -> Table:
+    """The last option that fits goes across, and the others down."""
+    values = {setting.key: _values(sweep, setting.key) for setting in sweep.settings}
+    fitting = [key for key in values if len(values[key]) <= MAX_GRID_COLUMNS]
+    across = fitting[-1] if fitting and len(values) > 1 else None
+    down = [key for key in values if key != across]
+    columns = values[across] if across else [NO_EFFECT]
+    cells: dict[tuple[str, ...], dict[str, Cell]] = {}
+    for group in _configs(sweep):
+        line = cells.setdefault(tuple(_value(group[0], key) for key in down), {})
+        line[_value(group[0], across)] = _spread(group)
+    order = sorted(
+        cells, key=lambda line: [values[key].index(text) for key, text in zip(down, line, strict=True)]
+    )
+    return Table(
+        "grid",
+        f"The grid of {sweep.name} on {sweep.treebank}. {SPREAD.format(sweep.objective.label)}"
+        + (f" Columns: {across}." if across else ""),
+        [*down, *(columns if across else [f"Dev {sweep.objective.label}"])],
+        [[*line, *(cells[line].get(column) for column in columns)] for line in order],
+    )
+
+
+def _one_factor(sweep: SweepTable) -> Table:
+    """An option with no effect in the base is measured against the change that gives it one."""
+    groups = _configs(sweep)
+    keys = [setting.key for setting in sweep.settings]
+    changes_of = [sweep.changes(group[0]) for group in groups]
+    rows: list[list[Cell]] = []
+    for group, changes in zip(groups, changes_of, strict=True):
+        if not changes:
+            rows.append(["(the base config)", "", "", _spread(group), None])
+            continue
+        varied = max(changes, key=keys.index)
+        context = {key: value for key, value in changes.items() if key != varied}
+        reference = groups[changes_of.index(context)] if context in changes_of else None
+        under = changes_text(context, {}) if context else ""
+        rows.append(
+            [varied, value_text(changes[varied]), under, _spread(group), _gap(sweep, group, reference)]
+        )
+    return Table(
+        "one-factor",
+        f"One option at a time in {sweep.name} on {sweep.treebank}. {SPREAD.format(sweep.objective.label)} "
+        "The effect is against the same "
+        "config with the option left as in the base." + "".join(f" {text}" for text in sweep.caveats),
+        ["Option", "Value", "Under", f"Dev {sweep.objective.label}", "Effect"],
+        rows,
+    )
+
+
+def _configs(sweep: SweepTable) -> list[list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in sweep.rows:
+        groups.setdefault(row.identity, []).append(row)
+    return list(groups.values())
+
+
+def _values(sweep: SweepTable, key: str) -> list[str]:
+    """In the space's order, numbers ascending."""
+    seen = [row.params[key] for row in sweep.rows if key in row.params]
+    listed = next(setting.choices for setting in sweep.settings if setting.key == key) or sorted(seen)
+    ordered = [value_text(value) for value in [*listed, *seen] if value in seen]
+    return list(dict.fromkeys(ordered + [NO_EFFECT] * (len(seen) < len(sweep.rows))))
+
+
+def _value(row: Row, key: str | None) -> str:
+    return value_text(row.params[key]) if key in row.params and key else NO_EFFECT
+
+
+def _complete(group: list[Row] | None) -> list[Row]:
+    return [row for row in group or [] if row.state == "complete"]
+
+
+def _spread(group: list[Row]) -> Cell:
+    return Spread([row.best for row in _complete(group)]) if _complete(group) else group[0].state
+
+
+def _gap(sweep: SweepTable, group: list[Row], reference: list[Row] | None) -> Cell:
+    ours, theirs = _complete(group), _complete(reference)
+    return Signed(sweep.pooled(ours) - sweep.pooled(theirs)) if ours and theirs else None
+
+
+def _gain(sweep: SweepTable, group: list[Row]) -> Cell:
+    return None if group is sweep.base else _gap(sweep, group, sweep.base)
+
+
+def _trial(number: int) -> str:
+    return str(number) if number else "0 (base)"

@@ -1,0 +1,190 @@
+"""Sweeps on a Ray cluster whose nodes come and go, and the shipped cluster files."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import yaml
+from ray.autoscaler._private.util import prepare_config, validate_config
+
+from orchestration.execution.capacity import Capacity, Machine
+from orchestration.execution.ray_session import LOCAL_SETTINGS
+from orchestration.execution.resources import Resources
+from orchestration.store.sweep_ledger import SweepLedger
+from tests.support import (
+    ROOT,
+    assert_as_if_unbroken,
+    assert_mlflow_agrees,
+    epochs_of,
+    mlflow_runs,
+    run,
+    started,
+    trials_of,
+    wait_until,
+    write_space,
+)
+
+QUICK_TO_NOTICE = {"RAY_health_check_period_ms": "500", "RAY_health_check_initial_delay_ms": "0"}
+AWS = yaml.safe_load((ROOT / "cluster" / "aws.yaml").read_text())
+
+
+@contextmanager
+def cluster(home, head_cpus, launcher_file):
+    """The options that make a program join it, and a function that sends it a command."""
+    (home / "ray_bootstrap_config.yaml").write_text(yaml.safe_dump(launcher_file))
+    environment = os.environ | LOCAL_SETTINGS | QUICK_TO_NOTICE | {"HOME": str(home)}
+    command = [sys.executable, Path(__file__).with_name("nodes.py"), str(head_cpus)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, cwd=home, **pipes) as process:
+
+        def tell(line=None):
+            if line:
+                print(line, file=process.stdin, flush=True)
+            return next(said for said in process.stdout if said.startswith("answer")).split()[1:]
+
+        yield tell()[0], {"env": environment, "cwd": home}, tell
+
+
+def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
+    sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
+    start = [
+        "sweep",
+        write_space(tmp_path),
+        "--treebank",
+        small,
+        "--name",
+        "s",
+        "--trials",
+        2,
+        "--epochs",
+        180,
+        "--set",
+        "word_dim=400",
+    ]
+    with (
+        cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
+        log.open("w") as said,
+    ):
+        with started(*start, "--address", address, stdout=said, stderr=said, **options) as process:
+            wait_until(lambda: len(trials_of(sweep)) == 1, process)
+            tell("add 1 0")
+            wait_until(lambda: any(len(trial.history) >= 2 for trial in trials_of(sweep)[1:]), process)
+            process.send_signal(signal.SIGSTOP)  # so that an epoch's result is likely to go with the node
+            time.sleep(1)
+            size = SweepLedger(sweep).checkpoint(trials_of(sweep)[1]).stat().st_size
+            assert 180 * size > 10**8  # one trial's checkpoints together would overflow the object store
+            tell("kill")
+            process.send_signal(signal.SIGCONT)
+            assert process.wait(200) == 0, log.read_text()
+        assert tell("spilled") == ["False"]
+        tell("overflow")
+        assert tell("spilled") == ["True"]  # so a spill would have been seen
+        impossible = run(
+            "resume", sweep, "--trials", 3, "--address", address, "--gpus-per-trial", 1, **options
+        )
+    text = log.read_text()
+    assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
+    assert "Its host went away" in text and "The worker of trial 1 died" in text
+    assert "Traceback" not in text and "raylet" not in text
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 180)] * 2
+    assert_as_if_unbroken(sweep, trials_of(sweep)[1])
+    assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
+    assert impossible.refused("No machine can hold", "0 GPUs")
+
+
+@pytest.mark.long
+def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_path):
+    sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
+    start = [
+        "sweep",
+        write_space(tmp_path),
+        "--treebank",
+        small,
+        "--name",
+        "s",
+        "--trials",
+        1,
+        "--epochs",
+        10**6,
+    ]
+    with (
+        cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
+        log.open("w") as said,
+        started(*start, "--address", address, stdout=said, stderr=said, **options) as process,
+    ):
+        wait_until(lambda: epochs_of(sweep), process)
+        for command, sign in [("add 1 1", "each on 1 GPU"), ("kill", "The worker of trial 0 died")]:
+            tell(command)
+            wait_until(lambda sign=sign: sign in log.read_text(), process)
+            done = epochs_of(sweep)
+            wait_until(lambda done=done: epochs_of(sweep) > done, process)
+    rounds = [line for line in log.read_text().splitlines() if line.startswith("Trials at a time")]
+    assert ["GPU" in line for line in rounds] == [False, True, False]
+    assert log.read_text().count("died") == 1
+
+
+@pytest.mark.long
+def test_seeds_wait_for_an_autoscaler_and_share_the_gpu_that_comes(small, tmp_path):
+    """Ray's GPUs are only a count, so this needs no device."""
+    launcher = {key: AWS[key] for key in ("max_workers", "available_node_types")} | {
+        "provider": {"type": "local"}
+    }
+    start = ["final", "default", "--treebank", small, "--out", "out", "--seeds", 2, "--epochs", 1]
+    with (
+        cluster(tmp_path, 0, launcher) as (address, options, tell),
+        started(
+            *start, "--address", address, "--gpus-per-trial", 0.5, stderr=subprocess.PIPE, **options
+        ) as process,
+    ):
+        wait_until(lambda: tell("waiting") == ["0.5", "0.5"], process)
+        tell("add 2 1")
+        said = process.communicate(timeout=200)[1].decode()
+    assert process.returncode == 0, said
+    assert "as the cluster grows" in said and (tmp_path / "out" / "seed-2" / "test.conllu").exists()
+
+
+@pytest.mark.parametrize(
+    ("asked", "machines", "gpus", "slots"),
+    [
+        ({}, [(4, 0), (8, 0)], 0, 12),
+        ({"threads_per_trial": 3}, [(4, 0), (8, 0)], 0, 3),
+        ({}, [(4, 0), (8, 2)], 1, 2),
+        ({"gpus_per_trial": 0.25}, [(4, 0), (16, 2), (2, 1)], 0.25, 10),
+        ({"gpus_per_trial": 0.4}, [(16, 2)], 0.4, 4),
+        ({"gpus_per_trial": 0, "parallel": 5}, [(16, 2)], 0, 5),
+        ({"gpus_per_trial": 1}, [(16, 0)], 1, 0),
+    ],
+)
+def test_how_many_trials_fit(asked, machines, gpus, slots):
+    capacity = Capacity.given(Resources(**asked), [Machine(*machine) for machine in machines], {})
+    assert (capacity.gpus_per_trial, capacity.slots, capacity.demand) == (gpus, slots, slots)
+
+
+def test_a_cloud_is_judged_by_what_it_can_launch_and_own_hosts_are_awaited():
+    head = [Machine(0, 0)]
+    assert Capacity.given(Resources(), head, AWS).demand == 8
+    assert Capacity.given(Resources(gpus_per_trial=0.25), head, AWS).demand == 32
+    too_wide = Capacity.given(Resources(threads_per_trial=5), head, AWS)
+    assert not too_wide.demand and not too_wide.awaited
+    own = prepare_config(yaml.safe_load((ROOT / "cluster.yaml").read_text()))
+    assert [Capacity.given(Resources(), head * up, own).awaited for up in (1, 2, 3)] == [2, 1, 0]
+
+
+def test_the_cluster_files_pass_rays_schema_and_send_the_whole_project(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    own = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    for config in (own, AWS):
+        validate_config(prepare_config(config))
+        assert (
+            config["auth_mode"] == "token"
+            and "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][1]
+        )
+    assert own["file_mounts"] == AWS["file_mounts"]
+    sent = {(ROOT / path).resolve() for path in own["file_mounts"].values()}
+    packages = {path.parent for path in ROOT.glob("*/__init__.py")} - {ROOT / "tests", ROOT / "benchmarks"}
+    assert all(path.exists() for path in sent) and packages <= sent

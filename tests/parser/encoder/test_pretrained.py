@@ -1,0 +1,195 @@
+"""Hugging Face encoders. Most tests use a tiny BERT with random weights and room for 12 pieces."""
+
+import shutil
+import string
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import arcsweep
+from parser.encoder.pretrained import cache
+from parser.encoder.pretrained.encoder import WordEncoder
+from parser.evaluation.history import parsing_speed
+from parser.model.folder import load_model
+from parser.training.checkpoint import make_checkpoint, restore
+from tests.support import ROOT, SET_TINY, TINY, run, tiny_trainer, trials_of, write_space
+
+transformers = pytest.importorskip("transformers", reason="needs the extra [transformers]")
+EMPTY = ["\u200b", " ", "\u00ad", "\ufffd"]  # of which BERT's tokeniser makes no piece
+
+
+def make_bert(folder, seed):
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "[", "]", "."]
+    pieces += [start + letter for letter in string.ascii_lowercase for start in ("", "##")]
+    transformers.BertTokenizer({piece: row for row, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_hidden_layers": 3}
+    torch.manual_seed(seed)
+    config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=16, **sizes)
+    transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return make_bert(tmp_path_factory.mktemp("bert"), 0)
+
+
+@pytest.fixture(autouse=True)
+def cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return lambda: {path: path.stat().st_mtime_ns for path in (tmp_path / "cache").rglob("*.float16")}
+
+
+def test_a_word_is_the_mean_of_its_pieces_in_the_chosen_layers(bert):
+    pieces = transformers.AutoTokenizer.from_pretrained(bert)("the cat .", return_tensors="pt")
+    layer = transformers.AutoModel.from_pretrained(bert)(**pieces, output_hidden_states=True).hidden_states[
+        2
+    ][0]
+    expected = torch.nn.functional.layer_norm(torch.stack([layer[1], layer[2:5].mean(0), layer[5]]), [16])
+    found = WordEncoder(bert, depth=2, mix=1)([["a", "longer", "one"], ["the", "cat", "."]])
+    torch.testing.assert_close(found[3:], expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("words", [1, 11, 12, 13, 19, 100])
+def test_past_the_length_limit_every_word_is_read_once_with_context(bert, words):
+    encoder = WordEncoder(bert, None, 4)
+    spans = list(encoder._spans(["a"] * words, 0))
+    assert [word for span in spans for word in span.words if word >= 0] == list(range(words))
+    assert all(len(span.pieces) == len(span.words) == min(words, 12) + 2 for span in spans)
+    assert all(span.words[:4] == [-1] * 4 for span in spans[1:])
+    assert all(span.words[-4:] == [-1] * 4 for span in spans[:-1])
+
+
+def test_odd_words_get_vectors_and_shift_no_other(bert):
+    encoder = WordEncoder(bert, None, 4)
+    assert all(encoder.tokenizer.tokenize(word) == [] for word in EMPTY)
+    for word in EMPTY:
+        torch.testing.assert_close(encoder([["a", word, "b"], [word]]), encoder([["a", "☃", "b"], ["☃"]]))
+    [span] = encoder._spans(["[SEP]"], 0)
+    assert span.pieces.count(encoder.tokenizer.sep_token_id) == 1
+    vectors = encoder([["x" * 90, "two words", *EMPTY] * 30])
+    assert vectors.shape == (180, 16) and (vectors.std(1) > 0.9).all()
+
+
+def test_frozen_vectors_are_computed_once_and_anew_for_another_encoder(corpus, bert, cached, monkeypatch):
+    frozen = {"pretrained": bert, "pretrained_use": "frozen"}
+    first = tiny_trainer(corpus, **frozen)
+    [path] = stored = cached()
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "frozen_vectors", None)
+        second = tiny_trainer(corpus, seed=1, lr=0.02, **frozen)
+        patch.setattr(WordEncoder, "forward", None)
+        second.run_epoch()
+    assert cached() == stored
+    forms, part = [corpus.dev[3].forms], first.network.encoder.embeddings.contextual
+    np.testing.assert_allclose(part.vectors(forms), part.__dict__["encoder"](forms).detach(), atol=0.01)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:100])
+    tiny_trainer(corpus, **frozen)
+    assert path.read_bytes() == whole
+    tiny_trainer(corpus, pretrained_depth=1, **frozen)
+    assert len(cached()) == 2
+
+
+def test_a_tuned_encoder_moves_at_its_own_rate_and_resumes_exactly(corpus, bert):
+    tuned = {"pretrained": bert, "pretrained_use": "tuned", "pretrained_lr": 1e-5, "weight_decay": 0}
+    first, second = (
+        tiny_trainer(corpus, batch_words=10**4, warmup_batches=0, averaging=0, **tuned) for _ in "ab"
+    )
+    first.run_epoch()  # one step, in which Adam moves a weight by its rate
+    before = second.network.state_dict()
+    moves = {name: float((p - before[name]).abs().max()) for name, p in first.network.state_dict().items()}
+    assert max(move for name, move in moves.items() if "contextual" in name) == pytest.approx(1e-5, rel=0.05)
+    assert moves["heads.transition.classifier.state.projection.weight"] == pytest.approx(TINY["lr"], rel=0.05)
+    restore(second, make_checkpoint(first))
+    for trainer in (first, second):
+        trainer.run_epoch()
+    torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("use", "grafts"), [("frozen", False), ("tuned", True)])
+def test_only_a_tuned_encoder_reads_grafted_sentences(corpus, bert, use, grafts):
+    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use=use, grafting=0.5)
+    trainer.run_epoch()
+    assert (trainer.training_set.trees.forms != corpus.train.forms) == grafts
+
+
+@pytest.mark.parametrize("use", ["frozen", "tuned"])
+def test_a_model_parses_as_in_training_from_another_folder(cli, small, bert, use, tmp_path, monkeypatch):
+    shutil.copytree(bert, "mine")
+    options = ["--set", "pretrained=mine", "--set", f"pretrained_use={use}", *SET_TINY, "--epochs", 3]
+    trained = cli("train", "--treebank", small, "--out", "m", "--json", *options).json
+    monkeypatch.chdir(small)
+    (tmp_path / "parsed").write_text(cli("parse", tmp_path / "m", "small-ud-dev.conllu").out)
+    assert arcsweep.evaluate("small-ud-dev.conllu", tmp_path / "parsed")["las"] == trained["dev"]["las"]
+    assert len(arcsweep.load(tmp_path / "m").parse([["the", *EMPTY[:1], "cook"] * 100])[0]) == 300
+    make_bert(tmp_path / "mine", seed=1)
+    again = cli("parse", tmp_path / "m", "small-ud-dev.conllu")
+    assert (
+        again.refused("no longer the encoder")
+        if use == "frozen"
+        else again.out == (tmp_path / "parsed").read_text()
+    )
+
+
+@pytest.mark.parametrize("command", [["train", "--out", "m"], ["sweep"], ["final", "--out", "m"]])
+def test_a_folder_that_holds_no_encoder_is_refused_before_anything_is_stored(cli, small, command):
+    Path("empty").mkdir()
+    Path("c.yaml").write_text("pretrained: empty\npretrained_use: frozen\n")
+    config = ["--base", "c.yaml"] if command == ["sweep"] else ["c.yaml"]
+    assert cli(*command, *config, "--treebank", small).refused("empty` cannot be loaded")
+    assert sorted(path.name for path in Path().iterdir()) == ["c.yaml", "empty"]
+
+
+@pytest.mark.long
+def test_the_trials_of_a_sweep_on_ray_share_one_file_of_vectors(small, bert, tmp_path, cached):
+    space = write_space(tmp_path, set={"pretrained": bert, "pretrained_use": "frozen"})
+    result = run(
+        "sweep", space, "--treebank", small, "--name", "s", "--trials", 3, "--epochs", 1, cwd=tmp_path
+    )
+    assert result.code == 0, result.err
+    assert [trial.state for trial in trials_of(tmp_path / "runs" / "s")] == ["complete"] * 3
+    assert len(cached()) == 1
+
+
+def test_a_real_encoder_by_name_tells_two_senses_apart(monkeypatch):
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+        pytest.skip(f"needs a download: hf download {name}")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    encoder = WordEncoder(name, None, 4)
+    texts = [
+        "I paid cash into the bank",
+        "She got a loan from the bank",
+        "We fished from the muddy river bank",
+    ]
+    money, loan, river = (encoder([text.split()])[-1] for text in texts)
+    assert money @ loan > money @ river
+    assert encoder([texts[0].split() * 200]).shape == (1200, 384)
+
+
+def test_the_speed_of_parsing_includes_a_frozen_encoder(corpus, bert):
+    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use="frozen")
+    trainer.run_epoch()
+    [epoch] = trainer.history
+    assert 0 < parsing_speed(epoch, trainer.config) < epoch.dev_words / epoch.dev_seconds
+    assert parsing_speed(epoch.model_copy(update={"encoder_seconds": None}), trainer.config) is None
+
+
+def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli, tmp_path):
+    shutil.copytree(ROOT / "tests/stored/release-b00bfa8", tmp_path, dirs_exist_ok=True)
+    frozen = TINY | {"pretrained": "encoder", "pretrained_use": "frozen"}
+    arcsweep.train(treebank="data", out="new", epochs=1, overrides=frozen)
+    for folder, spaces in [("new", 2), ("pretrained", 0)]:
+        encoder = load_model(
+            Path(folder), torch.device("cpu")
+        ).network.encoder.embeddings.contextual._encoder()
+        [span] = encoder._spans(["the", "cook"], 0)
+        assert "".join(encoder.tokenizer.convert_ids_to_tokens(span.pieces)).count("Ġ") == spaces
+    assert cli("parse", "pretrained", "data/demo-ud-test.conllu").out == Path("pretrained.conllu").read_text()
+    longer = cli("train", "--treebank", "data", "--out", "pretrained", "--resume", "--epochs", 3, "--json")
+    assert longer.json["epochs"][2]["loss"] == pytest.approx(4.4659, abs=1e-3)  # as that release goes on

@@ -1,0 +1,211 @@
+import json
+import math
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import arcsweep
+from parser.config.documents import shipped_names
+from parser.config.files import SHIPPED
+from parser.data.batching import batch_by_length
+from parser.data.corpus import Corpus
+from parser.data.vectors import Vectors
+from parser.evaluation.objective import LAS
+from parser.heads.transition.losses import cross_entropy, max_margin
+from parser.heads.transition.systems.oracle import CORRECT, ILLEGAL, WRONG
+from parser.training.checkpoint import make_checkpoint, restore
+from tests.support import INPUTS, PROGRAM, SET_TINY, TINY, epoch_with, tiny_config, tiny_trainer, wait_until
+
+TRAIN = ["train", "--treebank", "demo", "--train-fraction", "0.2", *SET_TINY, "--json"]
+
+
+def scores_of(result):
+    return [(epoch["loss"], epoch["las"]) for epoch in result["epochs"]]
+
+
+def test_losses_match_their_formulas():
+    scores = torch.tensor([[1.0, 2.0, 1.5, 9.0], [3.0, 0.0, 1.0, 9.0], [1.0, 2.0, 3.0, 4.0]])
+    verdicts = torch.tensor(
+        [[CORRECT, CORRECT, WRONG, ILLEGAL], [CORRECT, WRONG, WRONG, ILLEGAL], [CORRECT, 0, 0, 0]]
+    )
+    e = math.e
+    expected = [-math.log((e + e**2) / (e + e**2 + e**1.5)), -math.log(e**3 / (e**3 + 1 + e)), 0]
+    assert cross_entropy(scores, verdicts, 0).tolist() == pytest.approx(expected, abs=1e-6)
+    assert max_margin(scores, verdicts, 1).tolist() == [0.5, 0, 0]
+
+
+def test_training_stops_after_its_patience_or_its_epochs():
+    def finished(scores, **changes):
+        history = [epoch_with(epoch=n, las=las) for n, las in enumerate(scores, 1)]
+        return LAS.is_finished(history, tiny_config(**changes))
+
+    assert not finished([50, 60, 60], patience=2)
+    assert finished([50, 60, 60, 59], patience=2)
+    assert not finished([50, 40, 30, 20], patience=None)
+    assert finished([50, 60], epochs=2)
+
+
+def test_updates_wait_for_enough_violations(corpus):
+    def updates(violations):
+        trainer = tiny_trainer(corpus, loss="margin", min_violations=violations, batch_sentences=1)
+        trainer.run_epoch()
+        return int(trainer.optimizer.state[trainer.parameters[0]]["step"])
+
+    assert updates(0) == 60
+    assert 1 < updates(50) < 30
+    assert updates(10**6) == 1
+
+
+def test_a_very_long_sentence_gets_its_own_batch():
+    lengths = np.array([5] * 50 + [500] + [6] * 50)
+    batches = batch_by_length(lengths, 300, rng=np.random.default_rng(0))
+    assert sorted(np.concatenate(batches)) == list(range(101))
+    assert all(len(batch) * lengths[batch].max() <= 300 or list(batch) == [50] for batch in batches)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"averaging": 0}, {"state": "stack-buffer"}, {"averaging": 2, "word_dim": 600, "characters": "lstm"}],
+)
+def test_a_restored_trainer_goes_on_exactly(corpus, changes):
+    first, second = (tiny_trainer(corpus, **changes) for _ in range(2))
+    first.run_epoch()
+    restore(second, make_checkpoint(first))
+    for trainer in (first, second):
+        trainer.run_epoch()
+    torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
+    assert first.history[0] == second.history[0]
+
+
+def test_the_seed_matters_and_the_callers_random_state_is_left_alone(corpus):
+    before = torch.get_rng_state()
+    trainers = [tiny_trainer(corpus, seed) for seed in (1, 1, 2)]
+    for trainer in trainers:
+        trainer.run_epoch()
+    assert trainers[0].history[0].loss == trainers[1].history[0].loss != trainers[2].history[0].loss
+    assert torch.get_rng_state().equal(before)
+
+
+@pytest.mark.parametrize(("use", "moves"), [("frozen", False), ("tuned", True)])
+def test_only_tuned_vectors_of_train_words_move(corpus, use, moves):
+    vectors = Vectors(["the", "elsewhere"], np.array([[1, 2, 3], [4, 5, 6]], np.float32), "")
+    data = Corpus.build(corpus.dev, corpus.dev, vectors)
+    trainer = tiny_trainer(data, vectors=use, weight_decay=0.1)
+    embed = trainer.network.encoder.embeddings.parts["vectors"]
+    features = torch.from_numpy(data.lexicon.encode(["The", "elsewhere", "unheard-of"])).long()
+    before = embed(features).detach()
+    trainer.run_epoch()
+    assert (embed(features) != before).any(1).tolist()[:2] == [moves, False]
+    assert before[0].tolist() == pytest.approx((before[0, 0] * torch.tensor([1, 2, 3])).tolist())
+
+
+def test_the_saved_model_is_the_best_epoch(cli, demo):
+    noisy = ["--set", "lr=0.3", "--set", "schedule=constant", "--set", "patience=2", "--epochs", 40]
+    result = cli(*TRAIN, "basic", *noisy, "--out", "m").json
+    assert len(result["epochs"]) == result["best_epoch"] + 2
+    assert (
+        result["dev"]["las"] == max(epoch["las"] for epoch in result["epochs"]) > result["epochs"][-1]["las"]
+    )
+    with open("parsed", "wb") as out:  # noqa: PTH123
+        arcsweep.parse("m", demo / "demo-ud-dev.conllu", out)
+    assert arcsweep.evaluate(demo / "demo-ud-dev.conllu", "parsed")["las"] == result["dev"]["las"]
+
+
+def test_ctrl_c_then_resume_equals_an_unbroken_run(cli, tmp_path):
+    command = [*TRAIN, "--epochs", "20", "--seed", "3", "--set", "patience=null"]
+    with subprocess.Popen([*PROGRAM, *command, "--out", "broken"], stderr=subprocess.PIPE) as process:
+        wait_until((tmp_path / "broken" / "weights.safetensors").exists, process)
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    resumed = cli(
+        "train", "--treebank", "demo", "--train-fraction", 0.2, "--out", "broken", "--resume", "--json"
+    )
+    assert "epoch 1/" not in resumed.err and "epoch 20/" in resumed.err
+    assert scores_of(resumed.json) == scores_of(cli(*command, "--out", "whole").json)
+    weights = [(tmp_path / name / "weights.safetensors").read_bytes() for name in ("broken", "whole")]
+    assert weights[0] == weights[1]
+
+
+def test_ctrl_c_as_a_kernel_returns_is_still_ctrl_c(corpus):
+    def as_numba_reports_it(words):
+        inner = SystemError()
+        inner.__cause__ = KeyboardInterrupt()
+        raise SystemError from inner
+
+    with pytest.raises(KeyboardInterrupt):
+        tiny_trainer(corpus).run_epoch(as_numba_reports_it)
+
+
+def test_denormals_are_flushed_in_training_and_not_afterwards(corpus):
+    halves = []
+    tiny_trainer(corpus).run_epoch(lambda words: halves.append(sys.float_info.min / 2))
+    assert set(halves) == {0} and sys.float_info.min / 2 > 0
+
+
+def test_a_model_is_not_overwritten_and_resumes_only_as_it_began(cli, tmp_path):
+    first = cli(*TRAIN, "--epochs", 1, "--out", "m").json
+    stored = {path: path.read_bytes() for path in (tmp_path / "m").iterdir()}
+    assert cli(*TRAIN, "--out", "m").refused("m already exists", "--resume")
+    assert cli(*TRAIN, "--out", "m", "--resume", "--set", "lr=0.5").refused("lr=0.01")
+    assert cli(*TRAIN, "--out", "m", "--resume", "--seed", 4).refused("seed=0")
+    assert cli(*TRAIN, "--out", "m", "--resume", "--train-fraction", 0.3).refused("other train data")
+    assert stored == {path: path.read_bytes() for path in (tmp_path / "m").iterdir()}
+    assert cli(*TRAIN, "--out", "m", "--resume", "--epochs", 2).json["epochs"][:1] == first["epochs"]
+
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "notes.txt").touch()
+    assert cli(*TRAIN, "--out", "mine", "--resume").refused("mine already exists")
+
+
+def test_divergence_is_a_failure_with_a_reason(cli):
+    result = cli(*TRAIN, "--out", "m", "--set", "lr=1e30", "--set", "mlp_norm=false")
+    assert result.code == 1 and "diverged" in result.err
+
+
+@pytest.mark.parametrize("config", shipped_names(SHIPPED))
+def test_each_shipped_config_trains_and_its_model_needs_no_vectors_file(cli, tmp_path, config):
+    vectors = tmp_path / "v.vec"
+    vectors.write_bytes((INPUTS / "vectors-with-header.vec").read_bytes())
+    clean = INPUTS / "clean.conllu"
+    result = cli(
+        "train", config, "--train", clean, "--dev", clean, "--vectors", vectors, "--out", "m", "--epochs", 2
+    )
+    assert result.code == 0
+    vectors.unlink()
+    assert json.loads((tmp_path / "m" / "model.json").read_text())["config"]["vectors"] == "frozen"
+    assert cli("parse", "m", clean).out.count("\troot\t") == 2
+
+
+def test_a_model_keeps_the_first_vectors_and_those_of_train_and_dev(tmp_path):
+    (tmp_path / "v.vec").write_text("first 1\nsecond 2\nthird 3\nthe 4\nRain 5\n", encoding="utf-8")
+    data = {"train": INPUTS / "clean.conllu", "dev": INPUTS / "keep-comments-and-misc.conllu"}
+    overrides = TINY | {"keep_vectors": 2}
+    arcsweep.train(out=tmp_path / "m", vectors=tmp_path / "v.vec", epochs=1, overrides=overrides, **data)
+    assert Vectors.load(tmp_path / "m" / "vectors.safetensors").keys == ["first", "second", "the", "Rain"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"precision": "float32"},
+        {"precision": "bfloat16"},
+        {"state": "stack-buffer", "characters": "lstm"},
+        {"state": "sentence", "head_loss": 1, "beam": 4},
+    ],
+)
+def test_cuda_trains_resumes_and_agrees_with_the_cpu(tmp_path, demo, changes):
+    (tmp_path / "v.vec").write_text("the 1 2\ncook 3 4\n", encoding="utf-8")
+    options = {"treebank": demo, "vectors": tmp_path / "v.vec", "out": tmp_path / "m", "device": "cuda"}
+    arcsweep.train(epochs=3, overrides=TINY | changes, **options)
+    result = arcsweep.train(epochs=6, resume=True, **options)
+    assert result["dev"]["las"] > 70
+    with (tmp_path / "parsed").open("wb") as out:
+        arcsweep.parse(tmp_path / "m", demo / "demo-ud-dev.conllu", out, device="cpu")
+    on_cpu = arcsweep.evaluate(demo / "demo-ud-dev.conllu", tmp_path / "parsed")
+    assert on_cpu["las"] == pytest.approx(result["dev"]["las"], abs=1)

@@ -1,0 +1,119 @@
+"""What earlier releases stored."""
+
+import shutil
+
+import pytest
+
+from tests.support import ROOT, assert_mlflow_agrees, mlflow_runs
+
+pytestmark = pytest.mark.usefixtures("without_ray")
+
+
+def test_what_format_1_stored_opens_resumes_and_parses(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-1", tmp_path, dirs_exist_ok=True)
+    before = cli("status", "sweep", "--json").json["trials"]
+    assert [(t["state"], t["epochs"]) for t in before] == [("complete", 3), ("complete", 3), ("running", 2)]
+    exported = (tmp_path / "best.yaml").read_bytes()
+    assert cli("export", "sweep", "--out", "best.yaml").code == 0
+    assert (tmp_path / "best.yaml").read_bytes() == exported
+
+    after = cli("resume", "sweep", "--trials", 4, "--json").json["trials"]
+    assert [(t["state"], t["epochs"]) for t in after] == [("complete", 3)] * 4
+    assert [t["best_las"] for t in after[:2]] == [t["best_las"] for t in before[:2]]
+    assert_mlflow_agrees(*mlflow_runs(tmp_path, "sweep"), tmp_path / "sweep")
+    assert cli("confirm", "sweep", "--top", 1, "--seeds", 2).code == cli("report", "sweep").code == 0
+
+    assert cli("parse", "model", "data/demo-ud-dev.conllu").out == (tmp_path / "parsed.conllu").read_text()
+    longer = cli("train", "--treebank", "data", "--out", "model", "--resume", "--epochs", 4, "--json")
+    assert len(longer.json["epochs"]) == 4
+    final = ["final", "best.yaml", "--treebank", "data", "--out", "final", "--seeds", 2, "--resume", "--json"]
+    assert [round(run["las"], 2) for run in cli(*final).json["runs"]][:1] == [2.70]
+
+
+def test_what_format_2_stored_opens_resumes_and_parses(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-2", tmp_path, dirs_exist_ok=True)
+    data, parsed = ROOT / "tests" / "stored" / "format-1" / "data", (tmp_path / "parsed.conllu").read_text()
+    confirmed = cli("status", "sweep", "--json").json["confirmation"]
+    again = cli("confirm", "sweep", "--top", 1, "--seeds", 2, "--json")
+    assert "started" not in again.err and again.json["candidates"] == confirmed["candidates"]
+    assert cli("export", "sweep", "--out", "best.yaml", "--model", "exported").code == 0
+    for model in ("exported", "model"):
+        assert cli("parse", model, data / "demo-ud-dev.conllu").out == parsed
+    assert [t["state"] for t in cli("resume", "sweep", "--trials", 3, "--json").json["trials"]] == [
+        "complete"
+    ] * 3
+    assert cli("report", "sweep").code == 0
+    final = [
+        "final",
+        "default",
+        "--treebank",
+        data,
+        "--workspace",
+        ".",
+        "--out",
+        "f",
+        "--seeds",
+        1,
+        "--epochs",
+        1,
+    ]
+    assert cli(*final, "--json").json["configs_scored"] == 2
+
+
+def test_what_b00bfa8_stored_keeps_its_labels_and_its_split(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "release-b00bfa8", tmp_path, dirs_exist_ok=True)
+    test, parsed = "data/demo-ud-test.conllu", (tmp_path / "model.conllu").read_text()
+    assert cli("parse", "model", test).out == parsed and "PRED" not in parsed
+    for epochs in (3, 4):  # the second time, from what this release wrote
+        longer = cli(
+            "train", "--treebank", "data", "--out", "model", "--resume", "--epochs", epochs, "--json"
+        )
+        assert longer.json["epochs"][2]["loss"] == pytest.approx(4.4231, abs=1e-3)  # as that release goes on
+    assert "PRED" not in cli("parse", "model", test).out
+
+    resumed = cli("resume", "sweep", "--json")
+    assert [t["state"] for t in resumed.json["trials"]] == ["complete"] * 2 and "again" not in resumed.err
+    assert resumed.json["base"]["changes"]["epochs"]["after"] == 3
+    assert cli("export", "sweep", "--trial", 0, "--out", "best.yaml", "--model", "exported").code == 0
+    assert (
+        cli("parse", "exported", "sweep/data/dev.conllu").out
+        == (tmp_path / "sweep/trials/0/dev.conllu").read_text()
+    )
+    assert (
+        cli("report", "sweep", "--tables", "tables").code == cli("confirm", "sweep", "--seeds", 2).code == 0
+    )
+
+    final = ["final", "best.yaml", "--treebank", "data", "--workspace", ".", "--json"]
+    old = cli(*final, "--out", "final", "--resume", "--seeds", 2).json
+    assert round(old["runs"][0]["las"], 2) == 3.70 and old["configs_scored"] == 1
+    assert "PRED" not in (tmp_path / old["runs"][1]["predictions"]).read_text()
+    [new] = cli(*final, "--out", "new", "--seeds", 1).json["runs"]
+    assert (tmp_path / new["predictions"]).read_text().count("\t0\tPRED\t") == 5
+
+
+def test_what_format_3_stored_opens_resumes_and_parses(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-3", tmp_path, dirs_exist_ok=True)
+    assert cli("parse", "model", "data/demo-ud-test.conllu").out == (tmp_path / "model.conllu").read_text()
+    longer = cli("train", "--treebank", "data", "--out", "model", "--resume", "--epochs", 3, "--json")
+    assert longer.json["epochs"][2]["loss"] == pytest.approx(3.9994, abs=1e-3)
+
+    assert cli("status", "sweep", "--json").json["confirmation"]["winner"] == 0
+    resumed = cli("resume", "sweep", "--json")
+    assert "resumed after epoch 2" in resumed.err
+    assert [(t["state"], t["epochs"]) for t in resumed.json["trials"]] == [("complete", 3)] * 2
+    assert cli("export", "sweep", "--trial", 0, "--model", "m").code == cli("report", "sweep").code == 0
+
+    final = ["final", "best.yaml", "--treebank", "data", "--workspace", ".", "--out", "final", "--resume"]
+    more = cli(*final, "--seeds", 2, "--json")
+    assert "seed 1" not in more.err and round(more.json["runs"][0]["uas"], 2) == 1.85
+    assert more.json["configs_scored"] == 1 and len(mlflow_runs(tmp_path, "final")[1]) == 2
+
+
+@pytest.mark.parametrize("stored", ["release-b00bfa8", "format-3"])
+def test_mlflow_loads_a_stored_final_model(stored):
+    import mlflow.pyfunc
+
+    folder = ROOT / "tests" / "stored" / stored
+    model = mlflow.pyfunc.load_model(str(folder / "final/seed-1/model"))
+    parsed = model.predict((folder / "data/demo-ud-test.conllu").read_text())
+    assert parsed == (folder / "final/seed-1/test.conllu").read_text()
