@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from arcsweep._concluding import confirm, export, final, report
     from arcsweep._inspecting import explain, spaces
-    from arcsweep._parsing import Parser, compare, download, evaluate, load, parse, train
+    from arcsweep._parsing import Parser, compare, download, evaluate, load, parse
     from arcsweep._plugins import register_scoring, register_state_encoder
     from arcsweep._sweeping import resume, status, sweep, ui
+    from arcsweep._training import ensemble, train
     from parser.errors import InputError, RunError
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "compare",
     "confirm",
     "download",
+    "ensemble",
     "evaluate",
     "explain",
     "export",
@@ -38,7 +40,15 @@ __all__ = [
     "train",
     "ui",
 ]
-_MODULES = ["parser.errors", "._plugins", "._parsing", "._inspecting", "._sweeping", "._concluding"]
+_MODULES = [
+    "parser.errors",
+    "._plugins",
+    "._parsing",
+    "._training",
+    "._inspecting",
+    "._sweeping",
+    "._concluding",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.execution.resources import Resources
+from parser.config.files import all_changed, settle_vectors
+from parser.config.schema import Config
 from parser.data.treebank import DEMO, Treebank
 from parser.errors import InputError
 
@@ -25,6 +27,10 @@ def path(location: Location) -> Path:
 
 def optional_path(location: Location | None) -> Path | None:
     return None if location is None else path(location)
+
+
+def optional_text(location: Location | None) -> str | None:
+    return None if location is None else str(location)
 
 
 def name_or_path(given: Location) -> str | Path:
@@ -47,6 +53,15 @@ def treebank_of(
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:
     require_at_least(1, epochs=epochs)
     return {**(overrides or {}), **({} if epochs is None else {"epochs": epochs})}
+
+
+def configs_of(
+    given: list[Config], overrides: Mapping[str, Any] | None, epochs: int | None, vectors: Location | None
+) -> list[Config]:
+    """What is to be trained: one config, or the members of an ensemble."""
+    return [
+        settle_vectors(own, vectors is not None) for own in all_changed(given, changes_of(overrides, epochs))
+    ]
 
 
 def resources_of(

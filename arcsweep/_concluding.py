@@ -6,7 +6,7 @@ from typing import Any
 from arcsweep._arguments import (
     Location,
     Locations,
-    changes_of,
+    configs_of,
     name_or_path,
     optional_path,
     path,
@@ -17,7 +17,7 @@ from arcsweep._arguments import (
 from orchestration.results import export as exporting
 from orchestration.results.findings import baseline_of
 from orchestration.store.sweep_ledger import SweepLedger
-from parser.config.files import changed, load_config, settle_vectors, source_of
+from parser.config.files import load_configs, source_of
 from parser.config.origin import changes_between, changes_text
 from parser.errors import InputError
 
@@ -108,9 +108,9 @@ def final(
 ) -> dict[str, Any]:
     """Train on seeds 1 to `seeds`, score the test set, and return what `arcsweep final --json` prints."""
     require_at_least(1, seeds=seeds, threads=threads)
-    given, source = load_config(name_or_path(config)), source_of(name_or_path(config))
-    resolved = settle_vectors(changed(given, changes_of(overrides, epochs)), vectors is not None)
-    if source and (changes := changes_between(given, resolved)):
+    given, source = load_configs(name_or_path(config)), source_of(name_or_path(config))
+    resolved = configs_of(given, overrides, epochs, vectors)
+    if source and (changes := changes_between(given[0], resolved[0])):
         source["changes"] = changes_text(changes)
     if gpus_per_trial is not None and device != "auto" and (device == "cpu") != (gpus_per_trial == 0):
         raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial:g} disagree. Give one.")

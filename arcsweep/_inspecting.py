@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from arcsweep._arguments import Location, name_or_path, path, require_at_least
+from arcsweep._arguments import Location, name_or_path, optional_text, path, require_at_least
 from parser.data.compression import open_decompressed
 from parser.data.conllu.reading import read_sentences
 from parser.errors import InputError
@@ -50,11 +50,12 @@ def explain(
     out: Location = "page.html",
     sentences: int = 20,
     device: str = "auto",
+    pretrained: Location | None = None,
 ) -> str:
     """Write a page that steps through the parses of a CoNLL-U file's first sentences, and return its path."""
     require_at_least(1, sentences=sentences)
     from parser.devices import choose_device, cpu_threads
-    from parser.model.folder import load_model
+    from parser.model.ensemble_folder import load_predictor
     from parser.model.inspection import beginnings, trace
     from reports.attention.steps import steps_page
     from reports.rendering.pages import is_page
@@ -75,7 +76,7 @@ def explain(
                 f"and a page shows at most {MAX_EXPLAINED_WORDS}."
             )
     with cpu_threads(1):
-        loaded = load_model(path(model), choose_device(device))
+        loaded = load_predictor(path(model), choose_device(device), pretrained=optional_text(pretrained))
         traced = trace(loaded, *beginnings(loaded, chosen[:sentences], MAX_EXPLAINED_WORDS))
     write_atomically(page, steps_page(traced, f"{path(model).resolve().name} on {path(source).name}"))
     return str(page)

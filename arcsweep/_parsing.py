@@ -1,137 +1,107 @@
-"""The API for one parser: train, load, parse, evaluate, compare. None of it needs Ray, Optuna or MLflow."""
+"""The API for using a model: load, parse, evaluate, compare. None of it needs Ray, Optuna or MLflow."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import cached_property
 from os import PathLike
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from conllu import TokenList
 
 from arcsweep._arguments import (
     Location,
-    Locations,
-    changes_of,
-    name_or_path,
-    optional_path,
+    optional_text,
     path,
     require_at_least,
-    treebank_of,
 )
-from parser.config.files import changed, load_config, settle_vectors
 from parser.config.schema import MAX_BEAM
 from parser.data.compression import open_decompressed
 from parser.data.conllu.reading import read_sentences, read_trees
 from parser.data.conllu.sentences import Sentence, blocks_of
 from parser.data.conllu.token_lists import as_token_list, tags_of, trees_in, words_of
-from parser.data.preparation import CURRENT
 from parser.errors import InputError
 from parser.evaluation import scores
 from parser.evaluation.objective import LAS
-from parser.storage import replacing, require_unused
+from parser.storage import replacing
+
+if TYPE_CHECKING:
+    from parser.decoding.confidence import Calibration
 
 Trees = Location | Iterable[TokenList]
-
-
-def train(
-    config: Location | None = None,
-    *,
-    out: Location,
-    treebank: Location | None = None,
-    train: Locations | None = None,
-    dev: Location | None = None,
-    train_fraction: float = 1.0,
-    vectors: Location | None = None,
-    epochs: int | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    seed: int | None = None,
-    device: str = "auto",
-    threads: int = 1,
-    resume: bool = False,
-    progress: bool = False,
-) -> dict[str, Any]:
-    """Train a parser into the folder `out`, and return what `arcsweep train --json` prints.
-
-    The config is `default` and the seed 0, unless given or stored in a model that is resumed.
-    """
-    from arcsweep._progress import training_progress
-    from parser.data.corpus import Corpus
-    from parser.devices import choose_device, cpu_threads
-    from parser.model.folder import preparation_in, read_description
-    from parser.training.into_folder import IN_THE_WAY, is_started, train_into
-
-    require_at_least(0, seed=seed)
-    folder = path(out)
-    if resume and is_started(folder):
-        base, description = read_description(folder)
-        seed = description["training"]["seed"] if seed is None else seed
-        preparation = preparation_in(description)
-    else:
-        require_unused(folder, IN_THE_WAY)
-        base, preparation = load_config("default"), CURRENT
-    base = base if config is None else load_config(name_or_path(config))
-    resolved = settle_vectors(changed(base, changes_of(overrides, epochs)), vectors is not None)
-    chosen = choose_device(device)
-    with cpu_threads(threads), training_progress(progress) as watcher:
-        data = treebank_of(treebank, train, dev, None, train_fraction)
-        corpus = Corpus.read(data, optional_path(vectors), resolved.keep_vectors, preparation)
-        history = train_into(folder, resolved, corpus, seed or 0, chosen, resume, [watcher])
-    best = LAS.best_epoch(history)
-    tagged = best.tag_accuracy
-    return {
-        "model": str(folder),
-        "tags": resolved.tags,
-        "best_epoch": best.epoch,
-        "stopped_by": "epochs" if len(history) >= resolved.epochs else "patience",
-        "dev": {"uas": best.uas, "las": best.las} | ({} if tagged is None else {"tag_accuracy": tagged}),
-        "epochs": [epoch.model_dump() for epoch in history],
-    }
 
 
 class Parser:
     """A saved model, ready to parse. Get one from `load`."""
 
     def __init__(
-        self, model: Location, *, device: str = "auto", threads: int = 1, beam: int | None = None
+        self,
+        model: Location,
+        *,
+        device: str = "auto",
+        threads: int = 1,
+        beam: int | None = None,
+        pretrained: Location | None = None,
     ) -> None:
         from parser.devices import choose_device
-        from parser.model.folder import load_model
+        from parser.model.ensemble_folder import load_predictor
 
         require_at_least(1, threads=threads, beam=beam)
         if beam is not None and beam > MAX_BEAM:
             raise InputError(f"--beam is {beam}, but must be at most {MAX_BEAM}.")
-        self._model, self._threads = load_model(path(model), choose_device(device)), threads
-        self._model.beam = beam or self._model.beam
+        self._model = load_predictor(path(model), choose_device(device), beam, optional_text(pretrained))
+        self._folder, self._threads = path(model).absolute(), threads
 
-    def parse(self, sentences: Iterable[TokenList | Sequence[str]]) -> list[TokenList]:
+    @cached_property
+    def _calibration(self) -> "Calibration":
+        from parser.model.dev_votes import calibration_of
+
+        return calibration_of(self._folder)
+
+    def parse(
+        self, sentences: Iterable[TokenList | Sequence[str]], *, confidence: bool = False
+    ) -> list[TokenList]:
         """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set.
 
-        A model with a tagger also sets `upos`, and a model of gold tags needs it.
+        A model with a tagger also sets `upos`, and a model of gold tags needs it. With `confidence`, each
+        word's `misc` gets `Confidence`: the chance that its head and its relation are both right.
         """
         from parser.devices import cpu_threads
+        from parser.model.predictor import CONFIDENCE
 
         parsed = [as_token_list(sentence) for sentence in sentences]
         words = [words_of(tokens) for tokens in parsed]
-        tags = [tags_of(sentence) for sentence in words] if self._model.config.tags == "gold" else None
+        tags = [tags_of(sentence) for sentence in words] if self._model.reads_tags else None
         with cpu_threads(self._threads):
-            trees = self._model.predict([[word["form"] for word in sentence] for sentence in words], tags)
+            forms = [[word["form"] for word in sentence] for sentence in words]
+            trees = self._model.predict(forms, tags, self._calibration if confidence else None)
         for sentence, tree in zip(words, trees, strict=True):
+            for word, chance in zip(sentence, tree.pop(CONFIDENCE, ()), strict=False):
+                word["misc"] = {**(word.get("misc") or {}), CONFIDENCE: chance}
             for index, word in enumerate(sentence):
                 word.update({column.lower(): values[index] for column, values in tree.items()})
         return parsed
 
-    def _stream(self, source: BinaryIO, name: str, out: BinaryIO) -> None:
+    def _stream(self, source: BinaryIO, name: str, out: BinaryIO, confidence: bool = False) -> None:
         from parser.devices import cpu_threads
 
         with cpu_threads(self._threads):
-            for block in blocks_of(self._model.parse(read_sentences(source, name))):
+            calibration = self._calibration if confidence else None
+            for block in blocks_of(self._model.parse(read_sentences(source, name), calibration)):
                 out.write(block.encode())
         out.flush()
 
 
-def load(model: Location, *, device: str = "auto", threads: int = 1, beam: int | None = None) -> Parser:
-    """Open a model folder. `beam` replaces the width in its config."""
-    return Parser(model, device=device, threads=threads, beam=beam)
+def load(
+    model: Location,
+    *,
+    device: str = "auto",
+    threads: int = 1,
+    beam: int | None = None,
+    pretrained: Location | None = None,
+) -> Parser:
+    """Open a model folder. `beam` replaces its beam's width, and `pretrained` its encoder's location."""
+    return Parser(model, device=device, threads=threads, beam=beam, pretrained=pretrained)
 
 
 def parse(
@@ -142,6 +112,8 @@ def parse(
     device: str = "auto",
     threads: int = 1,
     beam: int | None = None,
+    pretrained: Location | None = None,
+    confidence: bool = False,
 ) -> None:
     """Stream CoNLL-U with predicted trees. `source` and `out` are each a path or a binary stream."""
     with ExitStack() as files:
@@ -149,14 +121,14 @@ def parse(
             name, stream = str(path(source)), files.enter_context(open_decompressed(path(source)))
         else:
             name, stream = str(getattr(source, "name", "the input")), source
-        parser = load(model, device=device, threads=threads, beam=beam)
+        parser = load(model, device=device, threads=threads, beam=beam, pretrained=pretrained)
         if isinstance(out, str | PathLike):
             target = path(out).resolve()
             if target == path(name).resolve():
                 raise InputError(f"{out} is the input, whose trees would be lost. Choose another `out`.")
             is_device = target.exists() and not target.is_file()
             out = files.enter_context(target.open("wb") if is_device else replacing(target))
-        parser._stream(stream, name, out)
+        parser._stream(stream, name, out, confidence)
 
 
 def _trees(given: Trees, role: str) -> list[Sentence]:

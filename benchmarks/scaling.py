@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads import LARGE, epoch_of, seconds, summary, train_on, trainer_of
-from parser.config.documents import shipped_names
-from parser.config.files import SHIPPED, load_config
+from parser.config.files import load_config, single_names
 from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.corpus import Corpus
 from parser.model.folder import save_description, save_weights
@@ -32,7 +31,7 @@ def measure(train: list[Sentence], dev: list[Sentence], folder: Path) -> dict[st
     ratios = [time_a_word(whole) / time_a_word(tenth) for _ in range(ROUNDS)]
     words = [form for tree in dev for form in tree.forms][:LONG]
     long = "".join(f"{number}\t{form}" + "\t_" * 8 + "\n" for number, form in enumerate(words, 1))
-    names = [name for name in shipped_names(SHIPPED) if load_config(name).pretrained_use == "none"]
+    names = [name for name in single_names() if load_config(name).pretrained_use == "none"]
     return {
         "time_a_word_with_ten_times_the_data": summary(ratios),
         "parse_gib": {

@@ -11,7 +11,7 @@ from benchmarks.workloads import LARGE, SMALL, BareBiLSTM, epoch_of, seconds, su
 from parser.data.batching import batch_by_length
 from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
-from parser.model.model import BATCH_WORDS
+from parser.model.predictor import BATCH_WORDS
 
 ROUNDS = 7  # after one that warms up
 PARTS = 25  # a round trains on one such part of an epoch, and parses half of dev

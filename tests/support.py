@@ -35,6 +35,8 @@ TINY = {
     "shape_dim": 4,
     "lstm_dim": 16,
     "mlp_layers": [24],
+    "arc_dim": 24,
+    "relation_dim": 12,
     "scoring_dim": 8,
     "position_dim": 6,
     "transformer_dim": 20,

@@ -23,6 +23,9 @@ Plugins = Annotated[
 ]
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A model folder.")]
+Pretrained = Annotated[
+    str | None, Option(metavar="FOLDER", help="Where the model's pretrained encoder is now; or its hub name.")
+]
 Base = Annotated[str | None, Option(metavar="CONFIG", help="Trial 0, which the others change.")]
 Strategy = Annotated[
     str | None, Option(metavar="NAME", help="tpe, random, grid or one-factor, in place of the space's.")

@@ -33,7 +33,7 @@ def train(
     plugins: o.Plugins = None,
     as_json: o.Json = False,
 ) -> None:
-    """Train one parser, and keep its best epoch on dev."""
+    """Train one parser, or the members of an ensemble, and keep the best epoch on dev."""
     result = arcsweep.train(
         config,
         out=out,
@@ -53,19 +53,49 @@ def train(
     show(result, as_json, summaries.of_training)
 
 
+def ensemble(
+    models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Model folders, of any kinds.")],
+    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the ensemble.")],
+    treebank: Annotated[str | None, Option(metavar="FOLDER", help="Choose the weights on its dev.")] = None,
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="Choose them on this. By default, on the models' own dev.")
+    ] = None,
+    device: o.Device = "auto",
+    threads: o.Threads = 1,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Join models into one that parses by their weighted votes."""
+    result = arcsweep.ensemble(models, out=out, treebank=treebank, dev=dev, device=device, threads=threads)
+    show(result, as_json, summaries.of_ensemble)
+
+
 def parse(
     model: o.Model,
     file: Annotated[str, Argument(metavar="[FILE]", help="CoNLL-U; - is standard input.")] = "-",
     beam: Annotated[
         int | None, Option(metavar="N", help="The beam's width, in place of the model's.")
     ] = None,
+    confidence: Annotated[
+        bool, Option("--confidence", help="Add to MISC the chance that head and relation are both right.")
+    ] = False,
+    pretrained: o.Pretrained = None,
     device: o.Device = "auto",
     threads: o.Threads = 1,
     plugins: o.Plugins = None,
 ) -> None:
     """Fill in HEAD, DEPREL and a tagger's UPOS, and write CoNLL-U to standard output."""
     source = sys.stdin.buffer if file == "-" else file
-    arcsweep.parse(model, source, sys.stdout.buffer, device=device, threads=threads, beam=beam)
+    arcsweep.parse(
+        model,
+        source,
+        sys.stdout.buffer,
+        device=device,
+        threads=threads,
+        beam=beam,
+        pretrained=pretrained,
+        confidence=confidence,
+    )
 
 
 def evaluate(
@@ -102,8 +132,10 @@ def explain(
     file: Annotated[str, Argument(metavar="FILE", help="CoNLL-U. Its heads are ignored.")],
     out: Annotated[str, Option(metavar="FILE", help="The page to write.")] = "page.html",
     sentences: Annotated[int, Option(metavar="N", help="Show the first N sentences.")] = 20,
+    pretrained: o.Pretrained = None,
     device: o.Device = "auto",
     plugins: o.Plugins = None,
 ) -> None:
-    """Write a page that steps through parses and their attention."""
-    print(f"Wrote {arcsweep.explain(model, file, out=out, sentences=sentences, device=device)}")
+    """Write a page that steps through parses, with their attention and arc probabilities."""
+    page = arcsweep.explain(model, file, out=out, sentences=sentences, device=device, pretrained=pretrained)
+    print(f"Wrote {page}")

@@ -12,7 +12,20 @@ def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any
     print(json.dumps(result, indent=2) if as_json else summary(result))
 
 
+def of_ensemble(result: dict[str, Any]) -> str:
+    lines = ["member  weight  dev LAS"]
+    for index, member in enumerate(result["members"]):
+        score = "" if member["dev_las"] is None else f"{member['dev_las']:.2f}"
+        lines.append(f"{index:>6}  {member['weight']:6.2f}  {score:>7}".rstrip())
+    lines += ["", f"Saved the ensemble to {result['model']}"]
+    if dev := result["dev"]:
+        lines[-1] += f": dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}, with {tags_text([result['tags']])}"
+    return "\n".join(lines)
+
+
 def of_training(result: dict[str, Any]) -> str:
+    if "members" in result:
+        return of_ensemble(result)
     scores = f"dev LAS {result['dev']['las']:.2f}, UAS {result['dev']['uas']:.2f}"
     scores += f", with {tags_text([result['tags']])}"
     if "tag_accuracy" in result["dev"]:

@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -36,7 +36,7 @@ log = logging.getLogger("arcsweep")
 class Driver(ABC):
     """The only writer of its ledger, inside `ledger.driving()`. To an executor, it is a `RunSource`."""
 
-    def __init__(self, ledger: Ledger, tracker: Tracker, runs: list[Run], on_change: OnChange) -> None:
+    def __init__(self, ledger: Ledger, tracker: Tracker | None, runs: list[Run], on_change: OnChange) -> None:
         self.ledger, self.tracker, self.runs, self.on_change = ledger, tracker, runs, on_change
         self.log_file = ledger.log_file
         self.waiting: list[Run] = []  # begun, and without a worker
@@ -79,8 +79,9 @@ class Driver(ABC):
         try:
             if self.has_work:
                 corpus.tell_coverage()
-                self.tracker.show_stored()
-                with executor.session(), self.tracker.publisher:
+                if self.tracker:
+                    self.tracker.show_stored()
+                with executor.session(), self.tracker.publisher if self.tracker else nullcontext():
                     for run in self.ended:
                         self.on_change(run, self.total)
                     if not executor.train(self, corpus, deadline):
@@ -170,10 +171,11 @@ class Driver(ABC):
 
     def record(self, run: Run) -> None:
         self.ledger.write(run)
-        self.tracker.show(run)
-        self.unlinked[run.number] = run
-        for linked in store_run_ids(self.ledger, self.tracker, list(self.unlinked.values())):
-            del self.unlinked[linked.number]
+        if self.tracker:
+            self.tracker.show(run)
+            self.unlinked[run.number] = run
+            for linked in store_run_ids(self.ledger, self.tracker, list(self.unlinked.values())):
+                del self.unlinked[linked.number]
         self.on_change(run, self.total)
 
     def end(self, run: Run, state: State, failure: str | None = None) -> None:
@@ -183,7 +185,8 @@ class Driver(ABC):
 
     def _catch_up(self) -> None:
         require_still_ours(self.ledger.folder)
-        store_run_ids(self.ledger, self.tracker, self.tracker.catch_up())
+        if self.tracker:
+            store_run_ids(self.ledger, self.tracker, self.tracker.catch_up())
 
     def _tagger(self, run: Run) -> Path:
         return self.ledger.taggers / f"{tagger_key(run.config)}.safetensors"

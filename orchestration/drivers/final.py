@@ -13,13 +13,13 @@ from orchestration.execution.choice import executor_for_few
 from orchestration.execution.resources import Resources
 from orchestration.results.final_scores import FinalScores, final_scores
 from orchestration.store.final_ledger import FINAL_RECORD, FinalLedger, FinalRecord, SeedResult, list_final
-from orchestration.store.records import Run, State
+from orchestration.store.records import MEMBER_SEEDS, Run, State
 from orchestration.store.scored_configs import count_use
 from orchestration.tracking.experiment import user_name
 from orchestration.tracking.final_view import FinalTracker, scored_configs_in_mlflow
 from orchestration.tracking.model_files import mlflow_files
 from parser.checksums import is_intact_file
-from parser.config.files import format_config
+from parser.config.files import format_config, format_members
 from parser.config.schema import Config
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence, format_sentences
@@ -27,8 +27,11 @@ from parser.data.corpus import Corpus
 from parser.data.preparation import CURRENT
 from parser.data.treebank import Treebank, checksum
 from parser.errors import InputError, RunError
+from parser.evaluation.history import Epoch, as_one_epoch
 from parser.evaluation.scores import evaluate
-from parser.model.folder import load_model, read_description, save_description, save_vectors
+from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
+from parser.model.ensemble_folder import join, load_predictor
+from parser.model.folder import load_model, read_any, read_description, save_description, save_vectors
 from parser.model.model import Model, untrained_model
 from parser.storage import require_unused, write_atomically
 
@@ -38,28 +41,26 @@ log = logging.getLogger("arcsweep")
 
 
 class Final(Driver):
+    """It trains a run for each seed, or else one for each of the seed's members."""
+
     ledger: FinalLedger
 
     def __init__(
         self,
         ledger: FinalLedger,
         seeds: range,
+        corpus: Corpus,
         test: list[Sentence],
         workspace: Path,
         device: torch.device,
         on_change: OnChange,
     ) -> None:
-        self.test, self.workspace, self.device = test, workspace, device
-        runs = [ledger.read_run(seed) for seed in seeds]
-        for run in runs:
-            if run.state == "complete" and not is_intact_file(ledger.weights(run)):
-                log.warning(
-                    "%s is damaged or missing, so %s is trained again.", ledger.weights(run), run.name
-                )
-                ledger.record.seeds.pop(run.seed, None)
-                ledger.save()
-            if run.seed not in ledger.record.seeds:
-                run.state, run.failure = "running", None
+        self.corpus, self.test, self.workspace, self.device = corpus, test, workspace, device
+        self.by_seed = {seed: ledger.read_members(seed) or [ledger.read_run(seed)] for seed in seeds}
+        for seed, runs in self.by_seed.items():
+            for run in runs:
+                _take_up(ledger, seed, run)
+        runs = [run for own in self.by_seed.values() for run in own]
         super().__init__(ledger, FinalTracker(ledger, workspace), runs, on_change)
         self.waiting = [run for run in runs if run.state == "running"]
 
@@ -74,30 +75,65 @@ class Final(Driver):
         if failure is not None:  # it keeps its checkpoint, since the next launch tries again
             run.state, run.failure = state, failure
             self.record(run)
-            raise RunError(f"Seed {run.seed} failed. {failure}")
-        self.count()  # before the score exists, so that no crash hides a look at the test set
-        self.ledger.record.seeds[run.seed] = SeedResult(test=self._score(run.seed), history=run.history)
-        self.ledger.save()
+            raise RunError(f"{run.name.capitalize()} failed. {failure}")
+        if run.member is None:
+            self._conclude(run.seed)
+            return super().end(run, state)
         super().end(run, state)
+        if self._is_trained(seed := run.seed // MEMBER_SEEDS):
+            self._conclude(seed)
 
     def count(self) -> int:
         record = self.ledger.record
-        return count_use(self.workspace, record.checksums["test"], record.config, scored_configs_in_mlflow)
+        return count_use(self.workspace, record.checksums["test"], record.configs, scored_configs_in_mlflow)
 
-    def prepare(self, run: Run, untrained: Model, corpus: Corpus) -> None:
+    def prepare(self, seed: int, untrained: list[Model]) -> None:
         """Write what the seed's folder holds before training, and restore what a finished one has lost."""
-        ledger, record, model = self.ledger, self.ledger.record, self.ledger.model(run.seed)
-        if run.state == "running" or not _is_described(model):
-            save_description(untrained, model, {"seed": run.seed, "checksums": corpus.checksums})
-        save_vectors(untrained, model)
-        for name, text in mlflow_files(record.config).items():
+        ledger, record, model = self.ledger, self.ledger.record, self.ledger.model(seed)
+        for run, own in zip(self.by_seed[seed], untrained, strict=True):
+            if run.state == "running" or not _is_described(ledger.model_of(run)):
+                save_description(own, ledger.model_of(run), self._training(run.seed))
+            save_vectors(own, ledger.model_of(run))
+        for name, text in mlflow_files(record.configs).items():
             write_atomically(model / name, text)
-        write_atomically(
-            ledger.of_seed(run.seed) / "config.yaml", format_config(record.config, record.source)
+        config = (
+            format_members(record.members) if record.members else format_config(record.config, record.source)
         )
-        if run.state == "complete" and not self._has_predictions(run.seed):
-            log.warning("%s is damaged or missing, and is written again.", ledger.test_predictions(run.seed))
-            self._score(run.seed)
+        write_atomically(ledger.of_seed(seed) / "config.yaml", config)
+        if not self._is_trained(seed):
+            return
+        if seed not in record.seeds:
+            return self._conclude(seed)
+        if not (is_intact_file(model / DEV_VOTES) and _is_described(model)):
+            self._finish_model(seed)
+        if not self._has_predictions(seed):
+            log.warning("%s is damaged or missing, and is written again.", ledger.test_predictions(seed))
+            self._score(seed)
+
+    def _is_trained(self, seed: int) -> bool:
+        return all(run.state == "complete" for run in self.by_seed[seed])
+
+    def _training(self, seed: int) -> dict[str, Any]:
+        return {"seed": seed, "checksums": self.corpus.checksums}
+
+    def _conclude(self, seed: int) -> None:
+        history = self._finish_model(seed)
+        self.count()  # before the score exists, so that no crash hides a look at the test set
+        self.ledger.record.seeds[seed] = SeedResult(test=self._score(seed), history=history)
+        self.ledger.save()
+
+    def _finish_model(self, seed: int) -> list[Epoch]:
+        """Fit on dev what needs the trained weights, and return the model's history."""
+        runs, model = self.by_seed[seed], self.ledger.model(seed)
+        votes = [
+            votes_on(load_model(self.ledger.model_of(run), self.device), self.corpus.dev) for run in runs
+        ]
+        if not self.ledger.record.members:
+            save_dev_votes(votes[0], model)
+            return runs[0].history
+        joined = join(model, len(runs), votes, self._training(seed))
+        assert joined.las is not None and joined.uas is not None
+        return [as_one_epoch([run.history for run in runs], joined.las, joined.uas)]
 
     def _has_predictions(self, seed: int) -> bool:
         with suppress(InputError, FileNotFoundError):
@@ -106,14 +142,26 @@ class Final(Driver):
 
     def _score(self, seed: int) -> dict[str, float]:
         """Parse the test set with the saved model. The gold enhanced graph would contradict the new heads."""
-        model = load_model(self.ledger.model(seed), self.device)
+        model = load_predictor(self.ledger.model(seed), self.device)
         predictions = [tree.without_enhanced_graph() for tree in model.parse(self.test)]
         write_atomically(self.ledger.test_predictions(seed), format_sentences(predictions))
         return {**model.scores(self.test, predictions), "clas": evaluate(self.test, predictions).clas}
 
 
+def _take_up(ledger: FinalLedger, seed: int, run: Run) -> None:
+    """A run is trained on unless it is complete with whole weights. A single model also needs its score."""
+    is_done = run.state == "complete" and (run.member is not None or seed in ledger.record.seeds)
+    if is_done and not is_intact_file(ledger.weights(run)):
+        log.warning("%s is damaged or missing, so %s is trained again.", ledger.weights(run), run.name)
+    elif is_done:
+        return
+    run.state, run.failure = "running", None
+    if ledger.record.seeds.pop(seed, None):
+        ledger.save()
+
+
 def run_final(
-    config: Config,
+    configs: list[Config],
     treebank: Treebank,
     *,
     source: dict[str, Any],
@@ -126,19 +174,24 @@ def run_final(
     resume: bool,
     on_change: OnChange,
 ) -> FinalScores:
+    """Of one config, or of the members of an ensemble."""
+    if configs[1:] and seeds[-1] >= MEMBER_SEEDS:
+        raise InputError(f"--seeds is {seeds[-1]}, but must be under {MEMBER_SEEDS} for an ensemble.")
     if resume := resume and (out / FINAL_RECORD).exists():
         preparation = FinalLedger.open(out).record.preparation
     else:
         require_unused(out, IN_THE_WAY)
         preparation = CURRENT
     test = treebank.read("test")  # first, so that a fault in it costs no training
-    corpus = Corpus.read(treebank, vectors, config.keep_vectors, preparation)
+    corpus = Corpus.read(treebank, vectors, max(config.keep_vectors for config in configs), preparation)
     with torch.random.fork_rng([]):
-        untrained = untrained_model(config, corpus)
-    corpus.require_parsable(test, config.tags)
+        untrained = [untrained_model(config, corpus) for config in configs]
+    for config in configs:
+        corpus.require_parsable(test, config.tags)
     asked = FinalRecord(
         id=uuid.uuid4().hex,
-        config=config,
+        config=configs[0],
+        members=configs if configs[1:] else [],
         checksums={**corpus.checksums, "test": checksum(test)},
         preparation=preparation,
         tags={"treebank": treebank.name, "user": user_name()},
@@ -147,9 +200,9 @@ def run_final(
     with (ledger := FinalLedger(out, asked)).driving():
         _begin_or_take_up(ledger, resume)
         list_final(workspace, out)
-        final = Final(ledger, seeds, test, workspace, device, on_change)
-        for run in final.runs:
-            final.prepare(run, untrained, corpus)
+        final = Final(ledger, seeds, corpus, test, workspace, device, on_change)
+        for seed in seeds:
+            final.prepare(seed, untrained)
         del untrained
         executor = executor_for_few(len(final.waiting), resources, device)
         final.work(executor, corpus, "To go on, repeat the command with --resume.")
@@ -160,7 +213,7 @@ def _begin_or_take_up(ledger: FinalLedger, resume: bool) -> None:
     """The ledger comes with the record that was asked for."""
     if resume:
         asked, stored = ledger.record, FinalLedger.open(ledger.folder).record
-        if (stored.config, stored.checksums) != (asked.config, asked.checksums):
+        if (stored.configs, stored.checksums) != (asked.configs, asked.checksums):
             raise InputError(
                 f"{ledger.folder} was begun with another config or other data. Choose another --out."
             )
@@ -173,5 +226,5 @@ def _begin_or_take_up(ledger: FinalLedger, resume: bool) -> None:
 
 def _is_described(model: Path) -> bool:
     with suppress(InputError):
-        return bool(read_description(model))
+        return "weights" in read_any(model) or bool(read_description(model))
     return False

@@ -15,7 +15,7 @@ from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.corpus import Corpus
 from parser.errors import DamageError
 from parser.evaluation.history import Epoch
-from parser.model.inspection import Trace, attends, sample_trace
+from parser.model.inspection import Trace, has_trace, sample_trace
 from parser.model.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
@@ -89,7 +89,7 @@ class Worker:
             checkpoint=checkpoint,
             predictions=format_sentences(predictions) if trainer.at_best else None,
             attention=sample_trace(trainer.model, self.corpus.dev)
-            if trainer.at_best and attends(trainer.model)
+            if trainer.at_best and has_trace(trainer.model)
             else None,
             tagger=self.new_tagger,
             parameters=trainable_parameters(trainer.network),

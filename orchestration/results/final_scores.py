@@ -5,6 +5,7 @@ import statistics
 from pydantic import BaseModel, Field
 
 from orchestration.store.final_ledger import FinalLedger
+from parser.config.schema import tags_read_by
 
 
 class MeanAndDeviation(BaseModel):
@@ -19,7 +20,7 @@ class SeedScores(BaseModel):
     clas: float
     tag_accuracy: float | None = Field(None, exclude_if=lambda value: value is None)
     dev_las: float
-    best_epoch: int
+    best_epoch: int | None  # None for an ensemble
     model: str
     predictions: str
     mlflow_run_id: str | None
@@ -39,7 +40,12 @@ def final_scores(ledger: FinalLedger, seeds: range, configs_scored: int) -> Fina
     runs = [_seed_scores(ledger, seed) for seed in seeds]
     las, uas, clas = (_pooled([getattr(run, name) for run in runs]) for name in ("las", "uas", "clas"))
     return FinalScores(
-        las=las, uas=uas, clas=clas, tags=ledger.record.config.tags, configs_scored=configs_scored, runs=runs
+        las=las,
+        uas=uas,
+        clas=clas,
+        tags=tags_read_by(ledger.record.configs),
+        configs_scored=configs_scored,
+        runs=runs,
     )
 
 
@@ -50,7 +56,7 @@ def _seed_scores(ledger: FinalLedger, seed: int) -> SeedScores:
         seed=seed,
         **ledger.record.seeds[seed].test,
         dev_las=best.las,
-        best_epoch=best.epoch,
+        best_epoch=None if ledger.record.members else best.epoch,
         model=str(ledger.model(seed)),
         predictions=str(ledger.test_predictions(seed)),
         mlflow_run_id=run.mlflow_run_id,

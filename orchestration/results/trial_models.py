@@ -11,6 +11,7 @@ from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import changed
 from parser.data.corpus import Corpus
 from parser.errors import InputError
+from parser.model.dev_votes import save_dev_votes, votes_on
 from parser.model.folder import WEIGHTS, load_weights, save_description
 from parser.model.model import Model, untrained_model
 from parser.model.size import trainable_parameters
@@ -48,4 +49,5 @@ def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
     corpus = load_corpus(ledger)
     model = trial_model(ledger, alike[0], corpus)
     write_atomically(out / WEIGHTS, ledger.weights(alike[0]).read_bytes())
+    save_dev_votes(votes_on(model, corpus.dev), out)
     save_description(model, out, {"seed": alike[0].seed, "checksums": corpus.checksums})

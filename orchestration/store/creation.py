@@ -92,7 +92,9 @@ def draft_sweep(
         require_room(plan.base, corpus.lexicon)
     if plan.space.values_of("pretrained_use", plan.base) != ["none"]:
         for source in plan.space.values_of("pretrained", plan.base):
-            require_encoder(changed(plan.base, {"pretrained": source}).pretrained)
+            require_encoder(
+                changed(plan.base, {"pretrained": source}).pretrained, plan.base.pretrained_revision
+            )
     aside, dev = _set_aside(whole_dev, holdout)
     kept = vectors_for([*train, *whole_dev], vectors, plan.base.keep_vectors)
     sources = [*treebank.files("train"), *treebank.files("dev"), *([vectors] if vectors else [])]

@@ -2,26 +2,27 @@
 
 final.json              the config, the data's checksums, and each finished seed's scores
 records/N/              the run of seed N. Its weights and its checkpoint are in its model's folder
+                        In an ensemble, each member is a run with a seed of its own
 seed-N/model/           a model folder, which is also an MLflow model
 seed-N/config.yaml
 seed-N/test.conllu      its predictions
 """
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock
 from pydantic import BaseModel
 
-from orchestration.store.ledger import FOLDERS, RECORD, Ledger
-from orchestration.store.records import Run, read_record, write_record
+from orchestration.store.ledger import FOLDERS, Ledger
+from orchestration.store.records import MEMBER_SEEDS, Run, member_runs, read_record, write_record
 from orchestration.store.workspace import FINALS
 from parser.config.schema import Config
 from parser.data.preparation import Preparation
 from parser.errors import DamageError
 from parser.evaluation.history import Epoch
+from parser.model.ensemble_folder import member_folder
 from parser.storage import read_versioned, write_json
 
 FORMAT = 2  # which only adds to format 1, so the defaults below are the whole migration
@@ -37,11 +38,16 @@ class SeedResult(BaseModel):
 class FinalRecord(BaseModel):
     id: str  # ties its seeds to their MLflow runs
     config: Config
+    members: list[Config] = []  # of an ensemble, whose `config` is the first of them
     checksums: dict[str, str]
     seeds: dict[int, SeedResult] = {}
     preparation: Preparation = Preparation()
     tags: dict[str, str] = {}  # of its MLflow runs
     source: dict[str, Any] = {}  # as the exported config gave it
+
+    @property
+    def configs(self) -> list[Config]:
+        return self.members or [self.config]
 
 
 class FinalLedger(Ledger):
@@ -60,30 +66,40 @@ class FinalLedger(Ledger):
 
     def read_run(self, seed: int) -> Run:
         """A finished seed needs no record of its own, and format 1 wrote none. Any other begins again."""
-        run = Run(number=seed, role="final", config=self.record.config, seed=seed)
-        with suppress(FileNotFoundError, DamageError):
-            run = read_record(Run, self.folder_of(run) / RECORD)
+        run = self.stored_or(Run(number=seed, role="final", config=self.record.config, seed=seed))
         if result := self.record.seeds.get(seed):
             run.state, run.history = "complete", result.history
         return run
+
+    def read_members(self, seed: int) -> list[Run]:
+        return [self.stored_or(run) for run in member_runs(self.record.members, seed)]
 
     def read_all(self) -> list[Run]:
         begun = {
             int(path.name) for path in (self.folder / FOLDERS["final"]).glob("*") if path.name.isdecimal()
         }
-        return [self.read_run(seed) for seed in sorted(begun | set(self.record.seeds))]
+        if not self.record.members:
+            return [self.read_run(seed) for seed in sorted(begun | set(self.record.seeds))]
+        seeds = sorted({number // MEMBER_SEEDS for number in begun} - {0})
+        members = [run for seed in seeds for run in self.read_members(seed) if run.number in begun]
+        return members + [self.read_run(seed) for seed in sorted(self.record.seeds)]
 
     def checkpoint(self, run: Run) -> Path:
-        return self.model(run.seed) / super().checkpoint(run).name
+        return self.model_of(run) / super().checkpoint(run).name
 
     def weights(self, run: Run) -> Path:
-        return self.model(run.seed) / super().weights(run).name
+        return self.model_of(run) / super().weights(run).name
 
     def of_seed(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}"
 
     def model(self, seed: int) -> Path:
         return self.of_seed(seed) / "model"
+
+    def model_of(self, run: Run) -> Path:
+        if run.member is None:
+            return self.model(run.seed)
+        return member_folder(self.model(run.seed // MEMBER_SEEDS), run.member)
 
     def test_predictions(self, seed: int) -> Path:
         return self.of_seed(seed) / "test.conllu"

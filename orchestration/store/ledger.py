@@ -11,10 +11,11 @@ A run has a folder of its own:
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestration.store.records import Run, write_record
+from orchestration.store.records import Run, read_record, write_record
+from parser.errors import DamageError
 from parser.storage import WRITING, locked
 
 FOLDERS = {"search": "trials", "confirmation": "confirmations", "final": "records"}
@@ -29,6 +30,12 @@ class Ledger(ABC):
 
     @abstractmethod
     def read_all(self) -> list[Run]: ...
+
+    def stored_or(self, fresh: Run) -> Run:
+        """The run as it is recorded. One without a whole record begins again."""
+        with suppress(FileNotFoundError, DamageError):
+            return read_record(Run, self.folder_of(fresh) / RECORD)
+        return fresh
 
     def write(self, run: Run) -> None:
         write_record(self.folder_of(run) / RECORD, run)

@@ -15,6 +15,8 @@ from parser.storage import read_versioned, write_json
 
 FORMAT = 3  # Each format only adds to the one before, so the fields' defaults are the whole migration.
 
+MEMBER_SEEDS = 1000  # member i of an ensemble with seed s has the seed s * MEMBER_SEEDS + i
+
 Role = Literal["search", "confirmation", "final"]
 State = Literal["running", "complete", "pruned", "failed"]
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -27,6 +29,7 @@ class Run(BaseModel):
     role: Role = "search"
     id: str | None = None  # tells it from the run that a copy of the folder gives the same number
     repeats: int | None = None  # the search trial whose config a confirmation trains again
+    member: int | None = None  # its index in an ensemble
     state: State = "running"
     params: dict[str, Any] = {}  # the searched options
     config: Config
@@ -58,7 +61,17 @@ class Run(BaseModel):
     def name(self) -> str:
         if self.role == "search":
             return f"trial {self.number}"
+        if self.member is not None:
+            return f"seed {self.seed // MEMBER_SEEDS} member {self.member}"
         return f"seed {self.seed}" if self.repeats is None else f"trial {self.repeats} seed {self.seed}"
+
+
+def member_runs(members: Sequence[Config], seed: int) -> list[Run]:
+    """A member's number is its seed."""
+    return [
+        Run(number=own, role="final", config=config, seed=own, member=own % MEMBER_SEEDS)
+        for own, config in enumerate(members, seed * MEMBER_SEEDS)
+    ]
 
 
 def ranked(runs: Sequence[Run]) -> list[list[Run]]:

@@ -1,5 +1,6 @@
 """Which configs a workspace has scored on each test set. The more there are, the less the best one means."""
 
+import hashlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -8,19 +9,28 @@ from typing import Any
 from filelock import FileLock
 
 from orchestration.store.workspace import TEST_USES
+from parser.config.files import MEMBERS
 from parser.config.schema import Config
 from parser.errors import DamageError
 from parser.storage import read_versioned, write_json
 
-FORMAT = 1
+FORMAT = 2  # which adds ensembles
 
 Uses = dict[str, list[dict[str, Any]]]  # configs, by the test set's checksum
 
 log = logging.getLogger("arcsweep")
 
 
-def count_use(workspace: Path, test_checksum: str, config: Config, recall: Callable[[Path], Uses]) -> int:
-    """Note that the config is scored on the test set, and return how many different ones have been.
+def members_text(members: list[Config]) -> str:
+    """Equal for ensembles that train alike."""
+    digest = hashlib.sha256("".join(member.identity() for member in members).encode())
+    return f"{len(members)} configs with checksum {digest.hexdigest()[:12]}"
+
+
+def count_use(
+    workspace: Path, test_checksum: str, configs: list[Config], recall: Callable[[Path], Uses]
+) -> int:
+    """Note that a config or an ensemble is scored on the test set, and return how many have been.
 
     Where the workspace has no usable count, `recall` gives what is known.
     """
@@ -33,7 +43,9 @@ def count_use(workspace: Path, test_checksum: str, config: Config, recall: Calla
             if path.exists():
                 log.warning("%s is damaged, so the count starts again from MLflow's runs.", path)
             uses = recall(workspace)
-        known = [*map(Config.model_validate, uses.get(test_checksum, [])), config]
-        uses[test_checksum] = list({each.identity(): each.applicable() for each in known}.values())
+        new = {MEMBERS: members_text(configs)} if configs[1:] else configs[0].applicable()
+        known = [*uses.get(test_checksum, []), new]
+        by_identity = {own.get(MEMBERS) or Config.model_validate(own).identity(): own for own in known}
+        uses[test_checksum] = list(by_identity.values())
         write_json(path, {"format": FORMAT, "test_sets": uses})
     return len(uses[test_checksum])

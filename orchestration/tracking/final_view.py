@@ -9,18 +9,21 @@ import yaml
 
 from orchestration.store.final_ledger import FinalLedger
 from orchestration.store.records import Run
+from orchestration.store.scored_configs import members_text
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.tracking.experiment import FINAL, Experiment, RunView, impatient, user_name
 from orchestration.tracking.table_view import View
 from orchestration.tracking.tracker import Tracker, data_tags, metrics_of, params_of, start_of, version_tags
+from parser.config.files import MEMBERS
 from parser.config.origin import changes_between, changes_text
+from parser.config.schema import tags_read_by
 from parser.errors import InputError
 from reports.rendering.tables import markdown_text
 
 VIEW = View("test_las", ["test_uas", "best_las"], ["treebank", "sweep", "trial", "user", "workspace"], [])
 GUIDE = (
     "Each run is one seed of `arcsweep final`. Only runs with the same `sha256.test` tag can be compared. "
-    "`best_las` is on dev, for the epoch that was tested."
+    "`best_las` is on dev, for the epoch that was tested. An ensemble's members have no test score."
 )
 
 
@@ -28,7 +31,7 @@ class FinalTracker(Tracker):
     def __init__(self, ledger: FinalLedger, workspace: Path) -> None:
         self.ledger, record = ledger, ledger.record
         name = (
-            f"{FINAL} (gold tags)" if record.config.tags == "gold" else FINAL
+            f"{FINAL} (gold tags)" if tags_read_by(record.configs) == "gold" else FINAL
         )  # or they would rank together
         super().__init__(ledger, Experiment(workspace, name, name, VIEW, GUIDE))
         self.tags = {"user": user_name(), "workspace": f"{socket.gethostname()}:{workspace.resolve()}"}
@@ -41,15 +44,18 @@ class FinalTracker(Tracker):
         return f"{self.ledger.record.id}/{run.seed}"
 
     def view(self, run: Run, state: str) -> RunView:
-        result = self.ledger.record.seeds.get(run.seed)
+        record, params = self.ledger.record, params_of(run)
+        result = record.seeds.get(run.seed)
+        if record.members and run.member is None:
+            params = {MEMBERS: members_text(record.members), "seed": params["seed"]}
         return RunView(
             key=self.key(run),
-            name=f"{self.ledger.folder.resolve().name} seed {run.seed}",
+            name=f"{self.ledger.folder.resolve().name} {run.name}",
             state=state,
-            params=params_of(run),
+            params=params,
             tags=self.tags | version_tags(run),
             metrics=metrics_of(run),
-            started=start_of(run, self.ledger.model(run.seed) / "model.json"),
+            started=start_of(run, self.ledger.model_of(run) / "model.json"),
             description=self.description,
             results={f"test_{score}": value for score, value in result.test.items()} if result else {},
             artifacts=self.ledger.of_seed(run.seed).resolve() if result else None,

@@ -13,10 +13,10 @@ LOADER = "arcsweep._pyfunc"  # stored models name it, so it stays
 PINNED = ["mlflow", "numba", "numpy", "safetensors", "torch"]
 
 
-def mlflow_files(config: Config) -> dict[str, str]:
-    """Their texts, by name."""
+def mlflow_files(configs: list[Config]) -> dict[str, str]:
+    """Their texts by name, for a model or for the members of an ensemble."""
     python = platform.python_version()
-    pinned = PINNED + ["transformers"] * (config.pretrained_use != "none")
+    pinned = PINNED + ["transformers"] * any(config.pretrained_use != "none" for config in configs)
     requirements = [_arcsweep(), *(f"{name}=={version(name).partition('+')[0]}" for name in pinned)]
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
     documents = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from parser.config.documents import MAX_FILES, beside, read_document, require_known, validated
+from parser.config.documents import MAX_FILES, beside, read_document, require_known, shipped_names, validated
 from parser.config.schema import Config, applies, section_started_by
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
@@ -16,32 +16,74 @@ from parser.storage import check_format
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
 FILE_KEYS = ["format", "base", "source"]
+MEMBERS, MAX_MEMBERS = "members", 100
 
 log = logging.getLogger("arcsweep")
 
 
 def load_config(name: str | Path, _seen: tuple[Path, ...] = ()) -> Config:
+    return _only(load_configs(name, _seen), str(name))
+
+
+def config_from(document: dict[str, Any], path: Path, source: str) -> Config:
+    return _only(_configs_from(document, path, source, ()), source)
+
+
+def load_configs(name: str | Path, _seen: tuple[Path, ...] = ()) -> list[Config]:
+    """One, or else the members of an ensemble."""
     document, path = read_document(name, SHIPPED, "config")
     if path.resolve() in _seen:
         raise InputError(f"{name} is its own base.")
     if len(_seen) > MAX_FILES:
         raise InputError(f"{_seen[0]} has a chain of more than {MAX_FILES} bases, which is the limit.")
-    return config_from(document, path, str(name), _seen)
+    return _configs_from(document, path, str(name), _seen)
 
 
-def config_from(document: dict[str, Any], path: Path, source: str, _seen: tuple[Path, ...] = ()) -> Config:
+def single_names() -> list[str]:
+    """Of the shipped configs that are not ensembles."""
+    return [name for name in shipped_names(SHIPPED) if len(load_configs(name)) == 1]
+
+
+def _only(configs: list[Config], source: str) -> Config:
+    if configs[1:]:
+        raise InputError(f"{source} has `members`, and only `train` and `final` take an ensemble.")
+    return configs[0]
+
+
+def _configs_from(document: dict[str, Any], path: Path, source: str, seen: tuple[Path, ...]) -> list[Config]:
     """A document with `format` stands alone. Any other changes its `base`, by default `default`."""
     if "format" in document:
         check_format(document["format"], FORMAT, source)
     for key in document:
-        require_known(key, [*Config.model_fields, *FILE_KEYS], source)
+        require_known(key, [*Config.model_fields, *FILE_KEYS, MEMBERS], source)
+    seen = (*seen, path.resolve())
     if "format" in document and "base" not in document:
-        base = Config()
+        bases = [Config()]
     else:
-        base = load_config(
-            beside(path, str(document.get("base", "default")), SHIPPED), (*_seen, path.resolve())
+        bases = load_configs(beside(path, str(document.get("base", "default")), SHIPPED), seen)
+    return all_changed(bases, {key: document[key] for key in document if key not in FILE_KEYS}, source, seen)
+
+
+def all_changed(
+    configs: list[Config], changes: Mapping[str, Any], source: str = "--set", _seen: tuple[Path, ...] = ()
+) -> list[Config]:
+    """The changes hold for every member. Those of an entry under `members` come after them."""
+    shared = {key: value for key, value in changes.items() if key != MEMBERS}
+    if MEMBERS not in changes:
+        return [changed(config, shared, source) for config in configs]
+    entries, members = changes[MEMBERS], []
+    if not isinstance(entries, list | tuple) or not 2 <= len(entries) <= MAX_MEMBERS:
+        raise InputError(
+            f"{source}: `members` is a list of 2 to {MAX_MEMBERS} configs, such as [default, graph]."
         )
-    return changed(base, {key: document[key] for key in document if key not in FILE_KEYS}, source)
+    for index, entry in enumerate(entries):
+        own = dict(entry) if isinstance(entry, Mapping) else {"base": entry}
+        if "base" in own:
+            base = load_config(beside(_seen[-1] if _seen else Path(), str(own.pop("base")), SHIPPED), _seen)
+        else:
+            base = _only(configs, f"{source}: its base")
+        members.append(changed(base, shared | own, f"{source}, member {index}"))
+    return members
 
 
 def changed(config: Config, changes: Mapping[str, Any], source: str = "--set") -> Config:
@@ -85,6 +127,12 @@ def format_config(config: Config, source: Mapping[str, Any] | None = None) -> st
         remark = Config.model_fields[key].description if applies(key, values) else "No effect in this config"
         lines.append(f"{f'{key}: {format_value(value)}':<32}  # {remark}")
     return "\n".join(lines) + "\n"
+
+
+def format_members(members: list[Config]) -> str:
+    """An ensemble's config, as a file that stands alone."""
+    document = {"format": FORMAT, MEMBERS: [member.model_dump(mode="json") for member in members]}
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 
 def format_value(value: Any) -> str:

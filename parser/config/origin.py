@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from parser.config.documents import beside, read_document, shipped_names
-from parser.config.files import SHIPPED, changed, format_value, load_config
+from parser.config.files import SHIPPED, changed, format_value, load_config, single_names
 from parser.config.schema import Config
 
 
@@ -41,7 +41,7 @@ def origin_of(config: Config, name: str | Path) -> Origin:
 
 def nearest_origin(config: Config) -> Origin:
     """For stored work that does not say where its config came from."""
-    names = sorted(shipped_names(SHIPPED), key=lambda name: name != "default")
+    names = sorted(single_names(), key=lambda name: name != "default")
     return min((origin_of(config, name) for name in names), key=lambda origin: len(origin.changes))
 
 

@@ -7,7 +7,7 @@ and a new option's default means "as before". To tune the `default` config, edit
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -37,6 +37,8 @@ Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
 ExtraMLP = Literal["none", "plain", "residual"]
 
+WITH_TRANSITIONS = {"decoder": ["transition", "both"]}
+WITH_GRAPH = {"decoder": ["graph", "both"]}
 WITH_LSTM = {"encoder": ["bilstm"]}
 WITH_TRANSFORMER = {"encoder": ["transformer"]}
 WITH_FEED_FORWARD = {"encoder": ["feed-forward"]}
@@ -101,6 +103,9 @@ class Config(Strict):
     pretrained: Annotated[str, Field(min_length=1), AfterValidator(_absolute_if_folder)] = option(
         "FacebookAI/xlm-roberta-base", "Its name on the hub, or its folder", WITH_PRETRAINED
     )
+    pretrained_revision: Annotated[str, Field(min_length=1)] | None = option(
+        None, "Its commit, tag or branch on the hub; null for the latest", WITH_PRETRAINED
+    )
     pretrained_depth: Count | None = option(None, "Run only its first layers; null for all", WITH_PRETRAINED)
     pretrained_mix: Count = option(4, "Average the last so many of those layers", WITH_PRETRAINED)
     pretrained_lr: Annotated[float, Field(gt=0)] = option(
@@ -123,12 +128,26 @@ class Config(Strict):
         4, "Parts of train, each tagged for the parser by a tagger trained on the others", WITH_TAGGER
     )
 
-    system: Literal["arc-hybrid", "arc-standard"] = option(
-        "arc-hybrid", "The transition system", section="Transitions and search"
+    decoder: Literal["transition", "graph", "both"] = option(
+        "transition", "Transitions, a spanning tree of biaffine scores, or both together", section="Decoder"
     )
-    swap: bool = option(True, "Allow SWAP; without it, training trees are made projective by lifting")
-    beam: Annotated[Whole, Field(ge=1, le=MAX_BEAM)] = option(1, "Hypotheses kept while parsing; 1 is greedy")
-    error_states: bool = option(False, "Learn to recognise the states one wrong step off the gold path")
+    arc_dim: Width = option(192, "Width of the vectors that score an arc", WITH_GRAPH)
+    relation_dim: Annotated[Whole, Field(ge=1, le=512)] = option(
+        48, "Width of those that score its relation", WITH_GRAPH
+    )
+
+    system: Literal["arc-hybrid", "arc-standard"] = option(
+        "arc-hybrid", "The transition system", WITH_TRANSITIONS, section="Transitions and search"
+    )
+    swap: bool = option(
+        True, "Allow SWAP; without it, training trees are made projective by lifting", WITH_TRANSITIONS
+    )
+    beam: Annotated[Whole, Field(ge=1, le=MAX_BEAM)] = option(
+        1, "Hypotheses kept while parsing; 1 is greedy", WITH_TRANSITIONS
+    )
+    error_states: bool = option(
+        False, "Learn to recognise the states one wrong step off the gold path", WITH_TRANSITIONS
+    )
 
     encoder: Literal["bilstm", "transformer", "feed-forward", "none"] = option(
         "bilstm", "How tokens get their context", section="Encoder"
@@ -154,12 +173,12 @@ class Config(Strict):
     feed_forward_dim: Width = option(128, "Width of the feed-forward encoder", WITH_FEED_FORWARD)
     feed_forward_dropout: Rate = option(0.1, "Dropout in the feed-forward encoder", WITH_FEED_FORWARD)
     reduction_dim: OptionalWidth = option(0, "Reduce the encoder's output to this width; 0 for no reduction")
-    pre_mlp: ExtraMLP = option("none", "An MLP on each token before the state encoder")
+    pre_mlp: ExtraMLP = option("none", "An MLP on each token before the decoder")
     pre_mlp_dim: Width = option(512, "Hidden width of pre_mlp", WITH_PRE_MLP)
     pre_mlp_activation: Activation = option("relu", "Activation of pre_mlp", WITH_PRE_MLP)
 
     state: Annotated[str, known_name("state")] = option(
-        "window", "How a parser state becomes a vector", section="State"
+        "window", "How a parser state becomes a vector", WITH_TRANSITIONS, section="State"
     )
     window_stack: Annotated[Whole, Field(ge=1, le=16)] = option(3, "Stack words in the window", WITH_WINDOW)
     window_buffer: Annotated[Whole, Field(ge=1, le=16)] = option(1, "Buffer words in the window", WITH_WINDOW)
@@ -195,24 +214,34 @@ class Config(Strict):
     position_dropout: Rate = option(
         0.1, "Dropout before the layer norm", {"positions": ["sinusoidal-dropout-norm"]}
     )
-    post_mlp: ExtraMLP = option("none", "An MLP on the state's vector")
+    post_mlp: ExtraMLP = option("none", "An MLP on the state's vector", WITH_TRANSITIONS)
     post_mlp_dim: Width = option(512, "Hidden width of post_mlp", WITH_POST_MLP)
     post_mlp_activation: Activation = option("relu", "Activation of post_mlp", WITH_POST_MLP)
 
-    mlp_layers: Layers = option((200,), "Hidden widths of the transition MLP", section="Output")
-    mlp_activation: Activation = option("relu", "Activation of the transition MLP")
-    mlp_dropout: Rate = option(0.25, "Dropout after each hidden layer of the transition MLP")
+    mlp_layers: Layers = option(
+        (200,), "Hidden widths of the transition MLP", WITH_TRANSITIONS, section="Output"
+    )
+    mlp_activation: Activation = option("relu", "Activation of the transition MLP, and of the graph's")
+    mlp_dropout: Rate = option(0.25, "Dropout after each of their hidden layers")
     mlp_norm: bool = option(True, "Layer norm before each activation, so that units do not die or saturate")
-    label_mlp_layers: Layers | None = option(None, "As mlp_layers, for the label MLP; null for the same")
-    label_mlp_activation: Activation | None = option(None, "As mlp_activation; null for the same")
-    label_mlp_dropout: Rate | None = option(None, "As mlp_dropout; null for the same")
+    label_mlp_layers: Layers | None = option(
+        None, "As mlp_layers, for the label MLP; null for the same", WITH_TRANSITIONS
+    )
+    label_mlp_activation: Activation | None = option(
+        None, "As mlp_activation; null for the same", WITH_TRANSITIONS
+    )
+    label_mlp_dropout: Rate | None = option(None, "As mlp_dropout; null for the same", WITH_TRANSITIONS)
 
-    loss: Literal["cross-entropy", "margin"] = option("cross-entropy", "Loss of a state", section="Loss")
+    loss: Literal["cross-entropy", "margin"] = option(
+        "cross-entropy", "Loss of a state", WITH_TRANSITIONS, section="Loss"
+    )
     margin: Annotated[float, Field(gt=0)] = option(
         1.0, "Margin of the margin loss and of exploration", {"loss": ["margin"]}, {"exploration": [True]}
     )
     min_violations: Annotated[Whole, Field(ge=0)] = option(
-        0, "Update only once this many states broke the margin", {"loss": ["margin"]}
+        0,
+        "Update only once this many states broke the margin",
+        {"loss": ["margin"], "decoder": ["transition"]},
     )
     upos_loss: Annotated[float, Field(ge=0)] = option(
         0.0, "Weight of a second loss, for predicting UPOS from the encoder", {"tags": ["none", "predicted"]}
@@ -236,10 +265,14 @@ class Config(Strict):
         1.0, "A word seen n times is read as unknown with chance alpha / (alpha + n)"
     )
     affix_dropout: Rate = option(0.0, "Chance to read each prefix and suffix as unknown")
+    frozen_grafting: bool = option(
+        False, "Graft over a frozen encoder too: each word keeps its vector", {"pretrained_use": ["frozen"]}
+    )
     grafting: Annotated[float, Field(ge=0, le=1)] = option(
         0.0,
         "Chance, each epoch, that a phrase gives way to a like one from elsewhere in train",
         {"pretrained_use": ["none", "tuned"]},
+        {"frozen_grafting": [True]},
     )
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
     encoder_dropout: Rate = option(0.0, "Dropout on the encoder's output")
@@ -291,6 +324,11 @@ class Config(Strict):
         """The options that have an effect on this config, as JSON values."""
         values = self.model_dump(mode="json")
         return {key: value for key, value in values.items() if applies(key, values)}
+
+
+def tags_read_by(configs: Sequence[Config]) -> str:
+    """By a model, or by the member of an ensemble that reads the most."""
+    return max((config.tags for config in configs), key=["none", "predicted", "gold"].index)
 
 
 def conflict_in(values: Mapping[str, Any]) -> str | None:

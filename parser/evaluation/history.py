@@ -36,6 +36,23 @@ class Epoch(BaseModel, frozen=True):
         return self.train_seconds + self.dev_seconds
 
 
+def as_one_epoch(histories: list[list[Epoch]], las: float, uas: float) -> Epoch:
+    """An ensemble's record: its own scores, its members' mean loss, and all the time that they spent."""
+    epochs, last = [epoch for own in histories for epoch in own], [own[-1] for own in histories]
+    return Epoch(
+        epoch=1,
+        loss=sum(epoch.loss for epoch in last) / len(last),
+        las=las,
+        uas=uas,
+        train_seconds=sum(epoch.train_seconds for epoch in epochs),
+        train_words=sum(epoch.train_words for epoch in epochs),
+        dev_seconds=sum(epoch.dev_seconds for epoch in last),
+        dev_words=last[0].dev_words,
+        encoder_seconds=max(epoch.encoder_seconds or 0.0 for epoch in last),
+        cpu_seconds=sum(epoch.cpu_seconds or 0.0 for epoch in epochs),
+    )
+
+
 def parsing_speed(epoch: Epoch, config: Config) -> float | None:
     """Words a second on new text. Unknown for a frozen encoder under a release that did not time it."""
     if epoch.encoder_seconds is None and config.pretrained_use == "frozen":

@@ -1,4 +1,4 @@
-"""Further tasks for the encoder, which only training uses. Each is one linear layer."""
+"""Further tasks for the encoder, which fill no column. Each is one linear layer."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from parser.data.batching import Batch
 from parser.data.conllu.sentences import NO_TAG
 from parser.data.lexicon import RESERVED, TAG
-from parser.heads.head import Head
+from parser.heads.head import Encoded, Head
 from parser.kernels.linear import Linear
 
 IGNORED = -1  # also the root's head, and so that of padding
@@ -43,11 +43,16 @@ class ArcHead(Head):
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
         heads = _beside(tokens, batch.trees.heads[batch.rows])
+        return self.weight * _summed(self._scores(tokens, batch.lengths), heads)
+
+    def head_probabilities(self, encoded: Encoded) -> np.ndarray:
+        return self._scores(encoded.tokens, encoded.lengths).softmax(-1).cpu().numpy()
+
+    def _scores(self, tokens: Tensor, lengths: np.ndarray) -> Tensor:
         as_dependent, as_head = self.linear(tokens).chunk(2, dim=-1)
-        roots = (heads != IGNORED).sum(1)[:, None, None]
+        roots = _beside(tokens, lengths)[:, None, None]
         is_padding = torch.arange(tokens.shape[1], device=tokens.device) > roots
-        scores = (as_dependent @ as_head.mT * ARC_WIDTH**-0.5).masked_fill(is_padding, -torch.inf)
-        return self.weight * _summed(scores, heads)
+        return (as_dependent @ as_head.mT * ARC_WIDTH**-0.5).masked_fill(is_padding, -torch.inf)
 
 
 class MorphologyHead(Head):

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from parser.data.batching import Batch
 from parser.data.conllu.sentences import Annotation, Sentence
+from parser.decoding.votes import Votes
+from parser.evaluation.scores import evaluate
 
 
 class Encoded(NamedTuple):
@@ -36,9 +38,30 @@ class Head(nn.Module):
         """Of those columns, by name."""
         return {}
 
+    def head_probabilities(self, encoded: Encoded) -> np.ndarray | None:
+        """[B, dependent, head], if it has any."""
+        return None
+
     def attention_measures(self, encoded: Encoded) -> dict[str, float]:
         return {}
 
-    def explain(self, encoded: Encoded) -> tuple[Annotation, list[dict[str, Any]]] | None:
-        """For a batch of one sentence: its prediction, and the steps to it as a page shows them."""
-        return None
+
+class Decoder(Head):
+    """The head that makes the tree. A network has one."""
+
+    is_auxiliary = False
+    shows_arcs = False  # whether `explain` gives their probabilities
+
+    def votes(self, encoded: Encoded, with_path: bool = False) -> Votes:
+        raise NotImplementedError
+
+    def explain(self, encoded: Encoded) -> tuple[Annotation, list[dict[str, Any]]]:
+        """For a batch of one sentence: its tree, and the transitions to it as a page shows them."""
+        return self.predict(encoded)[0], []
+
+    def predict(self, encoded: Encoded) -> list[Annotation]:
+        return self.votes(encoded).trees()
+
+    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
+        scores = evaluate(gold, predicted)
+        return {"las": scores.las, "uas": scores.uas}

@@ -3,7 +3,25 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from parser.config.options import Options
 from parser.layers.basic import ACTIVATIONS, Projection
+
+
+class TokenLayerOptions(Options, frozen=True):
+    reduction_dim: int
+    pre_mlp: str
+    pre_mlp_dim: int
+    pre_mlp_activation: str
+
+
+def token_layers(options: TokenLayerOptions, width: int) -> tuple[nn.Sequential, int]:
+    """What a decoder does first to each token of this width, and the width after that."""
+    layers, reduced = nn.Sequential(), options.reduction_dim or width
+    if options.reduction_dim:
+        layers.append(Reduction(width, reduced))
+    if options.pre_mlp != "none":
+        layers.append(ExtraMLP(options.pre_mlp, reduced, options.pre_mlp_dim, options.pre_mlp_activation))
+    return layers, reduced
 
 
 class ExtraMLP(nn.Module):

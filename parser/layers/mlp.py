@@ -26,11 +26,12 @@ class MLP(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         for activation, linear in zip(self.activations, self.linears, strict=True):
-            if is_compiled(x) and self.activation in FUSED_ACTIVATIONS:
-                x = hidden_layer(x, self.norm, self.activation, self.dropout.rate * self.training)
-            else:
-                x = self.dropout(
-                    activation(F.layer_norm(x, x.shape[1:], eps=NORM_EPSILON) if self.norm else x)
-                )
-            x = linear(x)
+            x = linear(activated(x, self.norm, self.activation, activation, self.dropout))
         return x
+
+
+def activated(x: Tensor, norm: bool, name: str, activation: nn.Module, dropout: Dropout) -> Tensor:
+    """Layer norm, the activation of that name and dropout, on [rows, width]."""
+    if is_compiled(x) and name in FUSED_ACTIVATIONS:
+        return hidden_layer(x, norm, name, dropout.rate * dropout.training)
+    return dropout(activation(F.layer_norm(x, x.shape[1:], eps=NORM_EPSILON) if norm else x))

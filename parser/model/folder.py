@@ -10,21 +10,23 @@ from torch import Tensor
 
 from parser.checksums import UNSEALED, is_intact_file, require_intact_file, sealed
 from parser.config.documents import validated
+from parser.config.files import changed
 from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
 from parser.data.preparation import Preparation
 from parser.data.vectors import Vectors
+from parser.encoder.pretrained.encoder import MissingEncoderError
 from parser.errors import DamageError, InputError
 from parser.model.model import Model
 from parser.storage import read_versioned, write_atomically, write_json
 
-FORMAT = 2  # which adds `preparation`, and `roots` in the lexicon
+FORMAT = 2  # which adds ensembles, `preparation`, `encoder_revision`, and `roots` in the lexicon
 DESCRIPTION, WEIGHTS, VECTORS = "model.json", "weights.safetensors", "vectors.safetensors"
 
 
 def save_description(model: Model, folder: Path, training: dict[str, Any]) -> None:
     """Write all that stays the same during training."""
-    description = {
+    description: dict[str, Any] = {
         "format": FORMAT,
         "config": model.config.model_dump(mode="json"),
         "training": training,
@@ -32,6 +34,8 @@ def save_description(model: Model, folder: Path, training: dict[str, Any]) -> No
         "lexicon": model.lexicon.entries,
         "tuned_rows": model.tuned_rows,
     }
+    if pretrained := model.network.encoder.embeddings.contextual:
+        description["encoder_revision"] = pretrained.revision
     write_json(folder / DESCRIPTION, description)
     save_vectors(model, folder)
 
@@ -45,10 +49,16 @@ def save_weights(weights: dict[str, Tensor], folder: Path) -> None:
     write_atomically(folder / WEIGHTS, sealed(safetensors.torch.save(weights, UNSEALED)))
 
 
-def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
+def read_any(folder: Path) -> dict[str, Any]:
+    """The description of a single model or of an ensemble."""
     if not (folder / DESCRIPTION).is_file():
         raise InputError(f"{folder} is not a model folder: it has no {DESCRIPTION}.")
-    description = read_versioned(folder / DESCRIPTION, FORMAT)
+    return read_versioned(folder / DESCRIPTION, FORMAT)
+
+
+def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
+    if "weights" in (description := read_any(folder)):
+        raise InputError(f"{folder} holds an ensemble, and not a single model.")
     return validated(Config, description.get("config"), str(folder / DESCRIPTION)), description
 
 
@@ -56,8 +66,13 @@ def preparation_in(record: dict[str, Any]) -> Preparation:
     return validated(Preparation, record.get("preparation", {}), "preparation")
 
 
-def load_model(folder: Path, device: torch.device) -> Model:
+def load_model(folder: Path, device: torch.device, pretrained: str | None = None) -> Model:
+    """`pretrained` is another location of its pretrained encoder."""
     config, description = read_description(folder)
+    if pretrained is None:
+        config = changed(config, {"pretrained_revision": description.get("encoder_revision")}, str(folder))
+    else:
+        config = changed(config, {"pretrained": pretrained, "pretrained_revision": None}, "--pretrained")
     if not (folder / WEIGHTS).exists():
         raise InputError(f"{folder} has no weights: its training has not finished an epoch.")
     vectors = None if config.vectors == "none" else Vectors.load(folder / VECTORS)
@@ -67,6 +82,8 @@ def load_model(folder: Path, device: torch.device) -> Model:
         )
         with torch.random.fork_rng([]):
             model = Model(config, lexicon, vectors, description["tuned_rows"])
+    except MissingEncoderError as error:
+        raise InputError(f"{error}\nIf the encoder has moved, give its place with --pretrained.") from None
     except (KeyError, RuntimeError) as error:
         raise DamageError(f"{folder} is damaged: {error}") from None
     load_weights(model, folder / WEIGHTS)

@@ -1,11 +1,14 @@
 """Looking into a model as it parses a few sentences: its steps, and its attention."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
+
+import torch
 
 from parser.data.conllu.sentences import Sentence, Words
 from parser.errors import interruptible
 from parser.model.model import Model
+from parser.model.predictor import Predictor
 
 FORMAT = 1
 SAMPLE_SIZE, SAMPLE_LENGTH, MAX_SAMPLE_LENGTH = 3, 12, 60
@@ -18,7 +21,9 @@ class TracedSentence(TypedDict):
     words: list[str]
     heads: list[int]
     deprels: list[str]
-    steps: list[dict[str, Any]]
+    steps: list[dict[str, Any]]  # none without transitions
+    arcs: NotRequired[list[list[float]]]  # the votes of each word for each token as its head
+    chosen: NotRequired[list[int]]  # the token that those made each word's head
 
 
 class Trace(TypedDict):
@@ -28,6 +33,11 @@ class Trace(TypedDict):
 
 def attends(model: Model) -> bool:
     return any(head.attends for head in model.network.each_head())
+
+
+def has_trace(model: Model) -> bool:
+    """Whether a sweep keeps one."""
+    return attends(model) or model.network.decoder.shows_arcs
 
 
 def attention_measures(model: Model, dev: Sequence[Sentence]) -> dict[str, float]:
@@ -45,19 +55,27 @@ def sample_trace(model: Model, dev: Sequence[Sentence]) -> Trace:
     return trace(model, *beginnings(model, closest, MAX_SAMPLE_LENGTH))
 
 
-def beginnings(model: Model, sentences: Sequence[Sentence], words: int) -> tuple[Words, Words | None]:
+def beginnings(model: Predictor, sentences: Sequence[Sentence], words: int) -> tuple[Words, Words | None]:
     """What the model reads of each sentence's first words."""
     tags = model.given_tags(sentences)
     return [sentence.forms[:words] for sentence in sentences], tags and [own[:words] for own in tags]
 
 
 @interruptible()
-def trace(model: Model, sentences: Words, tags: Words | None = None) -> Trace:
+@torch.no_grad()
+def trace(model: Predictor, sentences: Words, tags: Words | None = None) -> Trace:
     traced = [_trace_one(model, forms, tags and [tags[index]]) for index, forms in enumerate(sentences)]
     return Trace(format=FORMAT, sentences=traced)
 
 
-def _trace_one(model: Model, forms: Sequence[str], tags: Words | None) -> TracedSentence:
-    encoded = model.encode([forms], tags)
-    tree, steps = next(filter(None, (head.explain(encoded) for head in model.network.each_head())))
-    return TracedSentence(words=list(forms), heads=tree["HEAD"], deprels=tree["DEPREL"], steps=steps)
+def _trace_one(model: Predictor, forms: Sequence[str], tags: Words | None) -> TracedSentence:
+    if isinstance(model, Model):
+        tree, steps = model.network.decoder.explain(model.encode([forms], tags))
+    else:
+        [tree], steps = model.annotate([forms], tags), []
+    traced = TracedSentence(words=list(forms), heads=tree["HEAD"], deprels=tree["DEPREL"], steps=steps)
+    if not isinstance(model, Model) or model.network.decoder.shows_arcs:
+        votes, _ = model.vote([forms], tags, with_path=False)
+        traced["arcs"] = votes.arcs[0, :-1].astype(float).round(4).tolist()
+        traced["chosen"] = votes.heads[0, :-1].tolist()
+    return traced

@@ -10,12 +10,15 @@ from torch import Tensor, nn
 
 from parser.config.schema import Config
 from parser.data.lexicon import MORPH_FEATURES, Lexicon
+from parser.decoding.votes import Labels
 from parser.encoder.context import CONTEXTS
 from parser.encoder.embeddings import EmbeddingOptions, Embeddings
 from parser.encoder.encoder import Encoder
 from parser.encoder.pretrained.inputs import PRETRAINED_USES, PretrainedOptions
 from parser.heads.auxiliary import ArcHead, MorphologyHead, UposHead
-from parser.heads.head import Head
+from parser.heads.graph import GraphHead, GraphOptions
+from parser.heads.head import Decoder, Head
+from parser.heads.joint import JointHead
 from parser.heads.transition.classifier.classifier import Classifier, ExtraLayerOptions
 from parser.heads.transition.classifier.output import OutputOptions
 from parser.heads.transition.classifier.state_encoders import StateOptions
@@ -33,10 +36,18 @@ STORED_PREFIXES = {  # what the names of these parts' weights begin with in stor
 }
 
 
-def _transition_head(config: Config, lexicon: Lexicon, width: int) -> Head:
+def _transition_head(config: Config, lexicon: Lexicon, width: int) -> TransitionHead:
     actions = Actions(len(lexicon.deprels), len(lexicon.roots), config.error_states)
     parts = StateOptions.of(config), OutputOptions.of(config), ExtraLayerOptions.of(config)
     return TransitionHead(TransitionOptions.of(config), Classifier(*parts, actions, width), lexicon.deprels)
+
+
+def _graph_head(config: Config, lexicon: Lexicon, width: int) -> GraphHead:
+    return GraphHead(GraphOptions.of(config), Labels(lexicon.deprels, len(lexicon.roots)), width)
+
+
+def _joint_head(config: Config, lexicon: Lexicon, width: int) -> JointHead:
+    return JointHead(_transition_head(config, lexicon, width), _graph_head(config, lexicon, width))
 
 
 def _upos_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
@@ -53,10 +64,14 @@ def _morphology_head(config: Config, lexicon: Lexicon, width: int) -> Head | Non
     return MorphologyHead(config.morphology_loss, features, width) if features else None
 
 
+DECODERS: dict[str, Callable[[Config, Lexicon, int], Decoder]] = {
+    "transition": _transition_head,
+    "graph": _graph_head,
+    "both": _joint_head,
+}
 # Each makes its head for an encoder of some width, if the config asks for it. A new one goes last, so that
 # a seed gives the others the weights that it gave before.
 HEADS: dict[str, Callable[[Config, Lexicon, int], Head | None]] = {
-    "transition": _transition_head,
     "upos": _upos_head,
     "arcs": _arc_head,
     "morphology": _morphology_head,
@@ -69,11 +84,16 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder = _encoder(config, lexicon, vectors, tuned_rows)
-        made = {name: make(config, lexicon, self.encoder.width) for name, make in HEADS.items()}
+        makers = {config.decoder: DECODERS[config.decoder], **HEADS}
+        made = {name: make(config, lexicon, self.encoder.width) for name, make in makers.items()}
         self.heads = nn.ModuleDict({name: head for name, head in made.items() if head is not None})
         self.tagger = None
         if config.tags == "predicted":  # it is trained beforehand, and only stored and moved with the rest
             self.tagger = Tagger(TaggerOptions.of(config), lexicon, vectors).requires_grad_(False)
+
+    @property
+    def decoder(self) -> Decoder:
+        return next(head for head in self.each_head() if isinstance(head, Decoder))
 
     def each_head(self) -> Iterator[Head]:
         return iter(self.heads.values())  # type: ignore[arg-type]

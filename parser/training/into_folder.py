@@ -12,15 +12,17 @@ from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
+from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
 from parser.model.folder import (
     DESCRIPTION,
     WEIGHTS,
+    load_weights,
     read_description,
     save_description,
     save_vectors,
     save_weights,
 )
-from parser.storage import locked, require_unused, write_atomically
+from parser.storage import locked, remove, require_unused, write_atomically
 from parser.training.checkpoint import make_checkpoint, restore
 from parser.training.trainer import Trainer
 
@@ -69,6 +71,7 @@ def train_into(
         if trainer.finished:  # the description stays that of the run which made the weights
             save_vectors(trainer.model, folder)
         else:
+            remove(folder / DEV_VOTES)
             save_description(trainer.model, folder, training)
         corpus.tell_coverage()
         for watcher in watchers:
@@ -84,6 +87,9 @@ def train_into(
             _keep_if_best(trainer, folder)
             for watcher in watchers:
                 watcher.ended_epoch(trainer.history)
+        if not is_intact_file(folder / DEV_VOTES):
+            load_weights(trainer.model, folder / WEIGHTS)
+            save_dev_votes(votes_on(trainer.model, corpus.dev), folder)
     log.info("Training stopped %s.", trainer.objective.ending_text(trainer.history, config))
     return trainer.history
 

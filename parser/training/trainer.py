@@ -76,7 +76,7 @@ class Trainer:
         words = [int(self.training_set.trees.lengths[batch].sum()) for batch in batches]
         mean_words = sum(words) / count  # one divisor for all, so that every word weighs the same
         total, violations = 0.0, 0
-        needed_violations = config.min_violations if config.loss == "margin" else 0
+        needed_violations = config.applicable().get("min_violations", 0)
         for index, batch in enumerate(batches):
             with precision(config.precision, self.device):
                 losses = self.losses(batch, rng)
@@ -118,7 +118,7 @@ class Trainer:
         started, cpu_before = time.perf_counter(), time.process_time()
         with seeded([self.seed, number], self.device) as rng, self.averaging.training(number - 1):
             if self.grafter:
-                self.training_set = self.grafter.draw(self.config.grafting, rng)
+                self._graft(self.grafter, rng)
             lengths = self.training_set.trees.lengths
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
             loss = self.train_on(batches, rng, on_words)
@@ -162,6 +162,12 @@ class Trainer:
             self.use_tagger(trained_tagger(self.config, self.corpus, self.device))
         assert self.train_tags is not None
         return self.train_tags
+
+    def _graft(self, grafter: Grafter, rng: np.random.Generator) -> None:
+        self.training_set = trees, sources = grafter.draw(self.config.grafting, rng)
+        if pretrained := self.network.encoder.embeddings.contextual:
+            words = np.cumsum(self.corpus.train.heads >= 0) - 1  # each token's number, with no roots counted
+            pretrained.carry_over(trees.forms, words[sources[trees.heads >= 0]])
 
     def _rate(self, batch: int, batches: int) -> float:
         """The share of the peak learning rate, at this batch among those of all epochs."""

@@ -1,6 +1,7 @@
-description: Characters, further losses, grafting, averaging, and the dropouts and decay that go with them.
+description: The decoder, characters, further losses, grafting, averaging, and the dropouts and decay that go with them.
 trials: 40
 parameters:
+  decoder: [transition, graph, both]
   characters: [none, convolution, lstm]
   character_dim: [32, 64, 128]
   upos_loss: [0, 0.3, 0.7, 1.5]

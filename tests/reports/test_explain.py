@@ -11,7 +11,7 @@ from matplotlib.text import Text
 import arcsweep
 from parser.model.inspection import trace
 from reports.attention.picture import attention_picture
-from tests.support import INPUTS, TINY, tiny_trainer
+from tests.support import INPUTS, TINY, mlflow_runs, tiny_trainer, write_space
 
 WORDS = ["<script>alert(1)</script>", "$x$", "$\\frac{$", "{{7*7}}", "<!--", "&amp;", "λόγος", "海鸟", "שלום"]
 
@@ -120,3 +120,32 @@ def test_right_to_left_text_labels_keys_and_a_long_tree(model, cli, tmp_path, br
         assert abs(a["top"] - b["top"]) > 5 or a["right"] < b["left"] or b["right"] < a["left"]
     page.check("#fit")
     assert all(0 <= box["left"] < box["right"] <= 1500 for box in boxes("#tree > text"))
+
+
+@pytest.mark.parametrize("decoder", ["graph", "both"])
+def test_a_graph_decoder_shows_its_arc_probabilities(cli, tmp_path, browser_page, small, decoder):
+    arcsweep.train(treebank=small, out="m", epochs=2, overrides=TINY | {"decoder": decoder})
+    (tmp_path / "in.conllu").write_text(conllu(WORDS), encoding="utf-8")
+    assert cli("explain", "m", "in.conllu").code == 0
+    page, events = browser_page, []
+    for event in ("pageerror", "dialog"):
+        page.on(event, lambda what: events.append(what))
+    page.goto((tmp_path / "page.html").as_uri())
+    page.keyboard.press("ArrowRight")
+    assert page.locator("#arcs th[scope=row]").all_text_contents() == WORDS
+    assert page.is_visible("#next") == (decoder == "both")
+    assert page.locator(".arc").count() == len(WORDS) or decoder == "both"
+    for row, word in enumerate(arcsweep.load("m").parse([WORDS])[0], 1):
+        cells = page.locator("#arcs tr").nth(row).locator("td")
+        assert sum(int(cell or 0) for cell in cells.all_text_contents()) in range(95, 106)
+        assert cells.nth(word["head"] - 1).get_attribute("class") == "chosen"
+    assert events == []
+
+
+@pytest.mark.usefixtures("without_ray")
+def test_a_sweep_logs_the_arc_probabilities_of_its_graph_trials(small, tmp_path):
+    space = write_space(tmp_path, "{decoder: [transition, graph, both]}", strategy="grid")
+    arcsweep.sweep(space, treebank=small, workspace=tmp_path, name="s", epochs=1)
+    client, runs = mlflow_runs(tmp_path, "s")
+    found = {run.data.params["decoder"]: client.list_artifacts(key, "attention") for key, run in runs.items()}
+    assert {name: len(files) for name, files in found.items()} == {"transition": 0, "graph": 3, "both": 3}

@@ -88,6 +88,18 @@ class Sentence:
             self.source, self.first_line, self.columns, lines, self.word_lines, self.forms, heads, deprels
         )
 
+    def misc_with(self, key: str, values: Sequence[str]) -> list[str]:
+        """Each word's MISC, with this key set."""
+        if values and self.columns.index_of("MISC") is None:
+            raise InputError(
+                f"{self.source}: `# global.columns` lacks MISC, where {key} goes. Add the column."
+            )
+        parts = (cell.split("|") if cell.strip() not in NO_TAG else [] for cell in self.column("MISC"))
+        return [
+            "|".join([*(part for part in own if not part.startswith(f"{key}=")), f"{key}={value}"])
+            for own, value in zip(parts, values, strict=True)
+        ]
+
     def without_enhanced_graph(self) -> "Sentence":
         """A copy with `_` for DEPS, and without the empty nodes, which only that graph holds."""
         deps, bare = self.columns.index_of("DEPS"), replace(self, lines=[], word_lines=[])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ PIECES_PER_WORD = 8  # a longer word, such as an address, keeps its first
 SPARE_POSITIONS = 2  # RoBERTa's first positions are reserved
 
 
+class MissingEncoderError(InputError):
+    pass
+
+
 class Span(NamedTuple):
     """A stretch of a sentence that fits the model."""
 
@@ -32,9 +37,17 @@ class Span(NamedTuple):
 class WordEncoder(nn.Module):
     """A word's vector is the mean over its pieces and over the last `mix` of the first `depth` layers."""
 
-    def __init__(self, source: str, depth: int | None, mix: int, leading_spaces: bool = True) -> None:
+    def __init__(
+        self,
+        source: str,
+        depth: int | None,
+        mix: int,
+        leading_spaces: bool = True,
+        revision: str | None = None,
+    ) -> None:
         super().__init__()
-        self.tokenizer, self.model = _load(source, depth)
+        self.tokenizer, self.model = _load(source, depth, revision)
+        self.revision = _commit_of(source, revision)
         if leading_spaces:
             _add_prefix_space(self.tokenizer.backend_tokenizer.pre_tokenizer)
         self.mix, settings = mix, self.model.config
@@ -107,9 +120,17 @@ class WordEncoder(nn.Module):
         return torch.tensor([row + [-1] * (longest - len(row)) for row in rows], device=self.model.device)
 
 
-def require_encoder(source: str) -> None:
+def require_encoder(source: str, revision: str | None) -> None:
     """Fetch it now, so that a wrong name fails before any trial does."""
-    _load(source, depth=1)
+    _load(source, 1, revision)
+
+
+def _commit_of(source: str, revision: str | None) -> str | None:
+    """Of a hub model that has been loaded. The hub's cache names a snapshot's folder after it."""
+    from huggingface_hub import try_to_load_from_cache
+
+    file = None if Path(source).is_dir() else try_to_load_from_cache(source, "config.json", revision=revision)
+    return Path(file).parent.name if isinstance(file, str) else None
 
 
 def _add_prefix_space(step: Any) -> None:
@@ -124,14 +145,14 @@ def _add_prefix_space(step: Any) -> None:
         step.add_prefix_space = True
 
 
-def _load(source: str, depth: int | None) -> tuple[Any, Any]:
+def _load(source: str, depth: int | None, revision: str | None) -> tuple[Any, Any]:
     try:
         from transformers import AutoConfig, AutoModel, AutoTokenizer
     except ImportError:
         raise InputError(
             "`pretrained` needs an extra. In arcsweep's folder: pip install '.[transformers]'"
         ) from None
-    safe: dict[str, Any] = {"trust_remote_code": False}
+    safe: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
     try:
         with _quiet(), torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
@@ -144,7 +165,7 @@ def _load(source: str, depth: int | None) -> tuple[Any, Any]:
             )
             return tokenizer, AutoModel.from_pretrained(source, config=settings, dtype=torch.float32, **safe)
     except (OSError, ValueError) as error:
-        raise InputError(f"`pretrained: {source}` cannot be loaded: {error}") from None
+        raise MissingEncoderError(f"`pretrained: {source}` cannot be loaded: {error}") from None
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The transition-based parser. A batch is rolled out without gradients, and then its states are scored."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ from torch.utils.checkpoint import checkpoint
 
 from parser.config.options import Options
 from parser.data.batching import Batch
-from parser.data.conllu.sentences import Annotation, Sentence
-from parser.evaluation.scores import evaluate
-from parser.heads.head import Encoded, Head
+from parser.data.conllu.sentences import Annotation
+from parser.decoding.votes import Labels, Votes, one_hot
+from parser.heads.head import Decoder, Encoded
 from parser.heads.transition.attention_measures import attention_measures
 from parser.heads.transition.classifier.classifier import Classifier, Scorer
 from parser.heads.transition.losses import LOSSES
+from parser.heads.transition.path_probabilities import path_probabilities
 from parser.heads.transition.rollout import roll_out, search
 from parser.heads.transition.rollout.plain import Step
 from parser.heads.transition.rollout.static import follow_gold
@@ -41,9 +41,7 @@ class TransitionOptions(Options, frozen=True):
     exploration_probability: float
 
 
-class TransitionHead(Head):
-    is_auxiliary = False
-
+class TransitionHead(Decoder):
     def __init__(self, options: TransitionOptions, classifier: Classifier, deprels: list[str]) -> None:
         super().__init__()
         self.options, self.classifier, self.deprels = options, classifier, deprels
@@ -68,9 +66,17 @@ class TransitionHead(Head):
         search(score, states, encoded.beam)
         return [self.tree(states, row) for row in range(len(encoded.lengths))]
 
-    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        scores = evaluate(gold, predicted)
-        return {"las": scores.las, "uas": scores.uas}
+    def votes(self, encoded: Encoded, with_path: bool = False) -> Votes:
+        """Each word's whole vote goes to its arc in the tree."""
+        score, states = self.start(encoded)
+        search(score, states, encoded.beam)
+        path = None
+        if with_path:
+            path = path_probabilities(score, self._initial_states(encoded.lengths, None), states)
+        heads, labels = np.maximum(states.heads, 0).astype(np.int64), np.maximum(states.labels, 0)
+        arcs, relations = one_hot(heads, heads.shape[1]), one_hot(labels, len(self.deprels))
+        scheme = Labels(self.deprels, self.classifier.actions.root_labels)
+        return Votes(scheme, encoded.lengths, heads, arcs, relations, path)
 
     def attention_measures(self, encoded: Encoded) -> dict[str, float]:
         return attention_measures(*self.start(encoded)) if self.attends else {}

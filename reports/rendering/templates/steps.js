@@ -65,8 +65,30 @@ function choose(index) {
   byId("tree").setAttribute("width", width);
   byId("tree").setAttribute("height", baseline + 26);
   byId("tree").setAttribute("viewBox", `0 0 ${width} ${baseline + 26}`);
+  if (sentence.arcs) drawArcs();
+  if (!sentence.steps.length) return drawTree({ deprel: null, finished: sentence.words.keys(), stack: [] });
   byId("slider").max = sentence.steps.length - 1;
   show(0);
+}
+
+function drawArcs() {
+  const table = byId("arcs");
+  table.replaceChildren();
+  const heading = add(table, "tr");
+  for (const word of ["", ...words]) add(add(heading, "th", { scope: "col" }), "bdi", {}, word);
+  sentence.arcs.forEach((chances, word) => {
+    const row = add(table, "tr");
+    add(add(row, "th", { scope: "row" }), "bdi", {}, words[word]);
+    chances.forEach((chance, head) => {
+      const kind = head === sentence.chosen[word] ? { class: "chosen" } : {};
+      shade(add(row, "td", kind, Math.round(100 * chance) || ""), chance);
+    });
+  });
+}
+
+function shade(node, weight) {
+  node.style.backgroundColor = `rgba(8, 81, 156, ${weight})`;
+  node.style.color = weight > 0.6 ? "#fff" : "";
 }
 
 function drawStructures(step) {
@@ -81,8 +103,7 @@ function drawStructures(step) {
       const token = add(tokens, "span", { class: step.window.includes(word) ? "token window" : "token" });
       add(token, "bdi", {}, words[word]);
       add(token, "small", {}, weight === undefined ? "" : Math.round(100 * weight));
-      token.style.backgroundColor = `rgba(8, 81, 156, ${weight ?? 0})`;
-      token.style.color = weight > 0.6 ? "#fff" : "";
+      shade(token, weight ?? 0);
     }
   }
 }
@@ -133,7 +154,7 @@ byId("next").onclick = () => move(1);
 byId("play").onclick = () => play(timer === undefined);
 document.onkeydown = (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!by || event.altKey || event.metaKey) return;
+  if (!by || !sentence.steps.length || event.altKey || event.metaKey) return;
   event.preventDefault(); // or the list of sentences, or the slider, would move too
   move(by);
 };

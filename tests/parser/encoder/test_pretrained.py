@@ -1,5 +1,7 @@
 """Hugging Face encoders. Most tests use a tiny BERT with random weights and room for 12 pieces."""
 
+import json
+import os
 import shutil
 import string
 from pathlib import Path
@@ -193,3 +195,60 @@ def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli
     assert cli("parse", "pretrained", "data/demo-ud-test.conllu").out == Path("pretrained.conllu").read_text()
     longer = cli("train", "--treebank", "data", "--out", "pretrained", "--resume", "--epochs", 3, "--json")
     assert longer.json["epochs"][2]["loss"] == pytest.approx(4.4659, abs=1e-3)  # as that release goes on
+
+
+def test_grafted_words_keep_the_vectors_of_the_sentences_that_they_came_from(corpus, bert):
+    frozen = {"pretrained": bert, "pretrained_use": "frozen", "grafting": 0.5}
+    assert tiny_trainer(corpus, **frozen).grafter is None
+    trainer = tiny_trainer(corpus, **frozen, frozen_grafting=True)
+    trainer.run_epoch()
+    part, (trees, sources) = trainer.network.encoder.embeddings.contextual, trainer.training_set
+    of_rows = torch.cat([part.eval()([forms], len(forms) + 1)[0] for forms in corpus.train.forms])
+    grafted = [i for i, forms in enumerate(trees.forms) if forms not in corpus.train.forms]
+    assert len(grafted) > 10
+    for index in grafted:
+        forms, rows = trees.forms[index], trees.padded_rows(np.array([index]))[0]
+        assert torch.equal(part.train()([forms], len(rows))[0], of_rows[sources[rows]])
+        assert not torch.equal(part.eval()([forms], len(rows))[0], of_rows[sources[rows]])
+
+
+@pytest.mark.parametrize("use", ["frozen", "tuned"])
+def test_a_model_takes_another_location_for_its_encoder(cli, bert, small, model, use):
+    shutil.copytree(bert, "here")
+    options = ["--set", "pretrained=here", "--set", f"pretrained_use={use}", *SET_TINY]
+    assert cli("train", "pretrained", "--treebank", small, "--out", "m", "--epochs", 1, *options).code == 0
+    dev = small / "small-ud-dev.conllu"
+    parsed = cli("parse", "m", dev).out
+    shutil.move("here", "there")
+    assert cli("parse", "m", dev).refused("--pretrained")
+    assert cli("parse", "m", dev, "--pretrained", "there").out == parsed
+    assert arcsweep.load("m", pretrained=Path("there")).parse([["the"]])[0][0]["head"] == 0
+    assert cli("parse", model, dev, "--pretrained", "there").refused("one pretrained encoder")
+    if use == "frozen":
+        assert cli("parse", "m", dev, "--pretrained", make_bert(Path("other"), 1)).refused("no longer")
+
+
+def test_a_model_keeps_to_the_revision_that_it_was_trained_with(small, tmp_path):
+    """In a hub cache of the test's own, whose main branch moves on."""
+    repository, first, second = tmp_path / "hub" / "models--someone--bert", "a" * 40, "b" * 40
+    for seed, commit in enumerate([first, second]):
+        make_bert(repository / "snapshots" / commit, seed)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(first)
+    own_hub = {"env": os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}}
+    train = ["train", "pretrained", "--treebank", small, "--out", tmp_path / "m", "--epochs", 1, *SET_TINY]
+    assert run(*train, "--set", "pretrained=someone/bert", **own_hub).code == 0
+    assert json.loads((tmp_path / "m" / "model.json").read_bytes())["encoder_revision"] == first
+    (repository / "refs" / "main").write_text(second)
+    assert run("parse", tmp_path / "m", small / "small-ud-dev.conllu", **own_hub).code == 0
+
+
+def test_the_members_of_an_ensemble_share_a_frozen_encoders_work(bert, small, tmp_path, monkeypatch):
+    frozen = TINY | {"pretrained": bert, "pretrained_use": "frozen"}
+    arcsweep.train(treebank=small, out=tmp_path / "m", epochs=1, overrides=frozen)
+    arcsweep.ensemble([tmp_path / "m"] * 3, out=tmp_path / "e")
+    single, joined, calls = arcsweep.load(tmp_path / "m"), arcsweep.load(tmp_path / "e"), []
+    batches = [[["the", "cook", "slept"]], [["a", "net", "."], ["the", "cook", "slept"]]]
+    expected, forward = [single.parse(batch) for batch in batches], WordEncoder.forward
+    monkeypatch.setattr(WordEncoder, "forward", lambda *given: calls.append(1) or forward(*given))
+    assert [joined.parse(batch) for batch in batches] == expected and len(calls) == 2

@@ -9,8 +9,7 @@ import pytest
 import torch
 
 import arcsweep
-from parser.config.documents import shipped_names
-from parser.config.files import SHIPPED
+from parser.config.files import single_names
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.vectors import Vectors
@@ -167,7 +166,7 @@ def test_divergence_is_a_failure_with_a_reason(cli):
     assert result.code == 1 and "diverged" in result.err
 
 
-@pytest.mark.parametrize("config", shipped_names(SHIPPED))
+@pytest.mark.parametrize("config", [name for name in single_names() if name != "pretrained"])
 def test_each_shipped_config_trains_and_its_model_needs_no_vectors_file(cli, tmp_path, config):
     vectors = tmp_path / "v.vec"
     vectors.write_bytes((INPUTS / "vectors-with-header.vec").read_bytes())

@@ -5,21 +5,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from parser.config.options import Options
 from parser.heads.transition.classifier.output import Output, OutputOptions
 from parser.heads.transition.classifier.registered_state import build_state_encoder
 from parser.heads.transition.classifier.state_encoders import EncodeStates, StateOptions
 from parser.heads.transition.systems.states import Actions
 from parser.heads.transition.views import View
 from parser.kernels.linear import Linear
-from parser.layers.extra import ExtraMLP, Reduction
+from parser.layers.extra import ExtraMLP, TokenLayerOptions, token_layers
 
 
-class ExtraLayerOptions(Options, frozen=True):
-    reduction_dim: int
-    pre_mlp: str
-    pre_mlp_dim: int
-    pre_mlp_activation: str
+class ExtraLayerOptions(TokenLayerOptions, frozen=True):
     post_mlp: str
     post_mlp_dim: int
     post_mlp_activation: str
@@ -36,14 +31,8 @@ class Classifier(nn.Module):
     ) -> None:
         super().__init__()
         self.actions, self.output = actions, Output(output, actions)
-        width, hidden = extra.reduction_dim or token_width, sum(self.output.first_widths)
-        self.before_state, self.after_state = nn.Sequential(), nn.Sequential()
-        if extra.reduction_dim:
-            self.before_state.append(Reduction(token_width, width))
-        if extra.pre_mlp != "none":
-            self.before_state.append(
-                ExtraMLP(extra.pre_mlp, width, extra.pre_mlp_dim, extra.pre_mlp_activation)
-            )
+        self.before_state, width = token_layers(extra, token_width)
+        self.after_state, hidden = nn.Sequential(), sum(self.output.first_widths)
         if extra.post_mlp != "none":  # on a vector as wide as two contexts
             mlp = ExtraMLP(extra.post_mlp, 2 * width, extra.post_mlp_dim, extra.post_mlp_activation)
             self.after_state.extend([mlp, Linear(2 * width, hidden)])

@@ -1,0 +1,166 @@
+"""The API for making a model: train one, or join several. Only training an ensemble needs Ray."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from arcsweep._arguments import (
+    Location,
+    Locations,
+    configs_of,
+    name_or_path,
+    optional_path,
+    path,
+    require_at_least,
+    treebank_of,
+)
+from parser.config.files import MAX_MEMBERS, load_configs
+from parser.config.schema import Config, tags_read_by
+from parser.data.preparation import CURRENT
+from parser.errors import InputError
+from parser.evaluation.history import Epoch
+from parser.evaluation.objective import LAS
+from parser.storage import locked, require_unused, write_atomically
+
+if TYPE_CHECKING:
+    from parser.model.ensemble_folder import Joined
+
+
+def train(
+    config: Location | None = None,
+    *,
+    out: Location,
+    treebank: Location | None = None,
+    train: Locations | None = None,
+    dev: Location | None = None,
+    train_fraction: float = 1.0,
+    vectors: Location | None = None,
+    epochs: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    threads: int = 1,
+    resume: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train a parser into the folder `out`, and return what `arcsweep train --json` prints.
+
+    The config is `default` and the seed 0, unless given or stored in a model that is resumed.
+    """
+    from arcsweep._progress import training_progress
+    from orchestration.store.members_ledger import begun_training
+    from parser.data.corpus import Corpus
+    from parser.devices import choose_device, cpu_threads
+    from parser.model.folder import preparation_in, read_description
+    from parser.training.into_folder import IN_THE_WAY, is_started, train_into
+
+    require_at_least(0, seed=seed)
+    folder = path(out)
+    if resume and (begun := begun_training(folder)):
+        given, stored_seed, preparation = begun.members, begun.seed, begun.preparation
+    elif resume and is_started(folder):
+        stored, description = read_description(folder)
+        given, stored_seed, preparation = (
+            [stored],
+            description["training"]["seed"],
+            preparation_in(description),
+        )
+    else:
+        require_unused(folder, IN_THE_WAY)
+        given, stored_seed, preparation = load_configs("default"), 0, CURRENT
+    configs = configs_of(
+        given if config is None else load_configs(name_or_path(config)), overrides, epochs, vectors
+    )
+    seed, chosen = stored_seed if seed is None else seed, choose_device(device)
+    with cpu_threads(threads):
+        with training_progress(progress) as watcher:
+            data, keep = (
+                treebank_of(treebank, train, dev, None, train_fraction),
+                max(c.keep_vectors for c in configs),
+            )
+            corpus = Corpus.read(data, optional_path(vectors), keep, preparation)
+            if len(configs) == 1:
+                history = train_into(folder, configs[0], corpus, seed, chosen, resume, [watcher])
+                return _trained(str(folder), configs[0], history)
+
+        from arcsweep._board import trials_progress
+        from orchestration.drivers.members import train_members
+
+        with trials_progress(progress) as on_change:
+            joined, runs = train_members(folder, configs, corpus, seed, chosen, threads, resume, on_change)
+    result = _joined(out, configs, joined)
+    for member, run in zip(result["members"], runs, strict=True):
+        member |= _trained(member["model"], run.config, run.history)
+    return result
+
+
+def _trained(model: str, config: Config, history: list[Epoch]) -> dict[str, Any]:
+    best = LAS.best_epoch(history)
+    tagged = best.tag_accuracy
+    return {
+        "model": model,
+        "tags": config.tags,
+        "best_epoch": best.epoch,
+        "stopped_by": "epochs" if len(history) >= config.epochs else "patience",
+        "dev": {"uas": best.uas, "las": best.las} | ({} if tagged is None else {"tag_accuracy": tagged}),
+        "epochs": [epoch.model_dump() for epoch in history],
+    }
+
+
+def ensemble(
+    models: Sequence[Location],
+    *,
+    out: Location,
+    treebank: Location | None = None,
+    dev: Location | None = None,
+    device: str = "auto",
+    threads: int = 1,
+) -> dict[str, Any]:
+    """Join models into one in the folder `out`, and return what `arcsweep ensemble --json` prints.
+
+    Their weights are chosen on `dev`, on the treebank's, or else on the dev that they were trained with.
+    """
+    from orchestration.tracking.model_files import mlflow_files
+    from parser.data.conllu.reading import read_trees
+    from parser.devices import choose_device, cpu_threads
+    from parser.model import ensemble_folder as ensembles
+    from parser.model.folder import read_description
+
+    require_at_least(1, threads=threads)
+    given = [models] if isinstance(models, str | PathLike) else models
+    members = [member for model in given for member in ensembles.single_models(path(model))]
+    if not 2 <= len(members) <= MAX_MEMBERS:
+        raise InputError(f"An ensemble has 2 to {MAX_MEMBERS} members, and not {len(members)}.")
+    folder, configs = path(out), [read_description(member)[0] for member in members]
+    require_unused(folder, "Choose another --out.")
+    ensembles.require_joinable(members)
+    trees = None if dev is None else read_trees(path(dev))
+    if trees is None and treebank is not None:
+        _, trees = treebank_of(treebank, None, None, None, 1.0).read_train_and_dev(CURRENT)
+    with cpu_threads(threads):
+        votes = ensembles.members_votes(members, trees, choose_device(device))
+    with locked(folder):
+        require_unused(folder, "Choose another --out.")
+        ensembles.copy_members(members, folder)
+        for name, text in mlflow_files(configs).items():
+            write_atomically(folder / name, text)
+        return _joined(out, configs, ensembles.join(folder, len(members), votes, {}))
+
+
+def _joined(out: Location, configs: list[Config], joined: "Joined") -> dict[str, Any]:
+    from parser.model.ensemble_folder import member_folder
+
+    scores = joined.members_las
+    return {
+        "model": str(path(out)),
+        "tags": tags_read_by(configs),
+        "dev": None if joined.las is None else {"uas": joined.uas, "las": joined.las},
+        "members": [
+            {
+                "model": str(member_folder(path(out), index)),
+                "weight": weight,
+                "dev_las": scores and scores[index],
+            }
+            for index, weight in enumerate(joined.weights)
+        ],
+    }

@@ -1,0 +1,31 @@
+"""Several models that vote on arcs and relations."""
+
+from collections.abc import Sequence
+
+from parser.data.conllu.sentences import Annotation, Sentence, Words
+from parser.decoding.votes import Votes, pooled
+from parser.encoder.pretrained.inputs import share_frozen_encoders
+from parser.model.model import Model
+from parser.model.predictor import Predictor
+
+
+class Ensemble(Predictor):
+    def __init__(self, members: Sequence[Model], weights: Sequence[float]) -> None:
+        self.members, self.weights = members, weights
+        self.beam = max(member.beam for member in members)  # which only sets the size of a batch
+        self.reads_tags = any(member.reads_tags for member in members)
+        self.lightest_first = sorted(range(len(members)), key=weights.__getitem__)
+        share_frozen_encoders([member.network.encoder.embeddings.contextual for member in members])
+
+    def vote(self, batch: Words, tags: Words | None, with_path: bool) -> tuple[Votes, list[Annotation]]:
+        """Any other column is that of the heaviest member which fills it."""
+        found = [
+            member.vote(batch, tags if member.reads_tags else None, with_path) for member in self.members
+        ]
+        others: list[Annotation] = [{} for _ in batch]
+        for index in self.lightest_first:
+            others = [a | b for a, b in zip(others, found[index][1], strict=True)]
+        return pooled([votes for votes, _ in found], self.weights), others
+
+    def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
+        return {name: s for member in self.members for name, s in member.scores(gold, predicted).items()}
