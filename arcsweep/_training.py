@@ -124,7 +124,7 @@ def ensemble(
     from parser.data.conllu.reading import read_trees
     from parser.devices import choose_device, cpu_threads
     from parser.model import ensemble_folder as ensembles
-    from parser.model.folder import read_description
+    from parser.model.folder import preparation_in, read_description
 
     require_at_least(1, threads=threads)
     given = [models] if isinstance(models, str | PathLike) else models
@@ -136,7 +136,8 @@ def ensemble(
     ensembles.require_joinable(members)
     trees = None if dev is None else read_trees(path(dev))
     if trees is None and treebank is not None:
-        _, trees = treebank_of(treebank, None, None, None, 1.0).read_train_and_dev(CURRENT)
+        preparation = preparation_in(read_description(members[0])[1])  # which decides what is held out
+        _, trees = treebank_of(treebank, None, None, None, 1.0).read_train_and_dev(preparation)
     with cpu_threads(threads):
         votes = ensembles.members_votes(members, trees, choose_device(device))
     with locked(folder):

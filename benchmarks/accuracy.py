@@ -17,6 +17,7 @@ from llvmlite.binding import get_host_cpu_name
 EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
 WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
 ROBERTA = "--set pretrained=FacebookAI/roberta-base --set pretrained_use=frozen --set pretrained_depth=9"
+LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embedding_dropout=0.35 --epochs 8"
 OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "UD_Vietnamese-VTB"}
 RUNS = {
     "ewt-default": f"train default {EWT}",
@@ -30,6 +31,11 @@ RUNS = {
     "wolof-accurate-no-grafting": f"train accurate {WOLOF} --set grafting=0 --seed 1",
     "wolof-default": f"final default {WOLOF} --seeds 3",
     "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
+    "wolof-graph": f"final graph {WOLOF} --seeds 3",
+    "wolof-ensemble": f"final ensemble {WOLOF} --seeds 3",
+    "ewt-pretrained": f"final pretrained --treebank TREEBANKS/ud-2.16/UD_English-EWT {LARGE} --seeds 1",
+    "tamil-pretrained": "final pretrained --treebank TREEBANKS/ud-2.16/UD_Tamil-TTB --seeds 3",
+    "uyghur-pretrained": "final pretrained --treebank TREEBANKS/ud-2.16/UD_Uyghur-UDT --seeds 3",
     **{
         f"{language}-{config}": f"train {config} --treebank TREEBANKS/ud-2.16/{folder}"
         for language, folder in OTHERS.items()

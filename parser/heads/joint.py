@@ -13,7 +13,7 @@ from parser.heads.head import Decoder, Encoded
 from parser.heads.transition.head import TransitionHead
 
 # The transition parser's share of each word's vote. From a half on, it could never be outvoted.
-SHARE = 0.2
+SHARE = 0.3
 
 
 class JointHead(Decoder):
