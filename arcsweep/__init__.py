@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arcsweep._auto import auto
     from arcsweep._concluding import confirm, export, final, report
     from arcsweep._inspecting import explain, spaces
     from arcsweep._parsing import Parser, compare, download, evaluate, load, parse
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "Parser",
     "RunError",
+    "auto",
     "compare",
     "confirm",
     "download",
@@ -48,6 +50,7 @@ _MODULES = [
     "._inspecting",
     "._sweeping",
     "._concluding",
+    "._auto",
 ]
 
 

@@ -45,10 +45,10 @@ def confirm(
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.confirmation import confirm_sweep
-    from orchestration.execution.choice import executor_for
+    from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress) as on_change:
-        found = confirm_sweep(ledger, top, seeds, executor_for(resources), on_change)
+        found = confirm_sweep(ledger, top, seeds, sweep_executor(resources, ledger.definition), on_change)
     tags = ledger.definition.space.values_of("tags", ledger.definition.base)
     baseline = baseline_of(ledger, ledger.read_runs())
     return {
@@ -76,11 +76,19 @@ def export(
     trial: int | None = None,
     model: Location | None = None,
     force: bool = False,
+    ensemble: bool = False,
 ) -> str:
     """The complete config of `trial`, or else of the confirmed winner, or else of the best trial, as YAML.
 
-    It is also written to `out`, and the trial's model to the folder `model`.
+    It is also written to `out`, and the trial's model to the folder `model`. With `ensemble`, both are those
+    of the best ensemble of the trials, if one beats the best trial.
     """
+    if ensemble and trial is not None:
+        raise InputError("--ensemble chooses its own trials. Leave out --trial.")
+    if ensemble:
+        from orchestration.results.trial_ensemble import export_ensemble
+
+        return export_ensemble(SweepLedger(path(sweep)), optional_path(out), optional_path(model), force)
     return exporting.export(SweepLedger(path(sweep)), trial, optional_path(out), optional_path(model), force)
 
 

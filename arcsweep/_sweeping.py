@@ -1,5 +1,6 @@
 """The API for sweeps: run, resume and watch them."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,8 @@ from arcsweep._arguments import (
 )
 from orchestration.results.status import sweep_status
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
+
+log = logging.getLogger("arcsweep")
 
 
 def sweep(
@@ -74,13 +77,15 @@ def sweep(
         older=None if warm_start is None else SweepLedger(path(warm_start)),
         trains_here=resources.is_local,
     )
+    if space == "quick":
+        log.info("`quick` keeps the base's width and epochs. `arcsweep auto` searches those too.")
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.launch import start_sweep
-    from orchestration.execution.choice import executor_for
+    from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress, deadline) as on_change:
-        ledger = start_sweep(draft, executor_for(resources), on_change, deadline)
+        ledger = start_sweep(draft, sweep_executor(resources, draft.definition), on_change, trials, deadline)
     return sweep_status(ledger).model_dump(mode="json")
 
 
@@ -103,10 +108,10 @@ def resume(
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.launch import resume_sweep
-    from orchestration.execution.choice import executor_for
+    from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress, deadline) as on_change:
-        resume_sweep(ledger, executor_for(resources), on_change, trials, deadline)
+        resume_sweep(ledger, sweep_executor(resources, ledger.definition), on_change, trials, deadline)
     return sweep_status(ledger).model_dump(mode="json")
 
 

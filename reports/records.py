@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, computed_field, model_validator
 
 from parser.config.origin import Origin, changes_text
 from parser.evaluation.objective import LAS, Objective
+from reports.text import listed
 
 WIDEST_GAP = 100.0
 
@@ -40,6 +41,30 @@ class Baseline(BaseModel):
     def caveats(self) -> list[str]:
         """What must go with any statement of a gain."""
         return [self.description] * bool(self.base.changes) + self.warnings
+
+
+class Ensembling(BaseModel):
+    """The ensemble that was chosen among a sweep's trials. It has one member if none beat the best trial."""
+
+    members: list[int]  # trials
+    weights: list[float]
+    candidates: int
+    las: float  # on dev
+    uas: float
+    unseen_gain: float  # over the best trial, on dev sentences that chose neither
+    objective: Objective
+
+    @property
+    def description(self) -> str:
+        last, unseen = self.members[-1], "dev sentences that did not choose it"
+        if self.candidates == 1:
+            return f"Only trial {last} has weights, so there is no ensemble."
+        if not self.members[1:]:
+            return f"No ensemble of the {self.candidates} best trials beat trial {last} on {unseen}."
+        return (
+            f"The ensemble of trials {listed(self.members)} has {self.las:.2f} dev LAS. On {unseen}, "
+            f"it gains {self.unseen_gain:.2f} {self.objective.label} over the best single trial."
+        )
 
 
 class Candidate(BaseModel):
@@ -171,6 +196,7 @@ class SweepTable:
     baseline: Baseline | None = None
     identity: str = ""  # tells it from another sweep of its name
     objective: Objective = LAS
+    ensembling: Ensembling | None = None  # the last that `auto` made
 
     @property
     def caveats(self) -> list[str]:

@@ -68,6 +68,8 @@ def load_plan(
     origin = origin_of(config, base)
 
     _check_vectors(parameters, with_vectors, str(name))
+    if file.fit_epochs and ("epochs" not in parameters or parameters["epochs"].choices):
+        raise InputError(f"{name}: `fit_epochs` needs a range for `epochs` under `parameters`.")
     for key in [key for key in parameters if key in changes]:
         log.info("`%s` is fixed, and so not searched.", key)
         del parameters[key]
@@ -88,6 +90,8 @@ def load_plan(
         "seeds": seeds or file.seeds,
         "random_trials": file.random_trials,
         "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
+        "fit_epochs": file.fit_epochs and "epochs" in ordered,
+        "keep_weights": file.keep_weights,
     }
     space = validated(Space, settings, str(name))
     if "gold" in (kinds := space.values_of("tags", config)) and len(kinds) > 1:

@@ -12,7 +12,7 @@ def _advice(by_words: dict[str, str]) -> dict[str, str]:
 
 IN_A_SPACE = _advice(
     {
-        "method sampler search_alg algorithm": "Write `strategy`: tpe, random, grid or one-factor",
+        "method sampler search_alg algorithm": "Write `strategy`: tpe, portfolio, random, grid or one-factor",
         "n_trials num_samples run_cap count max_evals": "Write `trials`",
         "params param_space search_space config": "Write `parameters`",
         "pruner scheduler early_terminate": "Write `pruning`",

@@ -24,6 +24,8 @@ class SpaceFile(Strict):
     seeds: Count = 1
     random_trials: Count = Space.model_fields["random_trials"].default
     pruning: Any = {}  # noqa: RUF012
+    fit_epochs: bool = False
+    keep_weights: str = "best"
 
 
 def read_space(

@@ -50,15 +50,18 @@ class Pruning(Strict):
     spare: Annotated[float, Field(ge=0, le=1)] = 0.1  # the share of trials that are never pruned
     keep: Annotated[float, Field(gt=0, le=1)] = 0.5  # go on while among this top share of complete trials
     after_trials: Count = 2  # complete trials needed to compare with
+    by: Literal["epoch", "schedule"] = "epoch"  # what must be alike in the trials that are compared
 
 
 class Space(Strict):
     description: str = ""
     parameters: Annotated[dict[str, Parameter], Field(min_length=1)]  # each after those it depends on
-    strategy: Literal["tpe", "random", "grid", "one-factor"] = "tpe"
+    strategy: Literal["tpe", "random", "grid", "one-factor", "portfolio"] = "tpe"
     seeds: Count = 1  # for each cell of a listed space
     random_trials: Count = 6  # drawn at random before TPE takes over
     pruning: Pruning = Pruning()
+    fit_epochs: bool = False  # under a time budget, each trial gets the epochs that fit
+    keep_weights: Literal["best", "all"] = "best"  # of the complete trials
 
     def values_of(self, key: str, base: Config) -> list[Any]:
         """The values that its trials can have for an option that takes choices."""

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 from arcsweep.cli.concluding_commands import confirm, export, final, report
 from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, parse, train
-from arcsweep.cli.sweep_commands import resume, spaces, status, sweep, ui
+from arcsweep.cli.sweep_commands import auto, resume, spaces, status, sweep, ui
 
 log = logging.getLogger("arcsweep")
 
@@ -26,7 +26,7 @@ class Command(TyperCommand):
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(sweep, spaces, resume, status, ui, confirm, report, export, final),
+    *(auto, sweep, spaces, resume, status, ui, confirm, report, export, final),
     *(train, ensemble, parse, explain, evaluate, compare, download),
 ):
     app.command("eval" if command is evaluate else None, cls=Command)(command)

@@ -58,10 +58,13 @@ def export(
         str | None, Option(metavar="FOLDER", help="Also write the trial's trained model.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
+    ensemble: Annotated[
+        bool, Option("--ensemble", help="The best ensemble of the trials, if one gains.")
+    ] = False,
     plugins: o.Plugins = None,
 ) -> None:
     """Write a trial's complete config."""
-    text = arcsweep.export(sweep, out=out, trial=trial, model=model, force=force)
+    text = arcsweep.export(sweep, out=out, trial=trial, model=model, force=force, ensemble=ensemble)
     print(text.rstrip() if out is None else f"Wrote {' and '.join(filter(None, [out, model]))}")
 
 

@@ -28,7 +28,8 @@ Pretrained = Annotated[
 ]
 Base = Annotated[str | None, Option(metavar="CONFIG", help="Trial 0, which the others change.")]
 Strategy = Annotated[
-    str | None, Option(metavar="NAME", help="tpe, random, grid or one-factor, in place of the space's.")
+    str | None,
+    Option(metavar="NAME", help="tpe, portfolio, random, grid or one-factor, in place of the space's."),
 ]
 Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such as runs/NAME.")]
 

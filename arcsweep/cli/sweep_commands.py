@@ -7,8 +7,62 @@ from typer import Argument, Option
 import arcsweep
 from arcsweep.cli import options as o
 from arcsweep.cli import summaries
+from arcsweep.cli.auto_summary import of_auto
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
+
+
+def auto(
+    treebank: o.Treebank = None,
+    train: o.Train = None,
+    dev: o.Dev = None,
+    test: o.UnreadTest = None,
+    train_fraction: o.TrainFraction = 1.0,
+    vectors: o.Vectors = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face encoder to read, by its name or its folder.")
+    ] = None,
+    time_budget: Annotated[str, Option(metavar="30m", help="How long this command may take.")] = "30m",
+    name: Annotated[str | None, Option(help="Of the sweep. One that exists goes on.")] = None,
+    workspace: o.Workspace = "runs",
+    out: Annotated[
+        str | None,
+        Option(
+            metavar="FOLDER", help="For the model, its config and the report. By default runs/NAME/result."
+        ),
+    ] = None,
+    assignments: o.Set = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seeds the search and its trials. By default 0.")
+    ] = None,
+    address: o.Address = None,
+    threads_per_trial: o.ThreadsPerTrial = 1,
+    gpus_per_trial: o.GpusPerTrial = None,
+    parallel: o.Parallel = None,
+    plugins: o.Plugins = None,
+    as_json: o.Json = False,
+) -> None:
+    """Find the best parser for a treebank that a time budget allows."""
+    result = arcsweep.auto(
+        treebank=treebank,
+        train=train,
+        dev=dev,
+        train_fraction=train_fraction,
+        vectors=vectors,
+        pretrained=pretrained,
+        time_budget=time_budget,
+        name=name,
+        workspace=workspace,
+        out=out,
+        overrides=overrides_of(assignments),
+        seed=seed,
+        address=address,
+        threads_per_trial=threads_per_trial,
+        gpus_per_trial=gpus_per_trial,
+        parallel=parallel,
+        progress=True,
+    )
+    show(result, as_json, of_auto)
 
 
 def sweep(

@@ -97,7 +97,9 @@ class Final(Driver):
         for name, text in mlflow_files(record.configs).items():
             write_atomically(model / name, text)
         config = (
-            format_members(record.members) if record.members else format_config(record.config, record.source)
+            format_members(record.members, record.source)
+            if record.members
+            else format_config(record.config, record.source)
         )
         write_atomically(ledger.of_seed(seed) / "config.yaml", config)
         if not self._is_trained(seed):

@@ -6,6 +6,7 @@ import shlex
 
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.search import Search
+from orchestration.drivers.timed_search import TimedSearch
 from orchestration.execution.executor import Executor
 from orchestration.results.findings import baseline_of
 from orchestration.store.creation import Draft
@@ -13,17 +14,18 @@ from orchestration.store.sweep_data import load_corpus, warn_of_changed_sources
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.errors import InputError, RunError
 from search_spaces.files import possible_trials, require_registered
+from search_spaces.strategies import strategy_of
 
 log = logging.getLogger("arcsweep")
 
 
 def start_sweep(
-    draft: Draft, executor: Executor, on_change: OnChange, deadline: float = math.inf
+    draft: Draft, executor: Executor, on_change: OnChange, total: int | None, deadline: float = math.inf
 ) -> SweepLedger:
     with executor.session():
         executor.require_room(deadline)  # first, so that a request which cannot be met leaves no folder
         ledger = draft.create()
-        resume_sweep(ledger, executor, on_change, deadline=deadline)
+        resume_sweep(ledger, executor, on_change, total and draft.definition.trials, deadline)
     return ledger
 
 
@@ -34,24 +36,37 @@ def resume_sweep(
     total: int | None = None,
     deadline: float = math.inf,
 ) -> None:
-    """Finish the unfinished trials, then draw new ones up to the total."""
+    """Finish the unfinished trials, then draw new ones up to the total.
+
+    A space with `fit_epochs` has no total under a time budget, unless one is given here.
+    """
     space, base = ledger.definition.space, ledger.definition.base
     require_registered(space, base, str(ledger.folder))
     with ledger.driving():
         corpus = load_corpus(ledger)
         warn_of_changed_sources(ledger)
-        search = Search(ledger, corpus, on_change)
+        if timed := space.fit_epochs and math.isfinite(deadline) and not strategy_of(space).is_listed:
+            search: Search = TimedSearch(ledger, corpus, on_change, deadline, total or math.inf)
+        else:
+            search = Search(ledger, corpus, on_change)
         if total is not None:
             if total < len(search.runs):
                 raise InputError(f"--trials is the total, and the sweep already has {len(search.runs)}.")
             ledger.redefine(trials=possible_trials(space, base, total))
         if search.has_work:
             baseline = baseline_of(ledger, [])
-            log.info("Sweep %s: %d trials. %s", ledger.folder, search.total, baseline.description)
+            trials = "the trials that fit the time" if timed and not total else f"{search.total} trials"
+            log.info("Sweep %s: %s. %s", ledger.folder, trials, baseline.description)
             for warning in baseline.warnings:
                 log.warning("%s", warning)
         search.work(
             executor, corpus, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline
+        )
+    if isinstance(search, TimedSearch) and not any(trial.history or trial.failure for trial in search.runs):
+        takes = f", which takes about {search.base_epoch:.0f} s here" if search.base_epoch else ""
+        raise InputError(
+            f"--time-budget is too little for starting up and one epoch{takes}. Give more time: "
+            f"{ledger.folder} is ready to go on."
         )
     if search.runs and all(trial.state == "failed" for trial in search.runs):
         raise RunError(f"Every trial failed. Trial 0: {search.runs[0].failure}")

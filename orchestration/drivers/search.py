@@ -1,6 +1,7 @@
 """The decisions of a sweep: which trial comes next, which is pruned, and whose weights are kept."""
 
 import logging
+from statistics import median
 
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.sweep_driver import SweepDriver
@@ -11,7 +12,8 @@ from parser.data.batching import batches_per_epoch
 from parser.data.corpus import Corpus
 from parser.errors import RunError
 from parser.storage import remove
-from search_spaces.study import Draw, Study
+from search_spaces.study import Study
+from search_spaces.trials import Draw
 from search_spaces.warm_start import LEADERS, WarmStart
 
 KEPT_WEIGHTS = 3  # of the best configs, besides the base
@@ -81,7 +83,8 @@ class Search(SweepDriver):
         return study
 
     def _discard_weights(self) -> None:
-        kept = {0}
+        keeps_all = self.ledger.definition.space.keep_weights == "all"
+        kept = {0, *(trial.number for trial in self.runs if keeps_all and trial.state == "complete")}
         for group in ranked(self.runs)[:KEPT_WEIGHTS]:
             kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
         for number in self.with_weights.keys() - kept:
@@ -97,7 +100,8 @@ class Search(SweepDriver):
             raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
 
     def _tell(self, study: Study, trial: Run) -> None:
-        study.report(index := self._index(trial), self.objective.curve(trial.history))
+        seconds = median(epoch.seconds for epoch in trial.history) if trial.history else None
+        study.report(index := self._index(trial), self.objective.curve(trial.history), seconds)
         if trial.state != "running":
             study.end(index, trial.state)
 

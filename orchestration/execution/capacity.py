@@ -17,10 +17,13 @@ LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # where `ray up` leaves the clu
 class Machine(NamedTuple):
     cores: int
     gpus: int
+    memory: float = math.inf  # the bytes that Ray hands out; unknown before a machine is up
 
     @classmethod
     def of(cls, resources: dict[str, float]) -> "Machine":
-        return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)))
+        return cls(
+            int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), resources.get("memory", math.inf)
+        )
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,12 @@ class Capacity:
         return 1 if any(machine.gpus for machine in [*self.up, *self.launchable]) else 0
 
     @property
+    def trial_bytes(self) -> int:
+        """It is only an estimate, so the largest machine may always try one trial."""
+        memories = [machine.memory for machine in [*self.up, *self.launchable] if machine.cores]
+        return int(min(self.resources.trial_bytes, max(memories, default=math.inf)))
+
+    @property
     def slots(self) -> int:
         """How many trials the nodes that are up can hold, each with cores of its own."""
         return self._capped(map(self._fit, self.up))
@@ -76,6 +85,8 @@ class Capacity:
 
     def _fit(self, machine: Machine) -> int:
         fit, share = machine.cores // self.resources.threads_per_trial, self.gpus_per_trial
+        if self.trial_bytes:
+            fit = int(min(fit, machine.memory / self.trial_bytes))
         return min(fit, machine.gpus * math.floor(1 / share)) if share else fit
 
     def _capped(self, fits: Iterable[int]) -> int:

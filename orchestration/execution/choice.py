@@ -1,12 +1,14 @@
 """Which executor a command gets. Ray is imported only if it is used."""
 
 import os
+from dataclasses import replace
 
 import torch
 
 from orchestration.execution.executor import Executor
 from orchestration.execution.in_process import InProcess
 from orchestration.execution.resources import Resources
+from orchestration.store.sweep_ledger import Definition
 from parser.devices import choose_device
 from parser.errors import InputError
 
@@ -24,6 +26,10 @@ def executor_for(resources: Resources, device: torch.device | None = None) -> Ex
     from orchestration.execution.on_ray import OnRay
 
     return OnRay(resources)
+
+
+def sweep_executor(resources: Resources, definition: Definition) -> Executor:
+    return executor_for(replace(resources, trial_bytes=definition.trial_bytes))
 
 
 def executor_for_few(runs: int, resources: Resources, device: torch.device) -> Executor:

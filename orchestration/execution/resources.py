@@ -11,6 +11,7 @@ class Resources:
     threads_per_trial: int = 1
     gpus_per_trial: float | None = None  # None for one where there are any
     parallel: int | None = None
+    trial_bytes: int = 0  # of memory
 
     def __post_init__(self) -> None:
         share = self.gpus_per_trial

@@ -65,6 +65,7 @@ class Round:
 
     def run(self) -> None:
         needs = {"cpu": self.capacity.resources.threads_per_trial, "gpu": self.gpus}
+        needs["memory"] = self.capacity.trial_bytes
         with scratch_folder() as scratch:
             tune.Tuner(
                 tune.with_resources(ParserTrainable, needs),

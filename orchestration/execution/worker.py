@@ -19,6 +19,7 @@ from parser.model.inspection import Trace, has_trace, sample_trace
 from parser.model.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.timing import epoch_seconds
 from parser.training.trainer import Trainer
 
 
@@ -42,6 +43,7 @@ class EpochResult:
     on_gpu: bool = False
     host: str = field(default_factory=socket.gethostname)
     failure: str | None = None
+    epoch_seconds: float | None = None  # all that a run gives which is only timed
 
 
 class Worker:
@@ -53,6 +55,8 @@ class Worker:
 
     def next_epoch(self) -> EpochResult:
         """If the driver died between a checkpoint and its record, that epoch again."""
+        if self.run.only_timed:
+            return EpochResult(epoch_seconds=epoch_seconds(self.run.config, self.corpus, self.device))
         trainer = self.trainer
         if len(trainer.history) > self.delivered or trainer.finished:
             return self._result(list(trainer.model.parse(self.corpus.dev)), None)

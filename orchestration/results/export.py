@@ -9,7 +9,8 @@ from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.store.records import Run, best_trial
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.documents import read_document
-from parser.config.files import SHIPPED, format_config, load_config, source_of
+from parser.config.files import SHIPPED, format_config, load_configs, source_of
+from parser.config.schema import Config
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
 from parser.storage import write_atomically
@@ -41,23 +42,27 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Run:
     return trial
 
 
-def config_text(ledger: SweepLedger, trial: Run) -> str:
-    """A trial's complete config as YAML, with where it came from."""
-    definition, trials = ledger.definition, ledger.read_runs()
-    baseline, confirmation = baseline_of(ledger, trials), confirmation_of(ledger, trials)
+def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
+    """Where an exported config came from. `own` tells of its trials."""
+    definition, baseline = ledger.definition, baseline_of(ledger, ledger.read_runs())
     for warning in baseline.warnings:
         log.warning("%s", warning)
-    source: dict[str, Any] = {
+    return {
         "sweep": definition.name,
-        "trial": trial.number,
         "treebank": definition.treebank,
         "train_fraction": definition.train_fraction,
-        "seed": trial.seed,
-        "dev_las": None if trial.best_las is None else round(trial.best_las, 2),
+        **own,
         "base": baseline.description,
         **({"warnings": baseline.warnings} if baseline.warnings else {}),
         "confirmed": False,
     }
+
+
+def config_text(ledger: SweepLedger, trial: Run) -> str:
+    """A trial's complete config as YAML, with where it came from."""
+    las = None if trial.best_las is None else round(trial.best_las, 2)
+    source = source_in(ledger, {"trial": trial.number, "seed": trial.seed, "dev_las": las})
+    confirmation = confirmation_of(ledger, ledger.read_runs())
     if confirmation and confirmation.current and confirmation.winner == trial.number:
         winner = confirmation.candidates[0]
         source["confirmed"] = True
@@ -72,7 +77,7 @@ def config_text(ledger: SweepLedger, trial: Run) -> str:
     return format_config(trial.config, source)
 
 
-def _needs_writing(out: Path, trial: Run, text: str, force: bool) -> bool:
+def needs_writing(out: Path, configs: list[Config], text: str, force: bool) -> bool:
     """A file that holds this very export, in any release's wording, is left as it is."""
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as best.yaml.")
@@ -82,7 +87,7 @@ def _needs_writing(out: Path, trial: Run, text: str, force: bool) -> bool:
         (old, _), new = read_document(out, SHIPPED, "config"), parse_yaml(text, "the export")
         if (
             "format" in old
-            and load_config(out) == trial.config
+            and load_configs(out) == configs
             and _claims(source_of(out)) == _claims(new["source"])
         ):
             return False
@@ -99,7 +104,7 @@ def _claims(source: dict[str, Any]) -> list[Any]:
 def export(ledger: SweepLedger, number: int | None, out: Path | None, model: Path | None, force: bool) -> str:
     trial = chosen_trial(ledger, number)
     text = config_text(ledger, trial)
-    if out is not None and not _needs_writing(out, trial, text, force):
+    if out is not None and not needs_writing(out, [trial.config], text, force):
         out = None
     if model is not None:
         from orchestration.results.trial_models import export_model  # needs torch

@@ -7,14 +7,14 @@ import numpy as np
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.store.records import Run, ranked
 from orchestration.store.sweep_data import load_corpus, load_gold
-from orchestration.store.sweep_ledger import SweepLedger
+from orchestration.store.sweep_ledger import ENSEMBLE, SweepLedger
 from parser.config.origin import changes_between
 from parser.config.schema import WITH_SCORING
 from parser.data.conllu.reading import read_trees
 from parser.errors import InputError
 from parser.evaluation.history import parsing_speed
 from parser.storage import is_locked
-from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
+from reports.records import Confirmation, Contender, Ensembling, Matchup, Row, Setting, SweepTable
 from reports.statistics.errors import words_of
 from reports.text import counted, tags_text
 
@@ -48,6 +48,7 @@ def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
         baseline=baseline,
         identity=definition.id,
         objective=definition.objective,
+        ensembling=ledger.read(Ensembling, ENSEMBLE),
     )
 
 

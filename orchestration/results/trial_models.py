@@ -10,6 +10,7 @@ from orchestration.store.sweep_data import load_corpus
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import changed
 from parser.data.corpus import Corpus
+from parser.decoding.dev import DevVotes
 from parser.errors import InputError
 from parser.model.dev_votes import save_dev_votes, votes_on
 from parser.model.folder import WEIGHTS, load_weights, save_description
@@ -47,7 +48,20 @@ def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
         )
     require_unused(out, "Choose another --model.")
     corpus = load_corpus(ledger)
-    model = trial_model(ledger, alike[0], corpus)
-    write_atomically(out / WEIGHTS, ledger.weights(alike[0]).read_bytes())
-    save_dev_votes(votes_on(model, corpus.dev), out)
-    save_description(model, out, {"seed": alike[0].seed, "checksums": corpus.checksums})
+    save_dev_votes(trial_votes(ledger, alike[0], corpus), out)
+    write_model(ledger, alike[0], corpus, out)
+
+
+def trial_votes(ledger: SweepLedger, trial: Run, corpus: Corpus, prepared: bool = False) -> DevVotes:
+    """With `prepared`, a frozen encoder's vectors are those that the trials on this machine have cached."""
+    model = trial_model(ledger, trial, corpus)
+    if prepared and (pretrained := model.network.encoder.embeddings.contextual):
+        pretrained.prepare(corpus.sentences())
+    return votes_on(model, corpus.dev)
+
+
+def write_model(ledger: SweepLedger, trial: Run, corpus: Corpus, out: Path) -> None:
+    write_atomically(out / WEIGHTS, ledger.weights(trial).read_bytes())
+    save_description(
+        trial_model(ledger, trial, corpus), out, {"seed": trial.seed, "checksums": corpus.checksums}
+    )

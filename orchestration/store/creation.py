@@ -31,8 +31,9 @@ from parser.data.vectors import Vectors
 from parser.encoder.pretrained.encoder import require_encoder
 from parser.errors import InputError
 from parser.evaluation.objective import LAS, Objective
-from parser.model.size import require_room
+from parser.model.size import require_room, training_bytes
 from parser.storage import write_atomically
+from search_spaces.cells import config_of
 from search_spaces.files import Plan
 from search_spaces.warm_start import Outcome, WarmStart, carry_over
 
@@ -115,9 +116,16 @@ def draft_sweep(
         preparation=CURRENT,
         origin=plan.origin,
         base_batches=batches_per_epoch(corpus.train.lengths, plan.base),
+        trial_bytes=_trial_bytes(plan, corpus) if plan.space.fit_epochs else 0,
     )
     trees = {TRAIN: train, DEV: dev} | ({HOLDOUT: aside} if aside else {})
     return Draft(folder, definition, trees, kept, _warm_start(older, definition, aside) if older else None)
+
+
+def _trial_bytes(plan: Plan, corpus: Corpus) -> int:
+    """For a config at the top of every range, with each option's last choice."""
+    largest = {key: (p.choices or [p.high])[-1] for key, p in plan.space.parameters.items()}
+    return training_bytes(config_of(plan.base, largest) or plan.base, corpus.lexicon)
 
 
 def _set_aside(dev: list[Sentence], share: float) -> tuple[list[Sentence], list[Sentence]]:

@@ -43,6 +43,7 @@ class Run(BaseModel):
     mlflow_run_id: str | None = None
     started: float | None = None  # in seconds since 1970
     lost: bool = Field(False, exclude=True)  # its record was, and this stands in for it
+    only_timed: bool = Field(False, exclude=True)  # a worker says how long an epoch takes; nothing is stored
 
     @property
     def score(self) -> float | None:

@@ -3,8 +3,9 @@
 sweep.json              the definition
 warm-start.json         an older sweep's results, if this one starts from them
 confirmation.json       what `confirm` was asked, and what it found
+ensemble.json           the trials that `auto` joined
 data/                   the train, dev and holdout trees, and the kept vectors
-trials/N/               the search's runs. Only the base and the best few keep their weights
+trials/N/               the search's runs. By default the base and the best few keep their weights
 confirmations/N/        `confirm`'s runs, with holdout.conllu
 """
 
@@ -28,6 +29,7 @@ from search_spaces.space import Space
 
 DEFINITION, WARM_START, CONFIRMATION = "sweep.json", "warm-start.json", "confirmation.json"
 TRAIN, DEV, HOLDOUT = "data/train.conllu", "data/dev.conllu", "data/holdout.conllu"
+ENSEMBLE = "ensemble.json"
 VECTORS = "data/vectors.safetensors"
 LAST_OPTION = "batch_sentences"  # of those that every release has written
 
@@ -51,6 +53,7 @@ class Definition(BaseModel):
     preparation: Preparation = Preparation()
     origin: Origin | None = None  # of the base
     base_batches: int | None = None  # in an epoch
+    trial_bytes: int = 0  # the memory that is set aside for each trial
 
 
 class SweepLedger(Ledger):

@@ -39,6 +39,9 @@ class FinalTracker(Tracker):
         self.description = ""
         if {"sweep", "trial"} <= record.source.keys():
             self._describe_source(workspace)
+        elif {"sweep", "trials"} <= record.source.keys():
+            self.tags["sweep"] = sweep = str(record.source["sweep"])
+            self.description = markdown_text(f"The members' configs are from trials of the sweep {sweep}.")
 
     def key(self, run: Run) -> str:
         return f"{self.ledger.record.id}/{run.seed}"

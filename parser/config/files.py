@@ -129,9 +129,10 @@ def format_config(config: Config, source: Mapping[str, Any] | None = None) -> st
     return "\n".join(lines) + "\n"
 
 
-def format_members(members: list[Config]) -> str:
+def format_members(members: list[Config], source: Mapping[str, Any] | None = None) -> str:
     """An ensemble's config, as a file that stands alone."""
-    document = {"format": FORMAT, MEMBERS: [member.model_dump(mode="json") for member in members]}
+    document = {"format": FORMAT, **({"source": dict(source)} if source else {})}
+    document[MEMBERS] = [member.model_dump(mode="json") for member in members]
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 

@@ -141,6 +141,10 @@ class Corpus:
             keys,
         )
 
+    def sentences(self) -> list[list[str]]:
+        """The words of train, and then of dev."""
+        return [*self.train.forms, *(tree.forms for tree in self.dev)]
+
     def word_counts(self) -> np.ndarray:
         """How often each row of the word table occurs in train."""
         return np.bincount(self.train.features[:, WORD], minlength=self.lexicon.rows("words"))

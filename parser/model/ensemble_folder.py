@@ -112,11 +112,17 @@ def copy_members(models: Sequence[Path], folder: Path) -> None:
                     shutil.copyfileobj(old, new)
 
 
-def join(folder: Path, count: int, votes: Sequence[DevVotes] | None, training: dict[str, Any]) -> Joined:
+def join(
+    folder: Path,
+    count: int,
+    votes: Sequence[DevVotes] | None,
+    training: dict[str, Any],
+    weights: list[float] | None = None,
+) -> Joined:
     """Make an ensemble of the members that are in the folder. Its description is written last."""
     joined = Joined([1 / count] * count, None, None, None)
     if votes:
-        weights = best_weights(votes)
+        weights = weights or best_weights(votes)
         dev, scores = pooled_dev(votes, weights), [attachment_score(own) for own in votes]
         joined = Joined(weights, scores, attachment_score(dev), attachment_score(dev, labelled=False))
         for index, own in enumerate(votes):

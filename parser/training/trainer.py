@@ -63,9 +63,8 @@ class Trainer:
         self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if grafts else None
         self.encoder_seconds = 0.0
         if pretrained := self.network.encoder.embeddings.contextual:
-            dev = [tree.forms for tree in corpus.dev]
-            pretrained.prepare([*corpus.train.forms, *dev])
-            self.encoder_seconds = pretrained.seconds_saved(dev)
+            pretrained.prepare(corpus.sentences())
+            self.encoder_seconds = pretrained.seconds_saved([tree.forms for tree in corpus.dev])
 
     @flushed_denormals()
     def train_on(

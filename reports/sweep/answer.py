@@ -13,6 +13,8 @@ def answer(sweep: SweepTable, effects: Effects | None) -> list[str]:
     first = [_belief(sweep), _best(sweep)] if sweep.confirmation else [_best(sweep), _belief(sweep)]
     if sweep.baseline and not sweep.confirmation:  # whose verdict has them
         first.append(" ".join(sweep.caveats))
+    if sweep.ensembling:
+        first.insert(0, sweep.ensembling.description)
     return [text for text in (*first, _causes(effects, sweep.objective.label), _progress(sweep)) if text]
 
 

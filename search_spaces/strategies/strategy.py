@@ -8,6 +8,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 
 from search_spaces.space import Params, Space
+from search_spaces.trials import Allowance, Trial
 
 
 class Progress(NamedTuple):
@@ -18,6 +19,9 @@ class Progress(NamedTuple):
     trials: int  # that were drawn in this sweep
     leaders: int  # taken over from an older sweep
     unexplored: list[str]  # the parameters with values that no older sweep could draw
+    base: Params  # all its values
+    known: list[Trial]  # an older sweep's, this one's, and those about to begin
+    allowance: Allowance | None
 
 
 class Strategy:
@@ -26,12 +30,16 @@ class Strategy:
     def __init__(self, space: Space) -> None:
         self.space = space
 
-    def sampler(self, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
+    def sampler(self, progress: Progress, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
         """For one draw. `attempt` counts the draws before it that gave no new config."""
         return optuna.samplers.RandomSampler(seed)
 
     def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params | None:
         """Values that the next trial's first draw must have, as Optuna holds them."""
+        return None
+
+    def repeat(self, progress: Progress) -> Trial | None:
+        """A trial whose config should be trained on a fresh seed next."""
         return None
 
     def cells(self, base: Params) -> Iterator[Params]:

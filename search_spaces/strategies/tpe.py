@@ -15,9 +15,9 @@ TRIES = 5  # at a new config, before random draws take over
 
 
 class TPE(Strategy):
-    def sampler(self, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
+    def sampler(self, progress: Progress, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
         if attempt >= TRIES:
-            return super().sampler(seed, attempt)
+            return super().sampler(progress, seed, attempt)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             return optuna.samplers.TPESampler(

@@ -5,7 +5,8 @@ import pytest
 from parser.config.files import changed, load_config
 from parser.errors import InputError
 from search_spaces.files import load_plan
-from search_spaces.study import Draw, Study
+from search_spaces.study import Study
+from search_spaces.trials import Draw
 from tests.support import plan_of
 
 

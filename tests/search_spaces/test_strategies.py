@@ -147,6 +147,8 @@ def test_spaces_lists_and_explains(cli):
     assert set(listed) == {
         "arc-standard",
         "attention",
+        "auto",
+        "auto-pretrained",
         "capacity",
         "encoders",
         "full",
@@ -157,7 +159,7 @@ def test_spaces_lists_and_explains(cli):
     }
     assert listed["attention"]["trials"] == 1 + 4 * (1 + 6 + 4 * 5)
     assert listed["positions"]["parameters"]["state"]["base"] == "stack-buffer"
-    thesis = listed.keys() - {"arc-standard", "inputs"}
+    thesis = listed.keys() - {"arc-standard", "auto", "auto-pretrained", "inputs"}
     assert all(set(listed[name]["parameters"]) <= set(listed["full"]["parameters"]) for name in thesis)
     assert "regularization" in cli("spaces").out
     explained = cli("spaces", "quick", "--draws", 3).out

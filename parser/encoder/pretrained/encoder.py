@@ -27,6 +27,11 @@ class MissingEncoderError(InputError):
     pass
 
 
+class EncoderSize(NamedTuple):
+    layers: int
+    parameters: int
+
+
 class Span(NamedTuple):
     """A stretch of a sentence that fits the model."""
 
@@ -125,6 +130,14 @@ def require_encoder(source: str, revision: str | None) -> None:
     _load(source, 1, revision)
 
 
+def encoder_size(source: str, revision: str | None) -> EncoderSize:
+    """From its settings alone, as for a BERT."""
+    with _loading(source) as transformers:
+        settings = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False, revision=revision)
+    layers, width = settings.num_hidden_layers, settings.hidden_size
+    return EncoderSize(layers, settings.vocab_size * width + layers * 12 * width**2)
+
+
 def _commit_of(source: str, revision: str | None) -> str | None:
     """Of a hub model that has been loaded. The hub's cache names a snapshot's folder after it."""
     from huggingface_hub import try_to_load_from_cache
@@ -146,24 +159,32 @@ def _add_prefix_space(step: Any) -> None:
 
 
 def _load(source: str, depth: int | None, revision: str | None) -> tuple[Any, Any]:
+    safe: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
+    with _loading(source) as transformers, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
+        settings = transformers.AutoConfig.from_pretrained(source, **safe)
+        if settings.is_encoder_decoder:
+            raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
+        settings.num_hidden_layers = min(settings.num_hidden_layers, depth or settings.num_hidden_layers)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            source, add_prefix_space=True, split_special_tokens=True, **safe
+        )
+        model = transformers.AutoModel.from_pretrained(source, config=settings, dtype=torch.float32, **safe)
+    return tokenizer, model
+
+
+@contextmanager
+def _loading(source: str) -> Iterator[Any]:
+    """The library, with its errors turned into ours."""
     try:
-        from transformers import AutoConfig, AutoModel, AutoTokenizer
+        import transformers
     except ImportError:
         raise InputError(
             "`pretrained` needs an extra. In arcsweep's folder: pip install '.[transformers]'"
         ) from None
-    safe: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
     try:
-        with _quiet(), torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
-            settings = AutoConfig.from_pretrained(source, **safe)
-            if settings.is_encoder_decoder:
-                raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
-            settings.num_hidden_layers = min(settings.num_hidden_layers, depth or settings.num_hidden_layers)
-            tokenizer = AutoTokenizer.from_pretrained(
-                source, add_prefix_space=True, split_special_tokens=True, **safe
-            )
-            return tokenizer, AutoModel.from_pretrained(source, config=settings, dtype=torch.float32, **safe)
+        with _quiet():
+            yield transformers
     except (OSError, ValueError) as error:
         raise MissingEncoderError(f"`pretrained: {source}` cannot be loaded: {error}") from None
 

@@ -1,0 +1,71 @@
+"""What `auto` found, in a few plain lines."""
+
+import shlex
+from typing import Any
+
+from reports.text import counted, listed, tags_text, value_text
+
+NAMED = ["pretrained_use", "epochs", "grafting", "decoder", "state"]  # the changes that usually count most
+PRETRAINED = (
+    "Nothing was downloaded. `--pretrained FacebookAI/xlm-roberta-base` (1.1 GB) would likely add several "
+    "points of LAS if that encoder knows the language, and parse far more slowly."
+)
+
+
+def of_auto(result: dict[str, Any]) -> str:
+    members, dev = result["members"], result["dev"]
+    what = f"an ensemble of trials {listed(members)}" if members[1:] else f"trial {members[0]}"
+    lines = [
+        f"Dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}, with {tags_text([result['tags']])}: "
+        f"{what}, out of {counted(result['trials'], 'trial')}.",
+        *_gains(result),
+        *result["warnings"],
+    ]
+    if result["unfinished"]:
+        lines.append(
+            f"Time ran out for trial {listed(result['unfinished'])}, whose best epoch so far is used."
+        )
+    speed = float(f"{result['words_per_second']:.2g}")
+    lines.append(f"It parses about {speed:,.0f} words a second, with what one trial ran on.")
+    lines += [] if result["pretrained"] else [PRETRAINED]
+    model, config = shlex.quote(result["model"]), shlex.quote(result["config"])
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"Report: {result['report']}",
+            f"Next: arcsweep parse {model} FILE",
+            f"For a test score, on fresh seeds: arcsweep final {config} --treebank FOLDER --out final",
+        ]
+    )
+
+
+def _gains(result: dict[str, Any]) -> list[str]:
+    las, best, base = result["dev"]["las"], result["best_trial"], result["base_trial"]
+    if base is None:
+        return ["The base config has not finished, so there is no gain to state."]
+    name = "the base config" if result["base"]["changes"] else f"`{result['base']['config']}` as shipped"
+    said = f" {result['base']['description']}" if result["base"]["changes"] else ""
+    if result["members"] == [base["trial"]]:
+        return [f"That is {name}: nothing beat it in this time.{said}"]
+    gain = f"{las - base['las']:+.2f} over {name} ({base['las']:.2f})"
+    lines = [f"That is {gain}. Dev chose it, so expect a little less.{said}"]
+    if best["trial"] != base["trial"]:
+        lines.append(f"  {best['las'] - base['las']:+.2f} from trial {best['trial']}: {_changes(result)}.")
+    if result["members"][1:]:
+        lines.append(
+            f"  {las - best['las']:+.2f} from the ensemble "
+            f"({result['unseen_gain']:+.2f} on dev sentences that did not choose it)."
+        )
+    return lines
+
+
+def _changes(result: dict[str, Any]) -> str:
+    changes, growth = (
+        result["changes"],
+        result["best_trial"]["parameters"] / result["base_trial"]["parameters"],
+    )
+    named = [f"{key}={value_text(changes[key]['after'])}" for key in NAMED if key in changes]
+    others = [counted(len(changes) - len(named), "other change")] if len(changes) > len(named) else []
+    size = [f"{growth:.1f} times the parameters"] if abs(growth - 1) > 0.1 else []
+    return listed([*size, *named, *others] or ["another seed"])

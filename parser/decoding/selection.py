@@ -1,0 +1,64 @@
+"""Choosing an ensemble among many parsers by their votes on dev, and testing that choice."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from parser.decoding.dev import DevVotes, pooled_dev
+
+FOLDS = 5
+NEAR, MOST_NEAR = 0.015, 4  # the choice starts with those this near the best, as a share of the words
+MOST_PICKS = 8
+
+Picks = tuple[int, ...]  # sorted indices of parsers. One that is picked twice weighs twice as much.
+
+
+class Selection(NamedTuple):
+    weights: dict[int, float]  # by index
+    # In points, over the best single parser, when both are chosen on some sentences and scored on the others
+    unseen_gain: float
+
+
+def select(parsers: Sequence[DevVotes], labelled: bool = True) -> Selection:
+    """The best parser alone, unless an ensemble beats it on sentences that chose neither."""
+    words = np.concatenate([batch.votes.lengths for batch in parsers[0]])
+    sentence = np.repeat(np.arange(len(words)), words)
+
+    @cache
+    def right(picks: Picks) -> np.ndarray:
+        """[sentences]: how many of its words count."""
+        weights = _weights(picks)
+        dev = pooled_dev([parsers[index] for index in weights], list(weights.values()))
+        return np.bincount(sentence, np.concatenate([batch.right(labelled) for batch in dev]))
+
+    def choose(among: np.ndarray) -> tuple[Picks, Picks]:
+        """The best parser, and the ensemble. Greedy steps alone would chase the noise of a small dev."""
+
+        def score(picks: Picks) -> float:
+            return right(picks)[among].sum()
+
+        order = sorted(range(len(parsers)), key=lambda index: -score((index,)))
+        least = score((order[0],)) - NEAR * words[among].sum()
+        picks = tuple(sorted(index for index in order[:MOST_NEAR] if score((index,)) >= least))
+        while len(picks) < MOST_PICKS:
+            larger = max((tuple(sorted([*picks, index])) for index in order), key=score)
+            if score(larger) <= score(picks):
+                break
+            picks = larger
+        return (order[0],), picks
+
+    folds = np.arange(len(words)) % FOLDS  # sentences are by length, so each fold has all lengths
+    gained = 0.0
+    for fold in np.unique(folds) if len(words) > 1 else []:
+        single, joined = choose(folds != fold)
+        gained += (right(joined) - right(single))[folds == fold].sum()
+    single, joined = choose(folds >= 0)
+    wins = gained > 0 and right(joined).sum() > right(single).sum()
+    return Selection(_weights(joined if wins else single), float(100 * gained / words.sum()))
+
+
+def _weights(picks: Picks) -> dict[int, float]:
+    return {index: count / len(picks) for index, count in Counter(picks).items()}

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from parser.decoding.dev import DevBatch, attachment_score, pooled_dev
+from parser.decoding.selection import select
+from parser.decoding.votes import Labels, Votes, one_hot
+
+LABELS, WORDS = Labels(["root", "dep"], 1), 8
+
+
+def parser_with(wrong):
+    """In gold each word hangs on the last. Where `wrong` holds, it is put on the next."""
+    gold = np.tile([*[WORDS - 1] * (WORDS - 1), WORDS, 0], (len(wrong), 1))
+    heads = gold.copy()
+    heads[:, : WORDS - 2] = np.where(wrong, np.arange(1, WORDS - 1), WORDS - 1)
+    relations = one_hot((gold != WORDS).astype(int), 2)
+    votes = Votes(LABELS, np.full(len(wrong), WORDS, np.int32), heads, one_hot(heads, WORDS + 1), relations)
+    return [DevBatch(votes, gold, np.where(gold == WORDS, "root", "dep"))]
+
+
+def parsers(rates, sentences=200, seed=0):
+    rng = np.random.default_rng(seed)
+    return [parser_with(rng.random((sentences, WORDS - 2)) < rate) for rate in rates]
+
+
+def test_parsers_that_err_apart_are_joined_and_a_poor_one_is_left_out():
+    found = parsers([0.2, 0.2, 0.2, 0.7])
+    selection = select(found)
+    assert set(selection.weights) == {0, 1, 2} and sum(selection.weights.values()) == pytest.approx(1)
+    joined = attachment_score(pooled_dev(found[:3], [selection.weights[i] for i in range(3)]))
+    assert selection.unseen_gain == pytest.approx(joined - max(map(attachment_score, found)), abs=2)
+    assert selection.unseen_gain > 4
+
+
+def test_copies_of_one_parser_make_no_ensemble():
+    assert select(parsers([0.2]) * 3) == ({0: 1.0}, 0.0)
+
+
+def test_an_ensemble_that_wins_only_where_it_was_chosen_is_not_kept():
+    wrong = np.zeros((3, 10, WORDS - 2), bool)
+    wrong[0, 0, 0] = True  # the others outvote it in this one sentence, and nowhere else
+    wrong[1, 0, 1:3], wrong[2, 0, 3:5] = True, True
+    wrong[1, 1, :3], wrong[2, 2, :3] = True, True
+    wrong[1, 3, :3], wrong[2, 4, :3] = True, True
+    found = list(map(parser_with, wrong))
+    assert attachment_score(pooled_dev(found, [1 / 3] * 3)) > attachment_score(found[0])
+    assert select(found).weights == {0: 1.0}
+
+
+def test_a_dev_of_one_sentence_cannot_test_an_ensemble():
+    assert len(select(parsers([0.3] * 5, sentences=1)).weights) == 1
