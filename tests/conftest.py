@@ -94,7 +94,7 @@ def browser_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1500, "height": 1000})
-        page.set_default_timeout(90_000)
+        page.context.set_default_timeout(90_000)
         yield page
         browser.close()
 

@@ -1,5 +1,6 @@
 """What earlier releases stored."""
 
+import re
 import shutil
 
 import pytest
@@ -107,6 +108,37 @@ def test_what_format_3_stored_opens_resumes_and_parses(cli, tmp_path):
     more = cli(*final, "--seeds", 2, "--json")
     assert "seed 1" not in more.err and round(more.json["runs"][0]["uas"], 2) == 1.85
     assert more.json["configs_scored"] == 1 and len(mlflow_runs(tmp_path, "final")[1]) == 2
+
+
+def test_a_stored_ensemble_and_a_stored_auto_parse_and_go_on(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "ensembles", tmp_path, dirs_exist_ok=True)
+    data, chance = ROOT / "tests" / "stored" / "format-1" / "data", re.compile(r"Confidence=([\d.]+)")
+    test = data / "demo-ud-test.conllu"
+    now, then = (
+        cli("parse", "final/seed-1/model", test, "--confidence").out,
+        (tmp_path / "final.conllu").read_text(),
+    )
+    assert chance.sub("", now) == chance.sub("", then)
+    assert [*map(float, chance.findall(now))] == pytest.approx([*map(float, chance.findall(then))], abs=0.011)
+    more = cli(
+        "final",
+        "members.yaml",
+        "--treebank",
+        data,
+        "--workspace",
+        ".",
+        "--out",
+        "final",
+        "--resume",
+        "--seeds",
+        2,
+        "--json",
+    )
+    assert "seed 1" not in more.err and len(more.json["runs"]) == 2 and more.json["configs_scored"] == 1
+
+    assert cli("parse", "auto/result/model", test).out == (tmp_path / "auto.conllu").read_text()
+    again = cli("auto", "--workspace", ".", "--name", "auto", "--time-budget", "0.01s", "--json").json
+    assert again["trials"] == 3 and round(again["best_trial"]["las"], 2) == 86.42
 
 
 @pytest.mark.parametrize("stored", ["release-b00bfa8", "format-3"])

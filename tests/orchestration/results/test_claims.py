@@ -125,7 +125,9 @@ def test_the_report_leaves_out_a_tagger_and_options_without_effect(cli, small, t
     sweep = Path(
         cli("sweep", space, "--treebank", small, "--epochs", 1, "--trials", 3, "--json").json["sweep"]
     )
-    assert len({row.size for row in sweep_table(SweepLedger(sweep), trials_of(sweep)).rows}) == 1
+    trials = trials_of(sweep)
+    sizes = {row.size for row in sweep_table(SweepLedger(sweep), trials).rows}
+    assert len(sizes) == len({trial.config.state for trial in trials}) < len(trials)
     assert cli("report", sweep).code == 0
     page = Path("report.html").read_text()
     assert "the base has " in page and "scoring" not in re.search("the base has .*", page)[0]

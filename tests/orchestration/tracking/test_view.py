@@ -172,7 +172,10 @@ def test_the_ui_opens_on_the_named_sweeps_trials_by_score_and_stays_with_model_t
         with page.expect_popup() as popup:
             page.get_by_role("link", name="trial 0 of the sweep").click()
         page = popup.value
-        page.get_by_role("link", name=sweep.name, exact=True).click()  # the breadcrumb
+        # The breadcrumb. The sidebar has a link of the same name, to the list of experiments.
+        page.get_by_role("link", name=sweep.name, exact=True).and_(
+            page.locator("[href*='experiments/']")
+        ).click()
         assert_shows_the_search()
 
 
