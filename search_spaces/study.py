@@ -152,21 +152,18 @@ class Study:
         """Whether to stop a trial that could go on to `epochs` epochs."""
         trial, pruning = self.trials[number], self.space.pruning
         grace = max(pruning.grace * epochs, WARMUPS_OF_GRACE * warmup_epochs)
-        if len(trial.best_so_far) < grace or self.is_spared(number):
+        is_repeat = trial.draw.seed != self.seed  # pruned, only its good luck would count
+        if len(trial.best_so_far) < grace or is_repeat or self.is_spared(number):
             return False
         if pruning.by == "schedule":
             return is_behind(trial, self.trials, pruning)
         return self.asked[number].should_prune()
 
     def is_spared(self, number: int) -> bool:
-        """Spared trials are evenly spaced, after the base config and an older sweep's leaders.
-
-        A repeat on a fresh seed is spared too, or only its good luck would count.
-        """
+        """Spared trials are evenly spaced, after the base config and an older sweep's leaders."""
         share = Fraction(str(self.space.pruning.spare))
         in_turn = math.floor(number * share) > math.floor((number - 1) * share)
-        is_repeat = self.trials[number].draw.seed != self.seed
-        return self.strategy.is_listed or number <= len(self.leaders) or in_turn or is_repeat
+        return self.strategy.is_listed or number <= len(self.leaders) or in_turn
 
     def end(self, number: int, state: str) -> None:
         trial = self.trials[number]

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from benchmarks.confirm_errors import WORLDS, World, coverage, draw_counts, false_calls, power, rate
+from reports.records import Base, Baseline
 from reports.statistics import differences
-from reports.statistics.confirmation import conclude
+from reports.statistics.confirmation import conclude, with_verdict
 from reports.statistics.differences import difference, paired_bootstrap
 from reports.statistics.verdicts import dropped_early
 
 RUNS = 1000
+BASELINE = Baseline(base=Base(config="default", changes={}))
 
 
 @pytest.mark.parametrize("seeds", [3, 5])
@@ -54,7 +56,7 @@ def test_a_candidate_far_behind_is_dropped_early_but_never_the_base():
     counts, words, _ = draw_counts(np.random.default_rng(0), World(), [-12, 0, -12, 0], 5)
     assert dropped_early(counts, words, 5, base=0) == {2: 3}
     assert dropped_early(counts | {3: counts[3][:2]}, words, 5, base=0) == {}  # the look waits for it
-    found = conclude(counts | {2: counts[2][:3]}, words, range(5), "holdout", {})
+    found = with_verdict(conclude(counts | {2: counts[2][:3]}, words, range(5), "holdout", {}), BASELINE)
     assert [c.state for c in found.candidates] == ["complete"] * 3 + ["dropped"]
     assert "It beats the base config" in found.verdict and "It is ahead of trial 2" in found.verdict
     assert f"cannot be told apart from trial {4 - found.winner}" in found.verdict
@@ -63,7 +65,7 @@ def test_a_candidate_far_behind_is_dropped_early_but_never_the_base():
 
 def test_configs_with_the_very_same_parses_cannot_be_told_apart():
     right, words = np.tile([3.0, 4, 9], (3, 1)), np.array([5, 6, 9])
-    found = conclude({0: right, 4: right}, words, range(3), "dev", {})
+    found = with_verdict(conclude({0: right, 4: right}, words, range(3), "dev", {}), BASELINE)
     assert found.winner == 0 and found.differences[0].interval == (0, 0) and found.differences[0].p_value == 1
     assert "cannot be told apart from trial 4" in found.verdict and "optimistic" in found.verdict
 

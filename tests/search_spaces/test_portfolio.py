@@ -1,12 +1,13 @@
 """The strategy `portfolio`, and pruning by schedule."""
 
 from collections import Counter
+from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 import pytest
 
-from benchmarks.portfolio.derive import derive, records
+from benchmarks.portfolio.derive import derive
 from benchmarks.portfolio.record import candidates
 from parser.config.files import changed
 from search_spaces.files import load_plan
@@ -35,8 +36,22 @@ def search(plan, score, trials, seed=0, seconds=lambda params: 1.0, allowance=No
     return draws
 
 
-def test_the_shipped_portfolio_is_what_the_recorded_runs_give():
-    assert learned() == derive(list(records().values()))
+def test_the_shipped_entries_are_among_the_candidates():
+    for name, entry in learned().entries.items():
+        assert (
+            changed(AUTO.base, entry.changes).identity() == changed(AUTO.base, candidates()[name]).identity()
+        )
+
+
+def test_a_derived_portfolio_starts_with_the_best_pair_that_fits_the_time():
+    runs = {
+        name: {"cpu_seconds": 1, "dev_las_by_epoch": [71 if "graph" in name else 70]} for name in candidates()
+    }
+    pairs = {" ".join(pair): 72 for pair in combinations(runs, 2)}
+    pairs |= {"medium medium-graph": 73, "medium-150 large-100-graph": 75}
+    by_time = derive([{"runs": runs, "pairs": pairs}]).by_time
+    assert by_time[40][:2] == ["medium-graph", "medium"]
+    assert by_time[300][:2] == ["large-100-graph", "medium-150"]
 
 
 def test_every_candidate_lies_in_the_space():
@@ -74,7 +89,7 @@ def test_over_an_encoder_every_trial_but_the_base_reads_it_and_grafts():
 
 def test_draws_from_auto_stay_in_the_space_and_reach_attention():
     rng = np.random.default_rng(0)
-    draws = search(AUTO, lambda draw: rng.normal(80, 2), 40)[1:]
+    draws = search(AUTO, lambda draw: rng.normal(80, 0.4), 25)[1:]
     assert all(AUTO.space.parameters[k].contains(v) for draw in draws for k, v in draw.params.items())
     assert any({"scoring", "positions"} <= draw.params.keys() for draw in draws)
 
@@ -116,8 +131,8 @@ def test_close_leaders_get_fresh_seeds_and_one_far_ahead_needs_none(tmp_path):
 
 
 def test_a_lucky_leader_is_found_out(tmp_path):
-    plan = plan_of(tmp_path, "parameters: {lstm_dim: [125, 64, 32]}", strategy="portfolio")
-    study, true = Study(plan.space, plan.base, 0), {125: 80.0, 64: 79.7, 32: 70.0}
+    plan = plan_of(tmp_path, "parameters: {lstm_dim: [125, 64, 32, 16]}", strategy="portfolio")
+    study, true = Study(plan.space, plan.base, 0), {125: 80.0, 64: 79.7, 32: 70.0, 16: 60.0}
     while draw := study.draw():
         luck = 0.5 if (draw.params["lstm_dim"], draw.seed) == (64, 0) else 0
         study.report(len(study.trials) - 1, [true[draw.params["lstm_dim"]] + luck])

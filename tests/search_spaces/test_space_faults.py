@@ -109,7 +109,8 @@ def test_margin_counts_as_having_an_effect_just_where_it_changes_training(corpus
     assert ("margin" in tiny_config(**options).applicable()) == (losses[0] != losses[1])
 
 
-@pytest.mark.parametrize("name", shipped_names(SHIPPED))
+# Those of `auto` lie around its portfolio
+@pytest.mark.parametrize("name", [name for name in shipped_names(SHIPPED) if not name.startswith("auto")])
 def test_shipped_ranges_lie_around_their_base(name):
     for key, each in arcsweep.spaces(name, draws=0)["spaces"][0]["parameters"].items():
         if "choices" in each:

@@ -90,7 +90,7 @@ parameters:
         ("vectors: [none, frozen]", "needs --vectors"),
         ("keep_vectors: [1, 2]", "cannot be searched"),
         ("lr: {low: 0.1, high: 1}\nstrategy: grid", "Give `lr` choices, or a `step`"),
-        ("lr: [1]\nstrategy: evolution", "'tpe', 'random', 'grid' or 'one-factor'"),
+        ("lr: [1]\nstrategy: evolution", "'tpe', 'random', 'grid', 'one-factor' or 'portfolio'"),
         ("lr: [1]\nseeds: 2", "several seeds need"),
         ("lr: [1]\ninclude: space.yaml", "includes itself"),
         ("lr: [1]\nbase: {stat: window}", "Did you mean `state`"),
