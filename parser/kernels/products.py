@@ -201,9 +201,10 @@ def pair_columns(x: np.ndarray) -> np.ndarray:
     bits, columns = x.view(np.uint32), x.shape[1]
     halves = np.empty((len(x), columns + columns % 2), np.uint16)
     for row in range(len(x)):
-        halves[row, -1] = 0
         for j in range(columns):
             halves[row, j] = _as_bfloat16(bits[row, j])
+        if columns % 2:
+            halves[row, columns] = 0
     return halves.view(np.float32)
 
 

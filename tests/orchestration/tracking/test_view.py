@@ -1,6 +1,7 @@
 """What MLflow shows, when things go wrong and to someone who was not there."""
 
 import json
+import os
 import shutil
 import sys
 import time
@@ -138,7 +139,9 @@ def test_mlflow_serves_a_final_model(cli, final):
     port, program = free_port(), [sys.executable, "-m", "mlflow"]
     command = ["models", "serve", "-m", final["model"], "--port", port, "--env-manager", "local"]
     assert "arcsweep @ " in Path(final["model"], "requirements.txt").read_text()
-    with started(*command, program=program) as server:
+    # MLflow looks for uvicorn on the path, as in an activated environment
+    activated = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with started(*command, program=program, env=activated) as server:
         wait_until(lambda: _answers(port), server)
         body = json.dumps({"inputs": ["The cook sleeps"]}).encode()
         request = urllib.request.Request(
