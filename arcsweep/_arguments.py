@@ -6,13 +6,14 @@ import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from orchestration.execution.resources import Resources
 from parser.config.files import all_changed, settle_vectors
 from parser.config.schema import Config
 from parser.data.treebank import DEMO, Treebank
 from parser.errors import InputError
+from parser.evaluation.objective import Metric, Objective
 
 Location = str | PathLike[str]
 Locations = Location | Sequence[Location]
@@ -33,6 +34,10 @@ def optional_text(location: Location | None) -> str | None:
     return None if location is None else str(location)
 
 
+def several(given: Locations | None) -> list[Location]:
+    return [given] if isinstance(given, str | PathLike) else list(given or [])
+
+
 def name_or_path(given: Location) -> str | Path:
     """A text may be a shipped name. A path object never is."""
     return given if isinstance(given, str) and not given.startswith("~") else path(given)
@@ -46,8 +51,18 @@ def treebank_of(
     share: float,
 ) -> Treebank:
     location = DEMO if treebank == DEMO else optional_path(treebank)
-    parts = [train] if isinstance(train, str | PathLike) else train or []
-    return Treebank(location, tuple(map(path, parts)) or None, optional_path(dev), optional_path(test), share)
+    return Treebank(
+        location, tuple(map(path, several(train))) or None, optional_path(dev), optional_path(test), share
+    )
+
+
+def objective_of(metric: str, min_speed: float | None) -> Objective:
+    known = get_args(Metric)
+    if (name := metric.lower().replace("-", "_")) not in known:
+        raise InputError(f"--metric is {metric!r}, but must be one of {', '.join(known)}.")
+    if min_speed is not None and not 0 < min_speed < math.inf:
+        raise InputError(f"--min-speed is {min_speed:g}, but must be a number of words a second, above 0.")
+    return Objective.model_validate({"metric": name, "min_speed": min_speed})
 
 
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from arcsweep._arguments import (
     Location,
     Locations,
     deadline_of,
+    objective_of,
     optional_path,
     optional_text,
     path,
@@ -32,6 +33,8 @@ def auto(
     out: Location | None = None,
     overrides: Mapping[str, Any] | None = None,
     seed: int | None = None,
+    metric: str | None = None,
+    min_speed: float | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
     gpus_per_trial: float | None = None,
@@ -48,26 +51,36 @@ def auto(
     require_at_least(0, seed=seed)
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
     encoder, changes = optional_text(pretrained), overrides or {}
+    objective = objective_of(metric or "las", min_speed)
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.auto import RESULT, auto_plan, require_ours, require_same_request, write_result
     from orchestration.drivers.launch import resume_sweep, start_sweep
     from orchestration.execution.choice import sweep_executor
-    from orchestration.store.creation import Draft, draft_sweep
+    from orchestration.store.creation import Draft, Source, draft_sweep
 
     begun: SweepLedger | Draft
     if name and (path(workspace) / name / DEFINITION).exists():
         begun, is_named = SweepLedger(path(workspace) / name), treebank or train or dev or train_fraction != 1
         data = treebank_of(treebank, train, dev, None, train_fraction) if is_named else None
-        require_same_request(begun, data, optional_path(vectors), encoder, changes, seed)
+        require_same_request(
+            begun,
+            data,
+            optional_path(vectors),
+            encoder,
+            changes,
+            seed,
+            metric and objective.metric,
+            min_speed,
+        )
     else:
         data = treebank_of(treebank, train, dev, None, train_fraction)
         begun = draft_sweep(
             auto_plan(encoder, changes, with_vectors=vectors is not None),
-            data,
+            [Source(data, optional_path(vectors))],
             workspace=path(workspace),
             name=name,
-            vectors=optional_path(vectors),
+            objective=objective,
             seed=seed or 0,
             trains_here=resources.is_local,
         )

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from arcsweep._progress import plain_console
@@ -30,24 +30,26 @@ class Board:
 
     def __call__(self, trial: Run, total: int) -> None:
         self.trials[trial.number], self.total = trial, total
-        epochs = len(trial.history)
+        epochs = len(trial.epochs)
         if trial.state == "running" and trial.number not in self.running:
             self.running[trial.number] = trial
-            return self._say(f"{trial.name} " + (f"resumed after epoch {epochs}" if epochs else "started"))
+            event = f"resumed after epoch {epochs}" if epochs else "started"
+            return self._say(f"{trial.name} {event}  {self._options(trial)}".rstrip())
         if trial.state != "running" and self.running.pop(trial.number, None) is None:
             return None  # it ended in an earlier launch
         self._estimate(trial)
         score = _score(trial)
         if trial.state != "running":
-            early = trial.state == "complete" and epochs < trial.config.epochs
+            early = trial.state == "complete" and trial.datasets == 1 and epochs < trial.config.epochs
             why = (
                 f"stopped {trial.objective.ending_text(trial.history, trial.config)}"
                 if early
-                else trial.failure or ""
+                else trial.failure or (trial.slowness if trial.is_too_slow else "")
             )
+            why = f"{why}  {self._options(trial)}".strip()
             self._say(f"{trial.name} {trial.state}  epochs {epochs}{score}  {why}".rstrip(), True)
         elif not self.console.is_terminal and time.monotonic() > self.spoke_at + QUIET_SECONDS:
-            self._say(f"{trial.name} at epoch {epochs}/{trial.config.epochs}{score}", True)
+            self._say(f"{trial.name} at {_epoch(trial)}{score}", True)
 
     def __rich__(self) -> Group:
         """Called from Rich's own thread."""
@@ -55,19 +57,25 @@ class Board:
         bars = Table.grid(padding=(0, 2))
         bars.add_row("All", ProgressBar(self.total or None, self._done(), width=24), Text(self._summary()))
         for trial in running[:SHOWN_RUNNING]:
-            epochs, most = len(trial.history), trial.config.epochs
-            score = _score(trial)
-            bars.add_row(trial.name, ProgressBar(most, epochs, width=24), f"epoch {epochs}/{most}{score}")
+            bars.add_row(
+                Text(trial.name), ProgressBar(1, _share_done(trial), width=24), _epoch(trial) + _score(trial)
+            )
         lines = [f"and {len(running) - SHOWN_RUNNING} more"] if running[SHOWN_RUNNING:] else []
         lines += ["Leaders on dev, by how they differ from the base:"] if self.leaders else []
+        leaders = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
         for group in self.leaders:
-            changes = changes_text(group[0].params, self.trials[0].params) if 0 in self.trials else ""
-            lines.append(f"  {pooled_score(group):.2f}  {group[0].name}  {changes}")
-        return Group(bars, *(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
+            leaders.add_row(f"  {pooled_score(group):.2f}  {group[0].name}", Text(self._options(group[0])))
+        return Group(bars, *map(Text, lines), leaders)
+
+    def _options(self, trial: Run) -> str:
+        """How a trial differs from the base."""
+        if trial.role != "search" or 0 not in self.trials:
+            return ""
+        return f"(added: {trial.label})" if trial.label else changes_text(trial.params, self.trials[0].params)
 
     def _done(self) -> float:
         running = list(self.running.values())
-        return len(self.trials) - len(running) + sum(len(t.history) / t.config.epochs for t in running)
+        return len(self.trials) - len(running) + sum(map(_share_done, running))
 
     def _estimate(self, trial: Run) -> None:
         """At the pace since the first epoch ended, which includes what pruning has saved."""
@@ -93,6 +101,15 @@ class Board:
             line += f"  [{self._summary()}{''.join(best)}]"
         self.console.print(line)
         self.spoke_at = time.monotonic()
+
+
+def _share_done(run: Run) -> float:
+    return (run.dataset + len(run.history) / run.config.epochs) / run.datasets
+
+
+def _epoch(run: Run) -> str:
+    dataset = f" of dataset {run.dataset + 1}/{run.datasets}" if run.datasets > 1 else ""
+    return f"epoch {len(run.history)}/{run.config.epochs}{dataset}"
 
 
 def _score(run: Run) -> str:

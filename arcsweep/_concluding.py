@@ -12,6 +12,7 @@ from arcsweep._arguments import (
     path,
     require_at_least,
     resources_of,
+    several,
     treebank_of,
 )
 from orchestration.results import export as exporting
@@ -29,13 +30,18 @@ def confirm(
     *,
     top: int = 3,
     seeds: int = 5,
+    rival: Locations | None = None,
+    by: str | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
     gpus_per_trial: float | None = None,
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Train the base and the `top` other configs on fresh seeds. Returns what `confirm --json` prints."""
+    """Train the base and the `top` other configs on fresh seeds. Returns what `confirm --json` prints.
+
+    With `by`, the best config of each value of that option takes their place. Each `rival` config joins them.
+    """
     require_at_least(1, top=top)
     require_at_least(2, seeds=seeds)
     if seeds > MAX_SEEDS:
@@ -44,11 +50,12 @@ def confirm(
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
 
     from arcsweep._board import trials_progress
-    from orchestration.drivers.confirmation import confirm_sweep
+    from orchestration.drivers.confirmation import Question, confirm_sweep
     from orchestration.execution.choice import sweep_executor
 
+    question = Question(top, seeds, list(map(name_or_path, several(rival))), by)
     with trials_progress(progress) as on_change:
-        found = confirm_sweep(ledger, top, seeds, sweep_executor(resources, ledger.definition), on_change)
+        found = confirm_sweep(ledger, question, sweep_executor(resources, ledger.definition), on_change)
     tags = ledger.definition.space.values_of("tags", ledger.definition.base)
     baseline = baseline_of(ledger, ledger.read_runs())
     return {

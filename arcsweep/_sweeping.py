@@ -1,7 +1,8 @@
 """The API for sweeps: run, resume and watch them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from arcsweep._arguments import (
@@ -10,14 +11,18 @@ from arcsweep._arguments import (
     changes_of,
     deadline_of,
     name_or_path,
-    optional_path,
+    objective_of,
     path,
     require_at_least,
     resources_of,
+    several,
     treebank_of,
 )
 from orchestration.results.status import sweep_status
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
+from parser.errors import InputError
+
+MAX_FOLDS = 20
 
 log = logging.getLogger("arcsweep")
 
@@ -25,11 +30,11 @@ log = logging.getLogger("arcsweep")
 def sweep(
     space: Location = "quick",
     *,
-    treebank: Location | None = None,
+    treebank: Locations | None = None,
     train: Locations | None = None,
     dev: Location | None = None,
     train_fraction: float = 1.0,
-    vectors: Location | None = None,
+    vectors: Locations | None = None,
     name: str | None = None,
     workspace: Location = "runs",
     base: Location | None = None,
@@ -40,6 +45,9 @@ def sweep(
     overrides: Mapping[str, Any] | None = None,
     seed: int = 0,
     holdout: float = 0.0,
+    metric: str = "las",
+    folds: int = 1,
+    min_speed: float | None = None,
     warm_start: Location | None = None,
     time_budget: str | float | None = None,
     address: str | None = None,
@@ -48,32 +56,42 @@ def sweep(
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Search a space in a new folder of the workspace, and return its `status`."""
-    deadline = deadline_of(time_budget)
+    """Search a space in a new folder of the workspace, and return its `status`.
 
-    from orchestration.store.creation import draft_sweep
+    With several treebanks, `vectors` is one file for all, or one for each in their order.
+    """
+    deadline, objective = deadline_of(time_budget), objective_of(metric, min_speed)
+
+    from orchestration.store.creation import Source, draft_sweep
     from search_spaces.files import load_plan
 
     require_at_least(0, seed=seed)
-    require_at_least(1, trials=trials, seeds=seeds)
+    require_at_least(1, trials=trials, seeds=seeds, folds=folds)
+    if folds > MAX_FOLDS:
+        raise InputError(f"--folds is {folds}, but must be at most {MAX_FOLDS}.")
+    folders: Sequence[Location | None] = several(treebank)
+    treebanks = [treebank_of(folder, train, dev, None, train_fraction) for folder in folders or [None]]
+    if treebanks[1:] and (train or dev):
+        raise InputError("--train and --dev name the files of one treebank. Give several as folders alone.")
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
     plan = load_plan(
         name_or_path(space),
         None if base is None else name_or_path(base),
         changes_of(overrides, epochs),
-        with_vectors=vectors is not None,
+        with_vectors=bool(several(vectors)),
         strategy=strategy,
         seeds=seeds,
         trials=trials,
     )
     draft = draft_sweep(
         plan,
-        treebank_of(treebank, train, dev, None, train_fraction),
+        list(map(Source, treebanks, _vectors_for_each(len(treebanks), several(vectors)))),
         workspace=path(workspace),
         name=name,
-        vectors=optional_path(vectors),
         seed=seed,
         holdout=holdout,
+        folds=folds,
+        objective=objective,
         older=None if warm_start is None else SweepLedger(path(warm_start)),
         trains_here=resources.is_local,
     )
@@ -89,10 +107,23 @@ def sweep(
     return sweep_status(ledger).model_dump(mode="json")
 
 
+def _vectors_for_each(treebanks: int, files: list[Location]) -> list[Path | None]:
+    if treebanks == 1 and files[1:]:
+        log.warning("--vectors is given %d times, and its last value is used.", len(files))
+    elif len(files) == treebanks:
+        return list(map(path, files))
+    elif files[1:]:
+        raise InputError(
+            f"There are {treebanks} treebanks and {len(files)} --vectors. Give one for all, or one for each."
+        )
+    return [path(files[-1]) if files else None] * treebanks
+
+
 def resume(
     sweep: Location,
     *,
     trials: int | None = None,
+    add: Locations | None = None,
     time_budget: str | float | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
@@ -100,7 +131,10 @@ def resume(
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Go on with a sweep, up to a new total of `trials` if given, and return its `status`."""
+    """Go on with a sweep, up to a new total of `trials` if given, and return its `status`.
+
+    Each config in `add` is trained as one more trial.
+    """
     deadline = deadline_of(time_budget)
     require_at_least(1, trials=trials)
     resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
@@ -111,7 +145,8 @@ def resume(
     from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress, deadline) as on_change:
-        resume_sweep(ledger, sweep_executor(resources, ledger.definition), on_change, trials, deadline)
+        executor, added = sweep_executor(resources, ledger.definition), list(map(name_or_path, several(add)))
+        resume_sweep(ledger, executor, on_change, trials, deadline, added)
     return sweep_status(ledger).model_dump(mode="json")
 
 

@@ -20,7 +20,7 @@ from reports.statistics.errors import slices_of, words_of
 
 def main(sweep: Path, out: Path) -> None:
     ledger, rows = SweepLedger(sweep), []
-    gold = load_gold(ledger, "dev")
+    [gold] = load_gold(ledger, "dev")
 
     def contender(seeds: list[Run]) -> Contender:
         parses = [read_trees(ledger.predictions(run, "dev"), stored=True) for run in seeds]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, computed_field, model_validator
 
 from parser.config.origin import Origin, changes_text
 from parser.evaluation.objective import LAS, Objective
-from reports.text import listed
+from reports.text import listed, value_text
 
 WIDEST_GAP = 100.0
 
@@ -53,6 +53,7 @@ class Ensembling(BaseModel):
     uas: float
     unseen_gain: float  # over the best trial, on dev sentences that chose neither
     objective: Objective
+    score: float | None = None  # by the objective. A record without it is by LAS
 
     @property
     def description(self) -> str:
@@ -61,20 +62,23 @@ class Ensembling(BaseModel):
             return f"Only trial {last} has weights, so there is no ensemble."
         if not self.members[1:]:
             return f"No ensemble of the {self.candidates} best trials beat trial {last} on {unseen}."
+        metric = self.objective.label
         return (
-            f"The ensemble of trials {listed(self.members)} has {self.las:.2f} dev LAS. On {unseen}, "
-            f"it gains {self.unseen_gain:.2f} {self.objective.label} over the best single trial."
+            f"The ensemble of trials {listed(self.members)} has {self.score or self.las:.2f} dev {metric}. "
+            f"On {unseen}, it gains {self.unseen_gain:.2f} {metric} over the best single trial."
         )
 
 
 class Candidate(BaseModel):
-    trial: int  # 0 is the base config
+    trial: int  # 0 is the base config, and a rival is below 0
+    label: str | None = None  # of a config that the user gave
     state: Literal["complete", "dropped", "failed"]
     search_score: float | None = None
     search_las: float | None = None
     scores: list[float] = []  # on each seed
     mean: float | None = None
     std: float | None = None
+    by_treebank: dict[str, float] = {}  # if there are several
     failure: str | None = None
 
     @model_validator(mode="after")
@@ -92,6 +96,24 @@ class Gap(BaseModel):
     different: bool
 
 
+class ValueTuning(BaseModel):
+    value: Any
+    trials: int  # that have ended
+    complete: int
+    best: int | None  # its best trial
+
+
+class Tuning(BaseModel):
+    """How much of the search each value of one option had."""
+
+    option: str
+    values: list[ValueTuning]
+
+    def value_of(self, trial: int) -> str | None:
+        """As `option=value`, if the trial is that value's best."""
+        return next((f"{self.option}={value_text(v.value)}" for v in self.values if v.best == trial), None)
+
+
 class Confirmation(BaseModel):
     scored_on: Literal["dev", "holdout"]
     optimistic: bool
@@ -104,6 +126,7 @@ class Confirmation(BaseModel):
     differences: list[Gap]
     objective: Objective = LAS
     current: bool = True  # whether it has tested the search's leader
+    by: Tuning | None = None
 
     @property
     def beats_base(self) -> bool:
@@ -112,6 +135,19 @@ class Confirmation(BaseModel):
 
     def includes(self, trial: int) -> bool:
         return any(candidate.trial == trial for candidate in self.candidates)
+
+    def name_of(self, trial: int) -> str:
+        """In a sentence."""
+        if trial < 0:
+            return f"the rival {self.heading_of(trial)}"
+        name = f"trial {trial}" if trial else "the base config"
+        return f"{value} ({name})" if self.by and (value := self.by.value_of(trial)) else name
+
+    def heading_of(self, trial: int) -> str:
+        """In a table."""
+        label = next(candidate.label for candidate in self.candidates if candidate.trial == trial)
+        note = (self.by and self.by.value_of(trial)) or label or ("" if trial else "base")
+        return note if trial < 0 else f"{trial} ({note})" if note else str(trial)
 
     def over_base(self, trial: int) -> Gap | None:
         """The trial's score minus the base's, which may be negative."""
@@ -132,11 +168,14 @@ class Row:
     state: str
     params: dict[str, Any]  # the searched options that have an effect in it
     identity: str  # equal for trials that differ only in their seed
-    scores: list[float]  # on dev, by epoch
+    scores: list[float]  # on dev, by epoch. With several datasets, what those so far add to their mean
     seconds: float = 0.0  # of training and scoring
     speed: float | None = None  # words parsed a second
     size: int | None = None  # trainable parameters
     failure: str | None = None
+    label: str | None = None  # of a config that the user added
+    by_treebank: dict[str, float] = field(default_factory=dict)  # if there are several
+    too_slow: bool = False
 
     @property
     def best(self) -> float:
@@ -197,6 +236,13 @@ class SweepTable:
     identity: str = ""  # tells it from another sweep of its name
     objective: Objective = LAS
     ensembling: Ensembling | None = None  # the last that `auto` made
+    datasets: int = 1  # that each trial trains on
+    method: str = ""  # a paragraph for a paper
+
+    @property
+    def drawn(self) -> list[Row]:
+        """The trials that came from the space."""
+        return [row for row in self.rows if not row.label]
 
     @property
     def caveats(self) -> list[str]:

@@ -20,6 +20,17 @@ def tags_text(kinds: Iterable[str]) -> str:
     return " or ".join("no" if kind == "none" else kind for kind in dict.fromkeys(kinds)) + " tags"
 
 
+def tags_sentence(kinds: Iterable[str]) -> str:
+    """What the parsers were given besides the words."""
+    if (kinds := list(dict.fromkeys(kinds))) == ["none"]:
+        return "The parser reads the words alone. It needs no part-of-speech tags in its input."
+    return f"Scores are with {tags_text(kinds)}." + " Without gold tags, expect less." * ("gold" in kinds)
+
+
+def metric_text(metric: str) -> str:
+    return metric.upper().replace("_", " ")
+
+
 def p_text(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 

@@ -92,8 +92,11 @@ def load_plan(
         "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
         "fit_epochs": file.fit_epochs and "epochs" in ordered,
         "keep_weights": file.keep_weights,
+        "balance": None if file.balance in changes else file.balance,
     }
     space = validated(Space, settings, str(name))
+    if space.balance:
+        _check_balance(space, space.balance, config, str(name))
     if "gold" in (kinds := space.values_of("tags", config)) and len(kinds) > 1:
         raise InputError(
             f"{name}: gold tags add several points, so they cannot share a leaderboard with other `tags` "
@@ -141,6 +144,24 @@ def require_registered(space: Space, base: Config, source: str) -> None:
 
 def _count(space: Space, base: Config, most: int) -> int:
     return min(most, space.seeds * sum(1 for _ in islice(cells(space, base), most)))
+
+
+def _check_balance(space: Space, key: str, base: Config, source: str) -> None:
+    start, parameter = f"{source}: `balance: {key}`", space.parameters.get(key)
+    if parameter is None or parameter.choices is None:
+        raise InputError(f"{start} needs a list of choices for `{key}` under `parameters`.")
+    if strategy_of(space).is_listed:
+        raise InputError(f"{start} is for a search, and {space.strategy} trains a fixed list of configs.")
+    if (value := base.model_dump(mode="json")[key]) not in parameter.choices:
+        raise InputError(f"{start} needs the base's value, {format_value(value)}, among the choices.")
+    if opened_by := [
+        other for other in chain(*conditions_of(key), parameter.when) if other in space.parameters
+    ]:
+        raise InputError(
+            f"{start} needs `{key}` in every trial, but it depends on `{opened_by[0]}`. Fix that one."
+        )
+    for choice in parameter.choices:
+        changed(base, {key: choice}, start)
 
 
 def _check_vectors(parameters: dict[str, Parameter], given: bool, source: str) -> None:

@@ -26,6 +26,7 @@ class SpaceFile(Strict):
     pruning: Any = {}  # noqa: RUF012
     fit_epochs: bool = False
     keep_weights: str = "best"
+    balance: str | None = None
 
 
 def read_space(

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from parser.config.schema import Config, conditions_of
+from search_spaces.balance import study_of
 from search_spaces.files import Plan
 from search_spaces.space import Params
-from search_spaces.study import Study
 
 
 class Overview(BaseModel):
@@ -23,7 +23,7 @@ class Overview(BaseModel):
 def overview(name: str, plan: Plan, draws: int, seed: int) -> Overview:
     """`draws` are the trials after the base config, as they would be drawn with no score known."""
     space, base = plan.space, plan.base.model_dump(mode="json")
-    study = Study(space, plan.base, seed)
+    study = study_of(space, plan.base, seed)
     drawn = [study.draw() for _ in range(draws + 1)][1:] if draws else []
     return Overview(
         name=name,

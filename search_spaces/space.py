@@ -62,6 +62,12 @@ class Space(Strict):
     pruning: Pruning = Pruning()
     fit_epochs: bool = False  # under a time budget, each trial gets the epochs that fit
     keep_weights: Literal["best", "all"] = "best"  # of the complete trials
+    balance: str | None = None  # the option whose values each get a search of their own, with equal trials
+
+    def over_datasets(self) -> "Space":
+        """For trials over several datasets. They keep their epochs, and are compared between datasets."""
+        pruning = self.pruning.model_copy(update={"by": "epoch"})
+        return self.model_copy(update={"fit_epochs": False, "pruning": pruning})
 
     def values_of(self, key: str, base: Config) -> list[Any]:
         """The values that its trials can have for an option that takes choices."""

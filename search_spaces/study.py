@@ -80,7 +80,7 @@ class Study:
 
     def propose(self, allowance: Allowance | None = None, pending: Sequence[Draw] = ()) -> Draw | None:
         """None if no config is left that has not been trained on its seeds. `pending` are about to begin."""
-        if not self.trials:
+        if not self.trials and not pending:
             return Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
 
         def is_new(draw: Draw) -> bool:
@@ -177,7 +177,11 @@ class Study:
     def _inside(self, params: Params) -> Params:
         """The values that lie in the space, as Optuna holds them."""
         parameters = self.space.parameters
-        inside = {key: value for key, value in params.items() if parameters[key].contains(value)}
+        inside = {
+            key: value
+            for key, value in params.items()
+            if key in parameters and parameters[key].contains(value)
+        }
         return {key: json.dumps(value) if parameters[key].choices else value for key, value in inside.items()}
 
 

@@ -64,6 +64,10 @@ def carry_over(name: str, old: Space, outcomes: Sequence[Outcome], space: Space,
         raise InputError(
             f"--warm-start guides a search, and {space.strategy} trains a fixed list of configs."
         )
+    if space.balance:
+        raise InputError(
+            f"--warm-start would give some values of `{space.balance}` a head start over others."
+        )
     trials = []
     for outcome in outcomes:
         values = outcome.config.model_dump(mode="json")

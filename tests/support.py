@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 import yaml
 
-from orchestration.store.sweep_data import load_corpus
+from orchestration.store.sweep_data import load_corpora
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.store.workspace import database_uri
 from parser.config.files import changed, load_config
@@ -127,7 +127,7 @@ def assert_mlflow_agrees(client, runs, sweep):
 def assert_as_if_unbroken(sweep, trial):
     """The trial's losses, scores and predictions are those of one uninterrupted run."""
     ledger = SweepLedger(sweep)
-    trainer = Trainer(trial.config, load_corpus(ledger), trial.seed, torch.device("cpu"))
+    trainer = Trainer(trial.config, load_corpora(ledger)[0], trial.seed, torch.device("cpu"))
     parses = [trainer.run_epoch() for _ in trial.history]
     assert [(e.loss, e.las) for e in trial.history] == [(e.loss, e.las) for e in trainer.history]
     best = format_sentences(parses[trial.objective.best_epoch(trainer.history).epoch - 1])

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from reports.text import counted, listed, tags_text, value_text
+from reports.text import counted, listed, metric_text, tags_text, value_text
 
 NAMED = ["pretrained_use", "epochs", "grafting", "decoder", "state"]  # the changes that usually count most
 PRETRAINED = (
@@ -15,8 +15,10 @@ PRETRAINED = (
 def of_auto(result: dict[str, Any]) -> str:
     members, dev = result["members"], result["dev"]
     what = f"an ensemble of trials {listed(members)}" if members[1:] else f"trial {members[0]}"
+    metrics = dict.fromkeys([result["objective"]["metric"], "las", "uas"])
+    scores = ", ".join(f"{metric_text(metric)} {dev[metric]:.2f}" for metric in metrics)
     lines = [
-        f"Dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}, with {tags_text([result['tags']])}: "
+        f"Dev {scores}, with {tags_text([result['tags']])}: "
         f"{what}, out of {counted(result['trials'], 'trial')}.",
         *_gains(result),
         *result["warnings"],
@@ -41,20 +43,28 @@ def of_auto(result: dict[str, Any]) -> str:
 
 
 def _gains(result: dict[str, Any]) -> list[str]:
-    las, best, base = result["dev"]["las"], result["best_trial"], result["base_trial"]
+    score, best, base = (
+        result["dev"][result["objective"]["metric"]],
+        result["best_trial"],
+        result["base_trial"],
+    )
+    if result["base_too_slow"]:
+        return ["The base config is under --min-speed, so there is no gain to state."]
     if base is None:
         return ["The base config has not finished, so there is no gain to state."]
     name = "the base config" if result["base"]["changes"] else f"`{result['base']['config']}` as shipped"
     said = f" {result['base']['description']}" if result["base"]["changes"] else ""
     if result["members"] == [base["trial"]]:
         return [f"That is {name}: nothing beat it in this time.{said}"]
-    gain = f"{las - base['las']:+.2f} over {name} ({base['las']:.2f})"
+    gain = f"{score - base['score']:+.2f} over {name} ({base['score']:.2f})"
     lines = [f"That is {gain}. Dev chose it, so expect a little less.{said}"]
     if best["trial"] != base["trial"]:
-        lines.append(f"  {best['las'] - base['las']:+.2f} from trial {best['trial']}: {_changes(result)}.")
+        lines.append(
+            f"  {best['score'] - base['score']:+.2f} from trial {best['trial']}: {_changes(result)}."
+        )
     if result["members"][1:]:
         lines.append(
-            f"  {las - best['las']:+.2f} from the ensemble "
+            f"  {score - best['score']:+.2f} from the ensemble "
             f"({result['unseen_gain']:+.2f} on dev sentences that did not choose it)."
         )
     return lines

@@ -9,12 +9,19 @@ from arcsweep.cli import options as o
 from arcsweep.cli import summaries
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
+from arcsweep.cli.sweep_summaries import of_confirmation
 
 
 def confirm(
     sweep: o.Sweep,
     top: Annotated[int, Option(metavar="N", help="How many of the best configs, besides the base.")] = 3,
     seeds: Annotated[int, Option(metavar="N", help="Fresh seeds for each.")] = 5,
+    rival: Annotated[
+        list[str] | None, Option(metavar="CONFIG", help="Also train this outside config. Repeatable.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="OPTION", help="Compare the best config of each of its values instead.")
+    ] = None,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
     gpus_per_trial: o.GpusPerTrial = None,
@@ -27,13 +34,15 @@ def confirm(
         sweep,
         top=top,
         seeds=seeds,
+        rival=rival,
+        by=by,
         address=address,
         threads_per_trial=threads_per_trial,
         gpus_per_trial=gpus_per_trial,
         parallel=parallel,
         progress=True,
     )
-    show(result, as_json, summaries.of_confirmation)
+    show(result, as_json, of_confirmation)
 
 
 def report(

@@ -57,6 +57,13 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
 
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="What ranks trials: las, uas, clas or full_las. By default las.")
+]
+MinSpeed = Annotated[
+    float | None,
+    Option(metavar="WORDS", help="Only parsers of so many words a second, on one CPU thread, count."),
+]
 TimeBudget = Annotated[str | None, Option(metavar="2h", help="Stop by then; `resume` goes on from there.")]
 Address = Annotated[str | None, Option(metavar="auto", help="Join a running Ray cluster.")]
 ThreadsPerTrial = Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")]

@@ -1,7 +1,6 @@
 """Results as text for people. Each function takes what its command prints with --json."""
 
 import json
-import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +34,7 @@ def of_training(result: dict[str, Any]) -> str:
 
 def of_scores(scores: dict[str, Any]) -> str:
     lines = [f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas")]
+    lines.append(f"Full LAS, which counts relation subtypes: {scores['full_las']:.2f}")
     if (tagged := scores["tag_accuracy"]) is not None:
         lines.append(
             f"UPOS {tagged:6.2f}" + ("  (as in GOLD, so probably not predicted)" if tagged == 100 else "")
@@ -44,74 +44,12 @@ def of_scores(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def of_sweep(status: dict[str, Any]) -> str:
-    trials, folder = status["trials"], shlex.quote(status["sweep"])
-    metric = status["objective"]["metric"].upper()
-    lines = [f"trial  state     epochs  dev {metric}  options (after trial 0, those that differ from it)"]
-    for trial in trials:
-        params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
-        score = "" if trial["score"] is None else f"{trial['score']:.2f}"
-        state = "paused" if trial["state"] == "running" and not status["active"] else trial["state"]
-        lines.append(f"{trial['number']:>5}  {state:<8}  {trial['epochs']:>6}  {score:>7}  {_pairs(params)}")
-        if trial["failure"]:
-            lines.append(f"       {trial['failure']}")
-    if any(len(config["trials"]) > 1 for config in status["configs"]):
-        lines += ["", f"mean dev {metric}  trials of one config"]
-        lines += [f"{c['score']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
-    ended = sum(trial["state"] != "running" for trial in trials)
-    lines += ["", f"{ended} of {status['total']} trials have ended."]
-    if trials:
-        lines.append(f"Scores are with {tags_text(trial['tags'] for trial in trials)}.")
-    if status["best"] is not None:
-        lines.append(
-            _gain({config["trials"][0]: config for config in status["configs"]}, status["best"], metric)
-        )
-    confirmation = status["confirmation"]
-    verdict = confirmation["verdict"] if confirmation else ""
-    lines += [text for text in [status["base"]["description"], *status["warnings"]] if text not in verdict]
-    if confirmation:
-        lines.append(f"{'Confirmed' if confirmation['current'] else 'Confirmation out of date'}: {verdict}")
-    if status["active"]:
-        lines.append("The sweep is running.")
-    elif ended < status["total"]:
-        lines.append(f"The sweep is stopped. Next: arcsweep resume {folder}")
-    elif confirmation and confirmation["current"]:
-        lines.append(f"Next: arcsweep export {folder} --out best.yaml")
-    elif status["best"] is not None:
-        lines += [f"To see what mattered: arcsweep report {folder}", f"Next: arcsweep confirm {folder}"]
-    return "\n".join(lines)
-
-
-def of_confirmation(result: dict[str, Any]) -> str:
-    heading = f"{result['scored_on']} {result['objective']['metric'].upper()}"
-    lines = [f"trial     in the search  {heading:>13}  seeds"]
-    for each in result["candidates"]:
-        name = str(each["trial"]) if each["trial"] else "0 (base)"
-        searched = "" if each["search_score"] is None else f"{each['search_score']:.2f}"
-        score = "failed" if each["failure"] else f"{each['mean']:.2f} ± {each['std']:.2f}"
-        note = each["failure"] or ("dropped early" if each["state"] == "dropped" else "")
-        lines.append(f"{name:<8}  {searched:>13}  {score:>13}  {len(each['scores']):>5}  {note}".rstrip())
-    if result["differences"]:
-        lines += ["", "trials     difference    95% interval  p, adjusted"]
-    for gap in result["differences"]:
-        pair, call = (
-            f"{gap['ahead']} - {gap['behind']}",
-            "differ" if gap["different"] else "cannot be told apart",
-        )
-        figures = f"{gap['difference']:+10.2f}  {_interval(gap):>14}  {p_text(gap['p_value']):>11}"
-        lines.append(f"{pair:<9}  {figures}  {call}")
-    export = f"arcsweep export {shlex.quote(result['sweep'])} --out best.yaml"
-    return "\n".join(
-        [*lines, "", f"Scores are with {tags_text(result['tags'])}.", result["verdict"], f"Next: {export}"]
-    )
-
-
 def of_comparison(result: dict[str, Any]) -> str:
     better = "B" if result["difference"] > 0 else "A"
     call = f"{better} is better" if result["p_value"] <= 0.05 else "They cannot be told apart"
     return (
         f"LAS of A  {result['las_a']:6.2f}\nLAS of B  {result['las_b']:6.2f}\n"
-        f"B - A     {result['difference']:+6.2f}  95% interval {_interval(result)}, "
+        f"B - A     {result['difference']:+6.2f}  95% interval {interval_text(result)}, "
         f"p {p_text(result['p_value'])}\n"
         f"{call} on these {result['sentences']} sentences. For luck in the seeds, see `arcsweep confirm`."
     )
@@ -142,7 +80,7 @@ def of_space(result: dict[str, Any]) -> str:
             )
             lines.append(f"  Only where {', or '.join(either)}.")
     if space["draws"]:
-        lines += ["", "Sample draws:", *(f"  {_pairs(draw)}" for draw in space["draws"])]
+        lines += ["", "Sample draws:", *(f"  {pairs_text(draw)}" for draw in space["draws"])]
     return "\n".join(lines)
 
 
@@ -164,25 +102,9 @@ def of_final(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _interval(result: dict[str, Any]) -> str:
+def interval_text(result: dict[str, Any]) -> str:
     return "{:+.2f} to {:+.2f}".format(*result["interval"])
 
 
-def _gain(configs: dict[int, dict[str, Any]], best: int, metric: str) -> str:
-    """`configs` are listed by their first trial."""
-    score, seeds = configs[best]["score"], len(configs[best]["trials"])
-    line = f"Best: trial {best}, dev {metric} {score:.2f} " + (
-        f"(mean of {seeds} seeds)" if seeds > 1 else "(one seed)"
-    )
-    if best == 0:
-        return f"{line}, which is the base config."
-    return f"{line}, {score - configs[0]['score']:+.2f} over the base config." if 0 in configs else f"{line}."
-
-
-def _changes(trial: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
-    ours, theirs = ({**each["params"], "seed": each["seed"]} for each in (trial, base))
-    return {key: value for key, value in ours.items() if (key, value) not in theirs.items()}
-
-
-def _pairs(params: dict[str, Any]) -> str:
+def pairs_text(params: dict[str, Any]) -> str:
     return " ".join(f"{key}={value_text(value)}" for key, value in sorted(params.items()))

@@ -10,6 +10,7 @@ from arcsweep.cli import summaries
 from arcsweep.cli.auto_summary import of_auto
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
+from arcsweep.cli.sweep_summaries import of_sweep
 
 
 def auto(
@@ -35,6 +36,8 @@ def auto(
     seed: Annotated[
         int | None, Option(metavar="N", help="Seeds the search and its trials. By default 0.")
     ] = None,
+    metric: o.Metric = None,
+    min_speed: o.MinSpeed = None,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
     gpus_per_trial: o.GpusPerTrial = None,
@@ -56,6 +59,8 @@ def auto(
         out=out,
         overrides=overrides_of(assignments),
         seed=seed,
+        metric=metric,
+        min_speed=min_speed,
         address=address,
         threads_per_trial=threads_per_trial,
         gpus_per_trial=gpus_per_trial,
@@ -67,12 +72,19 @@ def auto(
 
 def sweep(
     space: Annotated[str, Argument(metavar="[SPACE]", help="A shipped space or a YAML file.")] = "quick",
-    treebank: o.Treebank = None,
+    treebank: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FOLDER", help="A folder in UD's layout, or `demo`. Repeat it for one config for all."
+        ),
+    ] = None,
     train: o.Train = None,
     dev: o.Dev = None,
     test: o.UnreadTest = None,
     train_fraction: o.TrainFraction = 1.0,
-    vectors: o.Vectors = None,
+    vectors: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Word vectors: one file, or one for each treebank.")
+    ] = None,
     name: Annotated[str | None, Option(help="By default, the treebank's name and a number.")] = None,
     workspace: o.Workspace = "runs",
     base: o.Base = None,
@@ -87,6 +99,11 @@ def sweep(
     holdout: Annotated[
         float, Option(metavar="SHARE", help="Set this part of dev aside for `confirm`.")
     ] = 0.0,
+    metric: o.Metric = None,
+    folds: Annotated[
+        int, Option(metavar="K", help="Score each trial on K parts of train and dev together.")
+    ] = 1,
+    min_speed: o.MinSpeed = None,
     warm_start: Annotated[
         str | None, Option(metavar="SWEEP", help="Start from an older sweep's results.")
     ] = None,
@@ -116,6 +133,9 @@ def sweep(
         overrides=overrides_of(assignments),
         seed=seed,
         holdout=holdout,
+        metric=metric or "las",
+        folds=folds,
+        min_speed=min_speed,
         warm_start=warm_start,
         time_budget=time_budget,
         address=address,
@@ -124,12 +144,15 @@ def sweep(
         parallel=parallel,
         progress=True,
     )
-    show(result, as_json, summaries.of_sweep)
+    show(result, as_json, of_sweep)
 
 
 def resume(
     sweep: o.Sweep,
     trials: Annotated[int | None, Option(metavar="TOTAL", help="A new total of trials.")] = None,
+    add: Annotated[
+        list[str] | None, Option(metavar="CONFIG", help="Also train this config, as a trial. Repeatable.")
+    ] = None,
     time_budget: o.TimeBudget = None,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
@@ -142,6 +165,7 @@ def resume(
     result = arcsweep.resume(
         sweep,
         trials=trials,
+        add=add,
         time_budget=time_budget,
         address=address,
         threads_per_trial=threads_per_trial,
@@ -149,12 +173,12 @@ def resume(
         parallel=parallel,
         progress=True,
     )
-    show(result, as_json, summaries.of_sweep)
+    show(result, as_json, of_sweep)
 
 
 def status(sweep: o.Sweep, as_json: o.Json = False) -> None:
     """Show a sweep's trials, and the best so far."""
-    show(arcsweep.status(sweep), as_json, summaries.of_sweep)
+    show(arcsweep.status(sweep), as_json, of_sweep)
 
 
 def ui(

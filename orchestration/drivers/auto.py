@@ -22,6 +22,7 @@ from parser.data.corpus import checksums
 from parser.data.treebank import Treebank
 from parser.encoder.pretrained.encoder import encoder_size
 from parser.errors import InputError
+from parser.evaluation.objective import Objective
 from parser.storage import locked, require_unused, write_atomically
 from reports.records import Base
 from search_spaces.files import Plan, load_plan
@@ -39,14 +40,18 @@ class Owner(BaseModel):
 class Single(BaseModel):
     trial: int
     las: float  # on dev
+    score: float  # by the objective
     parameters: int | None
     complete: bool
 
     @classmethod
     def of(cls, trial: Run) -> "Single":
-        las = trial.best_las or 0.0
         return cls(
-            trial=trial.number, las=las, parameters=trial.parameters, complete=trial.state == "complete"
+            trial=trial.number,
+            las=trial.best_las or 0.0,
+            score=trial.score or 0.0,
+            parameters=trial.parameters,
+            complete=trial.state == "complete",
         )
 
 
@@ -56,11 +61,13 @@ class AutoResult(BaseModel):
     config: str
     report: str
     dev: dict[str, float]
+    objective: Objective
     members: list[int]
     unfinished: list[int]  # the members that the time cut short
     unseen_gain: float
     base: Base
     base_trial: Single | None  # None unless it is complete
+    base_too_slow: bool
     best_trial: Single
     changes: dict[str, Change]  # from the base to the best trial
     trials: int
@@ -92,10 +99,12 @@ def require_same_request(
     pretrained: str | None,
     overrides: Mapping[str, Any],
     seed: int | None,
+    metric: str | None,
+    min_speed: float | None,
 ) -> None:
     """Whatever is given again must be what the sweep began with."""
     definition, differing = ledger.definition, []
-    if not definition.space.fit_epochs:
+    if not definition.space.fit_epochs or definition.datasets > 1:
         raise InputError(f"{ledger.folder} is a sweep that `auto` did not begin. Choose another --name.")
     if treebank:
         sums = checksums(*treebank.read_train_and_dev(definition.preparation), None)
@@ -108,6 +117,8 @@ def require_same_request(
         differing.append("--pretrained")
     differing += ["--set"] * (changed(definition.base, overrides) != definition.base)
     differing += ["--seed"] * (seed not in (None, definition.seed))
+    differing += ["--metric"] * (metric not in (None, definition.objective.metric))
+    differing += ["--min-speed"] * (min_speed not in (None, definition.objective.min_speed))
     if differing:
         raise InputError(
             f"{ledger.folder} began with other {' and '.join(differing)}. "
@@ -139,18 +150,21 @@ def write_result(ledger: SweepLedger, out: Path) -> AutoResult:
         write_record(ledger.folder / ENSEMBLE, chosen.found)
     write_report(ledger, out / REPORT, None)
     trials = ledger.read_runs()
-    baseline = baseline_of(ledger, trials)
+    baseline, objective = baseline_of(ledger, trials), ledger.definition.objective
     return AutoResult(
         sweep=str(ledger.folder),
         model=str(out / MODEL),
         config=str(out / CONFIG),
         report=str(out / REPORT),
-        dev={"uas": chosen.found.uas, "las": chosen.found.las},
+        dev={"uas": chosen.found.uas, "las": chosen.found.las}
+        | {objective.metric: chosen.found.score or 0.0},
+        objective=objective,
         members=chosen.found.members,
         unfinished=[trial.number for trial in chosen.members if trial.state != "complete"],
         unseen_gain=chosen.found.unseen_gain,
         base=baseline.base,
         base_trial=Single.of(trials[0]) if trials[0].state == "complete" else None,
+        base_too_slow=trials[0].is_too_slow,
         best_trial=Single.of(chosen.best),
         changes=changes_between(ledger.definition.base, chosen.best.config),
         trials=len(trials),

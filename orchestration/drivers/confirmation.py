@@ -2,22 +2,25 @@
 
 import logging
 import shlex
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from orchestration.drivers.candidates import leaders, tuning_of, with_rivals
 from orchestration.drivers.driver import OnChange
+from orchestration.drivers.outside_configs import outside_configs
 from orchestration.drivers.sweep_driver import SweepDriver
 from orchestration.execution.executor import Executor
 from orchestration.results.findings import baseline_of
+from orchestration.results.scored_split import ScoredSplit
 from orchestration.results.trial_models import trial_model
 from orchestration.store.records import Run, State, pooled_las, pooled_score, ranked, write_record
-from orchestration.store.sweep_data import load_corpus, load_gold
+from orchestration.store.sweep_data import load_corpora
 from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
 from parser.config.files import changed
-from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import format_sentences
-from parser.data.corpus import Corpus
 from parser.devices import cpu_threads
 from parser.errors import InputError, RunError
 from parser.storage import remove, write_atomically
@@ -30,29 +33,44 @@ SEED_GAP = 1000  # keeps clear of the seeds of `final` too
 log = logging.getLogger("arcsweep")
 
 
+@dataclass(frozen=True)
+class Question:
+    top: int
+    seeds: int
+    rivals: Sequence[str | Path] = ()
+    by: str | None = None  # the option whose values are compared, in place of the `top` configs
+
+    @property
+    def flags(self) -> list[str]:
+        chosen = ["--by", self.by] if self.by else ["--top", str(self.top)]
+        return [*chosen, "--seeds", str(self.seeds), *(f"--rival={rival}" for rival in self.rivals)]
+
+
 class Confirming(SweepDriver):
     """Every config gets a seed before any gets the next. An earlier call's runs are used again."""
 
-    def __init__(
-        self, ledger: SweepLedger, corpus: Corpus, top: int, seeds: int, on_change: OnChange
-    ) -> None:
-        super().__init__(ledger, "confirmation", on_change)
+    def __init__(self, ledger: SweepLedger, question: Question, on_change: OnChange) -> None:
+        super().__init__(ledger, "confirmation", load_corpora(ledger), on_change)
         searched, definition = ledger.read_runs(), ledger.definition
         if not (groups := ranked(searched)):
             raise InputError(f"{ledger.folder} has no complete trial to confirm. Resume it first.")
-        rivals = [group[0] for group in groups if group[0].identity != searched[BASE].identity]
-        self.candidates = {trial.number: trial for trial in [searched[BASE], *rivals[:top]]}
+        self.tuning = None if question.by is None else tuning_of(ledger, searched, question.by)
+        if self.tuning:
+            chosen = {t.number: t for t in searched if self.tuning.value_of(t.number)}
+        else:
+            chosen = leaders(searched, question.top)
+        rivals = outside_configs(question.rivals, definition, self.corpora)
+        self.candidates = with_rivals(ledger, chosen, rivals)
         for trial in self.candidates.values():
             changed(trial.config, {}, str(ledger.folder))  # refuses what no plugin has registered
         by_config = {group[0].identity: group for group in groups}
         self.searched = {number: by_config.get(trial.identity) for number, trial in self.candidates.items()}
         first = definition.seed + definition.space.seeds + SEED_GAP
-        self.corpus, self.seeds = corpus, range(first, first + seeds)
-        self.split: Literal["dev", "holdout"] = "holdout" if "holdout" in definition.checksums else "dev"
-        self.gold = load_gold(ledger, self.split)
-        if len(self.gold) < 2:
+        self.seeds = range(first, first + question.seeds)
+        self.scored = ScoredSplit(ledger, "holdout" if "holdout" in definition.checksums else "dev")
+        self.split, self.words = self.scored.split, self.scored.words
+        if min(map(len, self.scored.gold)) < 2:
             raise InputError(f"The {self.split} data has one sentence, which is too few for an interval.")
-        self.words = np.array([len(tree) for tree in self.gold])
         self.failures: dict[int, str] = {}  # in this call alone, so that another tries again
         self.right: dict[int, np.ndarray] = {}
         self.repeats = {
@@ -64,10 +82,7 @@ class Confirming(SweepDriver):
             and trial.seed in self.seeds
         }
         for trial in self.ended:
-            try:
-                self._right(trial)
-            except (InputError, FileNotFoundError):
-                self.reopen(trial, ledger.predictions(trial, self.split))
+            self._reopen_if_damaged(trial)
         self.waiting = [trial for trial in self.repeats.values() if trial.state == "running"]
         self.out: set[int] = set()
         self._judge()
@@ -87,18 +102,27 @@ class Confirming(SweepDriver):
         number, seed = self._unbegun()[0]
         original = self.candidates[number]
         self.repeats[number, seed] = self.add(
-            repeats=number, params=original.params, config=original.config, seed=seed
+            repeats=number,
+            label=original.label,
+            params=original.params,
+            config=original.config,
+            seed=seed,
         )
         return self.repeats[number, seed]
 
     def should_prune(self, trial: Run) -> bool:
         return trial.repeats in self.out
 
-    def end(self, trial: Run, state: State, failure: str | None = None) -> None:
-        if state == "complete" and self.split == "holdout":
+    def after_dataset(self, trial: Run) -> None:
+        if self.split == "holdout":
             with cpu_threads(1):
-                parsed = format_sentences(trial_model(self.ledger, trial, self.corpus).parse(self.gold))
+                model = trial_model(self.ledger, trial, self.corpora[trial.dataset])
+                parsed = format_sentences(model.parse(self.scored.gold[trial.dataset]))
             write_atomically(self.ledger.predictions(trial, self.split), parsed)
+
+    def end(self, trial: Run, state: State, failure: str | None = None) -> None:
+        if trial.is_too_slow:
+            state, failure = "failed", trial.slowness
         super().end(trial, state, failure)
         remove(self.ledger.weights(trial))
         if failure is not None and trial.repeats is not None:
@@ -107,9 +131,13 @@ class Confirming(SweepDriver):
 
     def conclusion(self) -> Confirmation:
         if not (counts := self._counts()):
-            raise RunError(f"Every candidate failed. The base config: {self.failures[BASE]}")
+            raise RunError(f"Every candidate failed. The first: {self.failures[next(iter(self.candidates))]}")
         found = conclude(counts, self.words, self.seeds, self.split, self.failures, self.objective)
+        found.by = self.tuning
         for candidate in found.candidates:
+            candidate.label = self.candidates[candidate.trial].label
+            if candidate.trial in counts:
+                candidate.by_treebank = self.scored.by_treebank(counts[candidate.trial])
             if group := self.searched[candidate.trial]:
                 candidate.search_score, candidate.search_las = pooled_score(group), pooled_las(group)
         return with_verdict(found, baseline_of(self.ledger, self.ledger.read_runs()))
@@ -122,7 +150,8 @@ class Confirming(SweepDriver):
     def _judge(self) -> None:
         dropped = dropped_early(self._counts(), self.words, len(self.seeds), BASE)
         for number in dropped.keys() - self.out:
-            log.info("Trial %d is clearly behind after %d seeds, and gets no more.", number, dropped[number])
+            name = f"Trial {number}" if number >= 0 else self.candidates[number].label
+            log.info("%s is clearly behind after %d seeds, and gets no more.", name, dropped[number])
         self.out = {*dropped, *self.failures}
 
     def _counts(self) -> dict[int, np.ndarray]:
@@ -139,20 +168,26 @@ class Confirming(SweepDriver):
 
     def _right(self, trial: Run) -> np.ndarray:
         if trial.number not in self.right:
-            predicted = read_trees(self.ledger.predictions(trial, self.split), stored=True)
-            self.right[trial.number] = self.objective.right_by_sentence(self.gold, predicted)
+            self.right[trial.number] = self.scored.right(trial)
         return self.right[trial.number]
+
+    def _reopen_if_damaged(self, trial: Run) -> None:
+        for dataset in range(trial.datasets):
+            try:
+                self.scored.right_in(trial, dataset)
+            except (InputError, FileNotFoundError):
+                return self.reopen(trial, dataset, self.split)
 
 
 def confirm_sweep(
-    ledger: SweepLedger, top: int, seeds: int, executor: Executor, on_change: OnChange
+    ledger: SweepLedger, question: Question, executor: Executor, on_change: OnChange
 ) -> Confirmation:
     with ledger.driving():
-        corpus = load_corpus(ledger)
-        driver = Confirming(ledger, corpus, top, seeds, on_change)
-        log.info("Confirming trials %s on %d seeds.", ", ".join(map(str, driver.candidates)), seeds)
-        again = f"arcsweep confirm {shlex.quote(str(ledger.folder))} --top {top} --seeds {seeds}"
-        driver.work(executor, corpus, f"Go on with: {again}")
+        driver = Confirming(ledger, question, on_change)
+        names = (str(n) if n >= 0 else str(run.label) for n, run in driver.candidates.items())
+        log.info("Confirming trials %s on %d seeds.", ", ".join(names), question.seeds)
+        again = shlex.join(["arcsweep", "confirm", str(ledger.folder), *question.flags])
+        driver.work(executor, driver.corpora, f"Go on with: {again}")
         found = driver.conclusion()
         write_record(ledger.folder / CONFIRMATION, found)
     return found

@@ -2,19 +2,17 @@
 
 import logging
 import math
-import platform
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 from orchestration.drivers.catching_up import store_run_ids
 from orchestration.execution.executor import Executor
 from orchestration.execution.worker import EpochResult, Resumption
+from orchestration.store.about import versions
 from orchestration.store.ledger import Ledger
 from orchestration.store.records import Run, State
 from orchestration.tracking.tracker import Tracker
@@ -25,8 +23,7 @@ from parser.tagging.jackknife import tagger_key
 from parser.training.checkpoint import weights_in
 
 MAX_LOST_WORKERS = 3  # in a row, within one epoch; by then the run itself is the likely cause
-KEPT_TAGGERS = 8  # the most recently used
-PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
+KEPT_TAGGERS = 8  # the most recently used, for each dataset
 
 OnChange = Callable[[Run, int], None]  # gets a run that has changed, and the number of runs in all
 
@@ -68,23 +65,29 @@ class Driver(ABC):
     def should_prune(self, run: Run) -> bool:
         return False
 
+    def after_dataset(self, run: Run) -> None:  # noqa: B027
+        """While the weights of its best epoch are still there, and before its end is recorded."""
+
     @abstractmethod
     def is_best_intact(self, run: Run) -> bool:
         """Whether what `keep_best` stored can still be used."""
 
     # Working
 
-    def work(self, executor: Executor, corpus: Corpus, advice: str, deadline: float = math.inf) -> None:
+    def work(
+        self, executor: Executor, corpora: Sequence[Corpus], advice: str, deadline: float = math.inf
+    ) -> None:
         """Train what is left, and leave MLflow up to date. `advice` says how to go on after a stop."""
         try:
             if self.has_work:
-                corpus.tell_coverage()
+                for corpus in corpora:
+                    corpus.tell_coverage()
                 if self.tracker:
                     self.tracker.show_stored()
                 with executor.session(), self.tracker.publisher if self.tracker else nullcontext():
                     for run in self.ended:
                         self.on_change(run, self.total)
-                    if not executor.train(self, corpus, deadline):
+                    if not executor.train(self, corpora, deadline):
                         log.info("The time budget is spent. Every epoch that was trained is stored.")
         except FolderGoneError:
             raise
@@ -145,10 +148,17 @@ class Driver(ABC):
             return  # the checkpoint was gone, and the run is catching up with its record
         run.history, run.parameters = result.history, result.parameters
         run.hosts = list(dict.fromkeys([*run.hosts, result.host]))
+        run.speed = min(filter(None, [run.speed, result.speed]), default=None)
         if finished:
+            self.after_dataset(run)
+        if run.is_too_slow:
+            self.end(run, "pruned")
+        elif finished and run.dataset + 1 == run.datasets:
             self.end(run, "complete")
         elif self.should_prune(run):
             self.end(run, "pruned")
+        elif finished:
+            self._go_to_next_dataset(run)
         else:
             self.record(run)
 
@@ -183,21 +193,26 @@ class Driver(ABC):
         self.record(run)
         remove(self.ledger.checkpoint(run))
 
+    def _go_to_next_dataset(self, run: Run) -> None:
+        spent = self.ledger.checkpoint(run), self.ledger.weights(run)
+        run.earlier, run.history = [*run.earlier, run.history], []
+        self.record(run)
+        for path in spent:
+            remove(path)
+
     def _catch_up(self) -> None:
         require_still_ours(self.ledger.folder)
         if self.tracker:
             store_run_ids(self.ledger, self.tracker, self.tracker.catch_up())
 
     def _tagger(self, run: Run) -> Path:
-        return self.ledger.taggers / f"{tagger_key(run.config)}.safetensors"
+        return (
+            self.ledger.taggers
+            / f"{tagger_key(run.config)}{f'-{run.dataset}' * bool(run.dataset)}.safetensors"
+        )
 
     def _keep_tagger(self, run: Run, tagger: bytes) -> None:
         write_atomically(self._tagger(run), tagger)
         by_use = sorted(self.ledger.taggers.glob("*.safetensors"), key=lambda path: path.stat().st_mtime)
-        for path in by_use[:-KEPT_TAGGERS]:
+        for path in by_use[: -KEPT_TAGGERS * run.datasets]:
             remove(path)
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{package: version(package) for package in PACKAGES}}

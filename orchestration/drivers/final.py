@@ -147,7 +147,7 @@ class Final(Driver):
         model = load_predictor(self.ledger.model(seed), self.device)
         predictions = [tree.without_enhanced_graph() for tree in model.parse(self.test)]
         write_atomically(self.ledger.test_predictions(seed), format_sentences(predictions))
-        return {**model.scores(self.test, predictions), "clas": evaluate(self.test, predictions).clas}
+        return model.scores(self.test, predictions)
 
 
 def _take_up(ledger: FinalLedger, seed: int, run: Run) -> None:
@@ -207,7 +207,7 @@ def run_final(
             final.prepare(seed, untrained)
         del untrained
         executor = executor_for_few(len(final.waiting), resources, device)
-        final.work(executor, corpus, "To go on, repeat the command with --resume.")
+        final.work(executor, [corpus], "To go on, repeat the command with --resume.")
         return final_scores(ledger, seeds, final.count())
 
 

@@ -3,14 +3,17 @@
 import logging
 import math
 import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
 from orchestration.drivers.driver import OnChange
+from orchestration.drivers.outside_configs import outside_configs
 from orchestration.drivers.search import Search
 from orchestration.drivers.timed_search import TimedSearch
 from orchestration.execution.executor import Executor
 from orchestration.results.findings import baseline_of
 from orchestration.store.creation import Draft
-from orchestration.store.sweep_data import load_corpus, warn_of_changed_sources
+from orchestration.store.sweep_data import load_corpora, warn_of_changed_sources
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.errors import InputError, RunError
 from search_spaces.files import possible_trials, require_registered
@@ -35,24 +38,31 @@ def resume_sweep(
     on_change: OnChange,
     total: int | None = None,
     deadline: float = math.inf,
+    added: Sequence[str | Path] = (),
 ) -> None:
-    """Finish the unfinished trials, then draw new ones up to the total.
+    """Finish the unfinished trials, train the `added` configs, then draw new ones up to the total.
 
     A space with `fit_epochs` has no total under a time budget, unless one is given here.
     """
     space, base = ledger.definition.space, ledger.definition.base
     require_registered(space, base, str(ledger.folder))
     with ledger.driving():
-        corpus = load_corpus(ledger)
+        corpora = load_corpora(ledger)
+        configs = outside_configs(added, ledger.definition, corpora)
         warn_of_changed_sources(ledger)
         if timed := space.fit_epochs and math.isfinite(deadline) and not strategy_of(space).is_listed:
-            search: Search = TimedSearch(ledger, corpus, on_change, deadline, total or math.inf)
+            search: Search = TimedSearch(ledger, corpora, on_change, deadline, total or math.inf)
         else:
-            search = Search(ledger, corpus, on_change)
+            search = Search(ledger, corpora, on_change)
+        if total is not None and total < len(search.runs):
+            raise InputError(f"--trials is the total, and the sweep already has {len(search.runs)}.")
+        for label, config in configs:
+            search.add_by_hand(label, config)
         if total is not None:
-            if total < len(search.runs):
-                raise InputError(f"--trials is the total, and the sweep already has {len(search.runs)}.")
-            ledger.redefine(trials=possible_trials(space, base, total))
+            by_hand = sum(bool(trial.label) for trial in search.runs)
+            ledger.redefine(
+                trials=max(len(search.runs), by_hand + possible_trials(space, base, total - by_hand))
+            )
         if search.has_work:
             baseline = baseline_of(ledger, [])
             trials = "the trials that fit the time" if timed and not total else f"{search.total} trials"
@@ -60,7 +70,7 @@ def resume_sweep(
             for warning in baseline.warnings:
                 log.warning("%s", warning)
         search.work(
-            executor, corpus, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline
+            executor, corpora, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline
         )
     if isinstance(search, TimedSearch) and not any(trial.history or trial.failure for trial in search.runs):
         takes = f", which takes about {search.base_epoch:.0f} s here" if search.base_epoch else ""

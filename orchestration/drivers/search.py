@@ -1,6 +1,7 @@
 """The decisions of a sweep: which trial comes next, which is pruned, and whose weights are kept."""
 
 import logging
+from collections.abc import Sequence
 from statistics import median
 
 from orchestration.drivers.driver import OnChange
@@ -8,10 +9,12 @@ from orchestration.drivers.sweep_driver import SweepDriver
 from orchestration.store.records import Run, State, ranked
 from orchestration.store.sweep_ledger import WARM_START, SweepLedger
 from parser.config.files import changed
+from parser.config.schema import Config
 from parser.data.batching import batches_per_epoch
 from parser.data.corpus import Corpus
 from parser.errors import RunError
 from parser.storage import remove
+from search_spaces.balance import BalancedStudy, study_of
 from search_spaces.study import Study
 from search_spaces.trials import Draw
 from search_spaces.warm_start import LEADERS, WarmStart
@@ -23,13 +26,13 @@ log = logging.getLogger("arcsweep")
 
 
 class Search(SweepDriver):
-    def __init__(self, ledger: SweepLedger, corpus: Corpus, on_change: OnChange) -> None:
-        super().__init__(ledger, "search", on_change)
-        self.lengths = corpus.train.lengths
+    def __init__(self, ledger: SweepLedger, corpora: Sequence[Corpus], on_change: OnChange) -> None:
+        super().__init__(ledger, "search", corpora, on_change)
         self.warm_start = ledger.read(WarmStart, WARM_START)
         for trial in self.runs:
-            if trial.state == "complete" and not self.has_whole_predictions(trial):
-                self.reopen(trial, ledger.predictions(trial))
+            for dataset in range(trial.datasets):
+                if trial.state == "complete" and not self.has_whole_predictions(trial, dataset):
+                    self.reopen(trial, dataset)
         self.study = self._rebuilt_study()
         self.waiting = [trial for trial in self.runs if trial.state == "running"]
         self.launched: dict[int, Run] = {}  # in this launch, in their order
@@ -44,12 +47,29 @@ class Search(SweepDriver):
         return len(self.runs) < self.total
 
     def begin(self) -> Run | None:
-        if draw := self.study.draw():
-            config = changed(self.ledger.definition.base, draw.params)
-            return self.add(params=draw.params, config=config, seed=draw.seed)
+        if draw := self.study.propose():
+            return self.begin_with(draw)
         log.info("The space has no config left to try.")
         self.ledger.redefine(trials=len(self.runs))
         return None
+
+    def add_by_hand(self, label: str, config: Config) -> None:
+        """As one more trial, which is never pruned."""
+        definition = self.ledger.definition
+        if not self.runs:
+            self.waiting += filter(None, [self.begin()])  # the base is trial 0
+        if known := [
+            t for t in self.runs if t.identity == config.identity() and t.state in ("running", "complete")
+        ]:
+            return log.info("%s is in the sweep already, as %s.", label, known[0].name)
+        self.ledger.redefine(trials=max(definition.trials, len(self.runs)) + 1)
+        self.waiting.append(self.begin_with(Draw(definition.params_of(config), definition.seed), label))
+
+    def begin_with(self, draw: Draw, label: str | None = None) -> Run:
+        self.study.adopt(draw)
+        config = changed(self.ledger.definition.base, draw.params)
+        self.ledger.write(trial := self.add(params=draw.params, config=config, seed=draw.seed, label=label))
+        return trial
 
     def record(self, trial: Run) -> None:
         self.launched[trial.number] = trial
@@ -57,7 +77,13 @@ class Search(SweepDriver):
 
     def should_prune(self, trial: Run) -> bool:
         self._tell(self.study, trial)
-        warmup_epochs = trial.config.warmup / batches_per_epoch(self.lengths, trial.config)
+        if trial.label:
+            return False
+        if trial.datasets > 1:  # it is judged after each fold, on all treebanks
+            done = len(trial.curve())
+            is_due = done > trial.dataset and not done % len(self.ledger.definition.treebanks)
+            return is_due and self.study.should_prune(self._index(trial), trial.datasets)
+        warmup_epochs = trial.config.warmup / batches_per_epoch(self.corpora[0].train.lengths, trial.config)
         return self.study.should_prune(self._index(trial), trial.config.epochs, warmup_epochs)
 
     def end(self, trial: Run, state: State, failure: str | None = None) -> None:
@@ -71,10 +97,10 @@ class Search(SweepDriver):
         if state == "failed":
             self._stop_if_nothing_works()
 
-    def _rebuilt_study(self) -> Study:
+    def _rebuilt_study(self) -> Study | BalancedStudy:
         definition = self.ledger.definition
-        study = Study(definition.space, definition.base, definition.seed)
-        if self.warm_start:
+        study = study_of(definition.space, definition.base, definition.seed)
+        if self.warm_start and isinstance(study, Study):
             anchors = [(t.params, t.score or 0.0) for t in self.runs[: LEADERS + 1] if t.state == "complete"]
             study.start_from(self.warm_start, self.warm_start.shift(anchors))
         for trial in self.runs:
@@ -95,13 +121,13 @@ class Search(SweepDriver):
         trials = list(self.launched.values())
         first = trials[:FIRST_FAILURES]
         hopeless = len(first) == FIRST_FAILURES and all(trial.state == "failed" for trial in first)
-        if hopeless and self.has_work and not any(t.history and t.state != "failed" for t in trials):
+        if hopeless and self.has_work and not any(t.histories and t.state != "failed" for t in trials):
             reasons = "".join(f"\n  {trial.name}: {trial.failure}" for trial in first)
             raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
 
-    def _tell(self, study: Study, trial: Run) -> None:
-        seconds = median(epoch.seconds for epoch in trial.history) if trial.history else None
-        study.report(index := self._index(trial), self.objective.curve(trial.history), seconds)
+    def _tell(self, study: Study | BalancedStudy, trial: Run) -> None:
+        seconds = median(epoch.seconds for epoch in trial.epochs) if trial.histories else None
+        study.report(index := self._index(trial), trial.curve(), seconds)
         if trial.state != "running":
             study.end(index, trial.state)
 

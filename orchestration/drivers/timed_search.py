@@ -7,6 +7,7 @@ config is therefore first timed on a worker, in a run that is not stored.
 import logging
 import math
 import time
+from collections.abc import Sequence
 from statistics import median
 
 from orchestration.drivers.driver import OnChange
@@ -29,7 +30,12 @@ log = logging.getLogger("arcsweep")
 
 class TimedSearch(Search):
     def __init__(
-        self, ledger: SweepLedger, corpus: Corpus, on_change: OnChange, deadline: float, most: float
+        self,
+        ledger: SweepLedger,
+        corpora: Sequence[Corpus],
+        on_change: OnChange,
+        deadline: float,
+        most: float,
     ) -> None:
         """`most` limits the trials in all, and may be infinite."""
         budget = deadline - time.monotonic()
@@ -41,7 +47,7 @@ class TimedSearch(Search):
         self.closed = False
         self.forecasts: dict[int, tuple[float, float]] = {}  # a trial's start, and its epoch as timed
         self.delays: list[float] = []  # how many times longer than that the complete trials took
-        super().__init__(ledger, corpus, on_change)
+        super().__init__(ledger, corpora, on_change)
         self._count_trials()
 
     @property
@@ -134,9 +140,7 @@ class TimedSearch(Search):
         self.forecasts[trial.number] = time.monotonic(), seconds
 
     def _add(self, draw: Draw) -> Run:
-        self.study.adopt(draw := draw._replace(seed=self.study.free_seed(draw)))
-        config = changed(self.ledger.definition.base, draw.params)
-        self.ledger.write(trial := self.add(params=draw.params, config=config, seed=draw.seed))
+        trial = self.begin_with(draw._replace(seed=self.study.free_seed(draw)))
         self._count_trials()
         return trial
 

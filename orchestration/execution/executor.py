@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
@@ -41,8 +42,9 @@ class Executor(ABC):
         """Refuse a request that no machine can meet."""
 
     @abstractmethod
-    def train(self, source: RunSource, corpus: Corpus, deadline: float = math.inf) -> bool:
+    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
         """Whether the work ended before the deadline, which is on `time.monotonic`.
 
-        An epoch that would not end in time is not begun, unless it is the first that its worker trains.
+        There is a corpus for each dataset. An epoch that would not end in time is not begun,
+        unless it is the first that its worker trains.
         """

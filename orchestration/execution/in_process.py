@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 import torch
 
@@ -16,10 +17,10 @@ class InProcess(Executor):
     def __init__(self, device: torch.device, threads: int) -> None:
         self.device, self.threads = device, threads
 
-    def train(self, source: RunSource, corpus: Corpus, deadline: float = math.inf) -> bool:
+    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
         with cpu_threads(self.threads):
             while source.has_work and time.monotonic() < deadline and (run := source.next_run()):
-                worker = Worker(run, corpus, self.device, source.stored_for(run))
+                worker = Worker(run, corpora, self.device, source.stored_for(run))
                 while run.state == "running":
                     source.receive(run, result := _next_epoch(worker))
                     if run.state == "running" and time.monotonic() + result.history[-1].seconds > deadline:

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import ray
@@ -31,8 +32,8 @@ class OnRay(Executor):
     def require_room(self, deadline: float = math.inf) -> None:
         self._wait_for_room(deadline)
 
-    def train(self, source: RunSource, corpus: Corpus, deadline: float = math.inf) -> bool:
-        shared, plugins = ray.put(corpus), ray.put(pack_plugins())  # each node fetches them once
+    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
+        shared, plugins = ray.put(corpora), ray.put(pack_plugins())  # each node fetches them once
         while source.has_work:
             capacity = self._wait_for_room(deadline)
             each = f", each on {capacity.gpus_per_trial:g} GPU" if capacity.gpus_per_trial else ""

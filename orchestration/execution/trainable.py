@@ -27,20 +27,20 @@ ASSIGNMENT, ACTOR = "assignment", "actor"  # the keys of Tune's config and resul
 class Assignment:
     """Tune repeats it in every result, so all that is large is in Ray's object store."""
 
-    run: Run  # without its history
+    run: Run  # without its epochs
     threads: int
     on_gpu: bool
     kernels: bool
-    corpus: ray.ObjectRef
+    corpora: ray.ObjectRef
     plugins: ray.ObjectRef
     stored: ray.ObjectRef  # a `Resumption`
 
 
 class ParserTrainable(tune.Trainable):
-    """A step is an epoch. The actor keeps the corpus and the compiled kernels from run to run."""
+    """A step is an epoch. The actor keeps the corpora and the compiled kernels from run to run."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self.corpus: Corpus = ray.get(config[ASSIGNMENT].corpus)
+        self.corpora: list[Corpus] = ray.get(config[ASSIGNMENT].corpora)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -70,4 +70,4 @@ class ParserTrainable(tune.Trainable):
         torch.set_num_threads(job.threads)
         os.environ[SWITCH] = "on" if job.kernels else "off"
         stored: Resumption = ray.get(job.stored)
-        return Worker(job.run, self.corpus, choose_device("auto" if job.on_gpu else "cpu"), stored)
+        return Worker(job.run, self.corpora, choose_device("auto" if job.on_gpu else "cpu"), stored)

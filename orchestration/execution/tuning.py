@@ -47,12 +47,12 @@ class Round:
         self,
         source: RunSource,
         capacity: Capacity,
-        corpus: ray.ObjectRef,
+        corpora: ray.ObjectRef,
         plugins: ray.ObjectRef,
         deadline: float,
     ) -> None:
         self.source, self.capacity, self.deadline = source, capacity, deadline
-        self.corpus, self.plugins, self.gpus = corpus, plugins, capacity.gpus_per_trial
+        self.corpora, self.plugins, self.gpus = corpora, plugins, capacity.gpus_per_trial
         self.runs: dict[str, Run] = {}  # by attempt
         self.lost: dict[str, str] = {}  # why an attempt's epoch could not be collected
         self.started: set[str] = set()
@@ -119,11 +119,11 @@ class Round:
         if run.config.tags == "predicted" and stored.tagger is None and stored.checkpoint is None:
             log.info("%s trains its tagger first.", run.name)
         return Assignment(
-            run=run.model_copy(update={"history": []}),
+            run=run.model_copy(update={"history": [], "earlier": [[]] * run.dataset}),
             threads=self.capacity.resources.threads_per_trial,
             on_gpu=self.gpus > 0,
             kernels=kernels_are_on(),
-            corpus=self.corpus,
+            corpora=self.corpora,
             plugins=self.plugins,
             stored=ray.put(stored),
         )

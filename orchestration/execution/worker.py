@@ -1,6 +1,7 @@
 """Training one run an epoch at a time, on whatever machine. It touches no stored file."""
 
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +20,7 @@ from parser.model.inspection import Trace, has_trace, sample_trace
 from parser.model.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
-from parser.training.timing import epoch_seconds
+from parser.training.timing import epoch_seconds, words_per_cpu_second
 from parser.training.trainer import Trainer
 
 
@@ -43,12 +44,18 @@ class EpochResult:
     on_gpu: bool = False
     host: str = field(default_factory=socket.gethostname)
     failure: str | None = None
+    speed: float | None = None  # with a first epoch, if the objective asks for one
     epoch_seconds: float | None = None  # all that a run gives which is only timed
 
 
 class Worker:
-    def __init__(self, run: Run, corpus: Corpus, device: torch.device, stored: Resumption) -> None:
-        self.run, self.corpus, self.device = run, corpus, device
+    def __init__(self, run: Run, corpora: Sequence[Corpus], device: torch.device, stored: Resumption) -> None:
+        self.run, self.device, self.corpora = run, device, iter(corpora[run.dataset :])
+        self._take_up_dataset(stored)
+
+    def _take_up_dataset(self, stored: Resumption) -> None:
+        self.corpus, self.is_done = next(self.corpora), False
+        vars(self).pop("trainer", None)
         self.checkpoint, self.shared_tagger, self.delivered = stored
         self.new_tagger: bytes | None = None
         self.damaged_checkpoint = False
@@ -57,6 +64,8 @@ class Worker:
         """If the driver died between a checkpoint and its record, that epoch again."""
         if self.run.only_timed:
             return EpochResult(epoch_seconds=epoch_seconds(self.run.config, self.corpus, self.device))
+        if self.is_done:
+            self._take_up_dataset(Resumption(None, None, 0))
         trainer = self.trainer
         if len(trainer.history) > self.delivered or trainer.finished:
             return self._result(list(trainer.model.parse(self.corpus.dev)), None)
@@ -87,7 +96,8 @@ class Worker:
         trainer.use_tagger(self.new_tagger)
 
     def _result(self, predictions: list[Sentence], checkpoint: bytes | None) -> EpochResult:
-        trainer = self.trainer
+        trainer, run = self.trainer, self.run
+        is_timed = run.objective.min_speed and len(trainer.history) == 1 and not run.is_repeat
         result = EpochResult(
             history=list(trainer.history),
             checkpoint=checkpoint,
@@ -99,7 +109,9 @@ class Worker:
             parameters=trainable_parameters(trainer.network),
             damaged_checkpoint=self.damaged_checkpoint,
             on_gpu=self.device.type == "cuda",
+            speed=words_per_cpu_second(trainer.model, self.corpus) if is_timed else None,
         )
+        self.is_done = trainer.finished
         self.delivered, self.new_tagger, self.damaged_checkpoint = len(trainer.history), None, False
         return result
 

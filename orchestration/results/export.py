@@ -14,6 +14,7 @@ from parser.config.schema import Config
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
 from parser.storage import write_atomically
+from reports.records import Confirmation
 
 log = logging.getLogger("arcsweep")
 
@@ -26,10 +27,12 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Run:
         number = confirmation.winner
         if best and not confirmation.current:
             log.warning(
-                "Trial %d now leads the search, and came after `confirm`. So trial %d, which won that, "
+                "Trial %d now leads the search, and came after `confirm`. So %s, which won that, "
                 "no longer counts as confirmed. Run `confirm` again.",
-                *(best.number, number),
+                *(best.number, confirmation.name_of(number)),
             )
+        if number < 0:
+            return _rival(ledger, confirmation)
     if number is None:
         if best is None:
             raise InputError(f"{ledger.folder} has no complete trial. Resume it, or choose one with --trial.")
@@ -42,6 +45,17 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Run:
     return trial
 
 
+def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Run:
+    name = confirmation.name_of(confirmation.winner)
+    for run in ledger.read_runs("confirmation"):
+        if run.repeats == confirmation.winner:
+            log.warning(
+                "The confirmed winner is %s, and no trial of the search. For one, give --trial.", name
+            )
+            return run
+    raise InputError(f"The runs of {name} are lost. Run `confirm` again, or choose a --trial.")
+
+
 def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
     """Where an exported config came from. `own` tells of its trials."""
     definition, baseline = ledger.definition, baseline_of(ledger, ledger.read_runs())
@@ -49,7 +63,8 @@ def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
         log.warning("%s", warning)
     return {
         "sweep": definition.name,
-        "treebank": definition.treebank,
+        "treebank": " and ".join(definition.names),
+        **({"folds": definition.folds} if definition.folds > 1 else {}),
         "train_fraction": definition.train_fraction,
         **own,
         "base": baseline.description,
@@ -61,9 +76,16 @@ def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
 def config_text(ledger: SweepLedger, trial: Run) -> str:
     """A trial's complete config as YAML, with where it came from."""
     las = None if trial.best_las is None else round(trial.best_las, 2)
-    source = source_in(ledger, {"trial": trial.number, "seed": trial.seed, "dev_las": las})
+    number, objective = trial.repeats or trial.number, ledger.definition.objective
+    own: dict[str, Any] = {"trial": number} if number >= 0 else {"rival": trial.label}
+    own |= {"seed": trial.seed, "dev_las": las}
+    if trial.score is not None:
+        own[f"dev_{objective.metric}"] = round(trial.score, 2)
+    if trial.speed:
+        own |= {"words_per_second": round(trial.speed), "min_speed": objective.min_speed}
+    source = source_in(ledger, own)
     confirmation = confirmation_of(ledger, ledger.read_runs())
-    if confirmation and confirmation.current and confirmation.winner == trial.number:
+    if confirmation and confirmation.current and confirmation.winner == number:
         winner = confirmation.candidates[0]
         source["confirmed"] = True
         source["confirmation"] = {
@@ -71,7 +93,7 @@ def config_text(ledger: SweepLedger, trial: Run) -> str:
             "seeds": confirmation.seeds,
             f"mean_{confirmation.objective.metric}": round(winner.mean or 0.0, 2),
             "std": round(winner.std or 0.0, 2),
-            "beats_base": confirmation.beats_base,
+            "beats_base": confirmation.beats_base if confirmation.includes(0) else None,
             "verdict": confirmation.verdict,
         }
     return format_config(trial.config, source)

@@ -18,6 +18,7 @@ class SeedScores(BaseModel):
     las: float
     uas: float
     clas: float
+    full_las: float | None = None  # unless an earlier release scored it
     tag_accuracy: float | None = Field(None, exclude_if=lambda value: value is None)
     dev_las: float
     best_epoch: int | None  # None for an ensemble

@@ -1,5 +1,7 @@
 """What a sweep's gains are measured against, and whether its confirmation still holds."""
 
+from statistics import fmean
+
 from orchestration.store.records import Run, best_trial
 from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
 from parser.config.origin import nearest_origin
@@ -20,8 +22,8 @@ def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
     ):
         signs.append(f"warm-up takes {min(base.warmup, batches)} of the base's {batches} batches")
     if best := best_trial(trials):
-        *earlier, last = best.objective.curve(best.history)
-        if (gain := last - max(earlier, default=0.0)) > STEEP_ENDING:
+        curves = map(best.objective.curve, best.histories)
+        if (gain := fmean(last - max(earlier, default=0.0) for *earlier, last in curves)) > STEEP_ENDING:
             signs.append(f"the best trial still gained {gain:.1f} {best.objective.label} in its last epoch")
     warning = (
         f"The trials may be too short to judge: {'; '.join(signs)}. "

@@ -5,14 +5,15 @@ import logging
 import numpy as np
 
 from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.scored_split import ScoredSplit
 from orchestration.store.records import Run, ranked
-from orchestration.store.sweep_data import load_corpus, load_gold
-from orchestration.store.sweep_ledger import ENSEMBLE, SweepLedger
+from orchestration.store.sweep_data import load_corpora
+from orchestration.store.sweep_ledger import ENSEMBLE, Definition, SweepLedger
 from parser.config.origin import changes_between
 from parser.config.schema import WITH_SCORING
-from parser.data.conllu.reading import read_trees
 from parser.errors import InputError
 from parser.evaluation.history import parsing_speed
+from parser.evaluation.scores import right_words
 from parser.storage import is_locked
 from reports.records import Confirmation, Contender, Ensembling, Matchup, Row, Setting, SweepTable
 from reports.statistics.errors import words_of
@@ -36,34 +37,38 @@ def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
     _count_parameters(ledger, [t for t in leaders if t.parameters is None or t.config.tags == "predicted"])
     return SweepTable(
         name=ledger.folder.resolve().name,
-        treebank=f"{definition.treebank} ({tags_text(definition.space.values_of('tags', definition.base))})",
+        treebank=f"{definition.data_text} ({tags_text(definition.space.values_of('tags', definition.base))})",
         strategy=definition.space.strategy,
         total=definition.trials,
         active=is_locked(ledger.folder),
         settings=[Setting(key, parameter.choices, parameter.log) for key, parameter in parameters.items()],
         base_values={key: base[key] for key in parameters},
-        rows=[_row(trial, list(parameters)) for trial in trials],
+        rows=[_row(trial, definition) for trial in trials],
         confirmation=confirmation,
         matchups=_matchups(ledger, trials, confirmation, baseline.warnings),
         baseline=baseline,
         identity=definition.id,
         objective=definition.objective,
         ensembling=ledger.read(Ensembling, ENSEMBLE),
+        datasets=definition.datasets,
     )
 
 
-def _row(trial: Run, keys: list[str]) -> Row:
-    speeds = [speed for epoch in trial.history if (speed := parsing_speed(epoch, trial.config))]
+def _row(trial: Run, definition: Definition) -> Row:
+    speeds = [speed for epoch in trial.epochs if (speed := parsing_speed(epoch, trial.config))]
     return Row(
         number=trial.number,
         state=trial.state,
-        params={key: trial.params[key] for key in keys if key in trial.params},
+        params={key: trial.params[key] for key in definition.space.parameters if key in trial.params},
         identity=trial.identity,
-        scores=trial.objective.curve(trial.history),
-        seconds=sum(epoch.seconds for epoch in trial.history),
-        speed=max(speeds, default=None),
+        scores=trial.curve(),
+        seconds=sum(epoch.seconds for epoch in trial.epochs),
+        speed=trial.speed or max(speeds, default=None),
         size=trial.parameters,
         failure=trial.failure,
+        label=trial.label,
+        by_treebank=definition.scores_by_treebank(trial),
+        too_slow=trial.is_too_slow,
     )
 
 
@@ -72,7 +77,7 @@ def _count_parameters(ledger: SweepLedger, trials: list[Run]) -> None:
     if trials:
         from orchestration.results.trial_models import count_parameters  # needs torch
 
-        count_parameters(trials, load_corpus(ledger))
+        count_parameters(trials, load_corpora(ledger)[0])
 
 
 def _matchups(
@@ -143,14 +148,13 @@ def _matchup(
         for _, group, _ in sides
     ]
     confirmed = all(len(runs) > 1 for runs in fresh)
-    split = "holdout" if confirmed and "holdout" in ledger.definition.checksums else "dev"
-    gold = load_gold(ledger, split)
+    scored = ScoredSplit(
+        ledger, "holdout" if confirmed and "holdout" in ledger.definition.checksums else "dev"
+    )
+    gold, objective = scored.sentences, ledger.definition.objective.by_word
     contenders = []
     for (name, group, chosen), runs in zip(sides, fresh, strict=True):
-        parses = [
-            read_trees(ledger.predictions(trial, split), stored=True)
-            for trial in (runs if confirmed else group)
-        ]
-        right = np.array([ledger.definition.objective.right_words(gold, parse) for parse in parses])
+        parses = map(scored.parses, runs if confirmed else group)
+        right = np.array([right_words(gold, parse, objective.metric) for parse in parses])
         contenders.append(Contender(name, f"trial {group[0].number}{chosen}", right))
-    return Matchup(title, split, words_of(gold), contenders, doubts, ledger.definition.objective)
+    return Matchup(title, scored.split, words_of(gold), contenders, doubts, objective)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.store.records import Run, State, pooled_las, pooled_score, ranked
-from orchestration.store.sweep_ledger import SweepLedger
+from orchestration.store.sweep_ledger import Definition, SweepLedger
 from parser.evaluation.objective import Objective
 from parser.storage import is_locked
 from reports.records import Base, Confirmation
@@ -24,11 +24,16 @@ class TrialStatus(BaseModel):
     hosts: list[str]
     mlflow_run_id: str | None
     failure: str | None
+    label: str | None  # of a config that the user added
+    by_treebank: dict[str, float]
+    speed: float | None  # with --min-speed
+    too_slow: bool
 
     @classmethod
-    def of(cls, run: Run) -> "TrialStatus":
+    def of(cls, run: Run, definition: Definition) -> "TrialStatus":
         own = {name: getattr(run, name) for name in cls.model_fields if hasattr(run, name)}
-        return cls(**own, tags=run.config.tags, epochs=len(run.history))
+        own |= {"epochs": len(run.epochs), "by_treebank": definition.scores_by_treebank(run)}
+        return cls(**own, tags=run.config.tags, too_slow=run.is_too_slow)
 
 
 class ConfigStatus(BaseModel):
@@ -45,6 +50,8 @@ class SweepStatus(BaseModel):
     total: int
     strategy: str
     objective: Objective
+    treebanks: list[str]
+    folds: int
     best: int | None
     base: Base
     warnings: list[str]
@@ -62,6 +69,8 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
         total=definition.trials,
         strategy=definition.space.strategy,
         objective=definition.objective,
+        treebanks=definition.names,
+        folds=definition.folds,
         best=groups[0][0].number if groups else None,
         base=baseline.base,
         warnings=baseline.warnings,
@@ -72,5 +81,5 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
             )
             for group in sorted(groups, key=lambda group: group[0].number)
         ],
-        trials=[TrialStatus.of(run) for run in trials],
+        trials=[TrialStatus.of(run, definition) for run in trials],
     )

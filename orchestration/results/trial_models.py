@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from orchestration.store.records import Run
-from orchestration.store.sweep_data import load_corpus
+from orchestration.store.sweep_data import load_corpora
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import changed
 from parser.data.corpus import Corpus
@@ -34,8 +34,21 @@ def count_parameters(trials: list[Run], corpus: Corpus) -> None:
             trial.parameters = trainable_parameters(network)
 
 
+def require_one_dataset(ledger: SweepLedger) -> None:
+    if ledger.definition.datasets > 1:
+        raise InputError(
+            f"{ledger.folder} has no model to give: each trial trained on several folds or treebanks. "
+            "Export a config, and train that with `arcsweep train` or `arcsweep final`."
+        )
+
+
 def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
     """Write a model folder from the trial, or else from its config on another seed."""
+    require_one_dataset(ledger)
+    if chosen.role != "search":
+        raise InputError(
+            f"The rival {chosen.label} won, and has no weights here. Train it, or choose a --trial."
+        )
     kept = [trial for trial in ledger.read_runs() if ledger.weights(trial).exists()]
     alike = sorted(
         (t for t in kept if t.identity == chosen.identity), key=lambda t: t.number != chosen.number
@@ -47,7 +60,7 @@ def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
             "Export its config and train that."
         )
     require_unused(out, "Choose another --model.")
-    corpus = load_corpus(ledger)
+    [corpus] = load_corpora(ledger)
     save_dev_votes(trial_votes(ledger, alike[0], corpus), out)
     write_model(ledger, alike[0], corpus, out)
 

@@ -7,6 +7,8 @@ A run has a folder of its own:
     weights.safetensors         of the best epoch
     checkpoint.safetensors      while it is unfinished
     artifacts/                  what MLflow shows
+
+With several datasets, the middle three are in `datasets/N`, and the weights go as each dataset is done.
 """
 
 from abc import ABC, abstractmethod
@@ -19,7 +21,7 @@ from parser.errors import DamageError
 from parser.storage import WRITING, locked
 
 FOLDERS = {"search": "trials", "confirmation": "confirmations", "final": "records"}
-RECORD, CONFIG = "trial.json", "artifacts/config.yaml"
+RECORD, CONFIG, DATASETS = "trial.json", "artifacts/config.yaml", "datasets"
 
 
 class Ledger(ABC):
@@ -53,16 +55,19 @@ class Ledger(ABC):
             yield
 
     def checkpoint(self, run: Run) -> Path:
-        return self.folder_of(run) / "checkpoint.safetensors"
+        return self._of_dataset(run, run.dataset) / "checkpoint.safetensors"
 
     def weights(self, run: Run) -> Path:
-        return self.folder_of(run) / "weights.safetensors"
+        return self._of_dataset(run, run.dataset) / "weights.safetensors"
 
-    def predictions(self, run: Run, split: str = "dev") -> Path:
-        return self.folder_of(run) / f"{split}.conllu"
+    def predictions(self, run: Run, split: str = "dev", dataset: int | None = None) -> Path:
+        return self._of_dataset(run, run.dataset if dataset is None else dataset) / f"{split}.conllu"
 
     def artifacts(self, run: Run) -> Path:
         return self.folder_of(run) / "artifacts"
 
     def folder_of(self, run: Run) -> Path:
         return self.folder / FOLDERS[run.role] / str(run.number)
+
+    def _of_dataset(self, run: Run, dataset: int) -> Path:
+        return self.folder_of(run) / DATASETS / str(dataset) if run.datasets > 1 else self.folder_of(run)

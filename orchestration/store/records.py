@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -13,7 +14,7 @@ from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS, Objective
 from parser.storage import read_versioned, write_json
 
-FORMAT = 3  # Each format only adds to the one before, so the fields' defaults are the whole migration.
+FORMAT = 4  # Each format only adds to the one before, so the fields' defaults are the whole migration.
 
 MEMBER_SEEDS = 1000  # member i of an ensemble with seed s has the seed s * MEMBER_SEEDS + i
 
@@ -23,12 +24,16 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class Run(BaseModel):
-    """A config on one dataset with one seed. Each trial is one, and `confirm` and `final` add more."""
+    """A config with one seed. Each trial is one, and `confirm` and `final` add more.
+
+    In a sweep with folds or several treebanks, it trains on each such dataset in turn.
+    """
 
     number: int  # within its role
     role: Role = "search"
     id: str | None = None  # tells it from the run that a copy of the folder gives the same number
-    repeats: int | None = None  # the search trial whose config a confirmation trains again
+    repeats: int | None = None  # the search trial whose config a confirmation trains again; below 0, a rival
+    label: str | None = None  # the name of a config that the user added, as a trial or as a rival
     member: int | None = None  # its index in an ensemble
     state: State = "running"
     params: dict[str, Any] = {}  # the searched options
@@ -36,7 +41,10 @@ class Run(BaseModel):
     seed: int
     objective: Objective = LAS
     versions: dict[str, str] = {}
+    datasets: int = 1
+    earlier: list[list[Epoch]] = []  # the history on each dataset before the present one
     history: list[Epoch] = []
+    speed: float | None = None  # in words a CPU-second, if the objective asks for one
     hosts: list[str] = []  # where its epochs ran
     parameters: int | None = None  # trainable ones
     failure: str | None = None
@@ -46,13 +54,54 @@ class Run(BaseModel):
     only_timed: bool = Field(False, exclude=True)  # a worker says how long an epoch takes; nothing is stored
 
     @property
+    def dataset(self) -> int:
+        """The index of the present one."""
+        return len(self.earlier)
+
+    @property
+    def histories(self) -> list[list[Epoch]]:
+        """On each dataset that has an epoch."""
+        return [*self.earlier, self.history] if self.history else self.earlier
+
+    @property
+    def epochs(self) -> list[Epoch]:
+        return [epoch for history in self.histories for epoch in history]
+
+    @property
     def score(self) -> float | None:
-        return self.objective.of_run(self.history)
+        return self.objective.of_datasets(self.histories)
 
     @property
     def best_las(self) -> float | None:
         """Whatever the objective."""
-        return LAS.of_run(self.history)
+        return LAS.of_datasets(self.histories)
+
+    @property
+    def is_repeat(self) -> bool:
+        """Of a search's trial."""
+        return self.repeats is not None and self.repeats >= 0
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self.speed is not None and self.speed < (self.objective.min_speed or 0)
+
+    @property
+    def slowness(self) -> str:
+        return (
+            f"It parses {self.speed:,.0f} words a second, under --min-speed {self.objective.min_speed:,.0f}."
+        )
+
+    def curve(self, objective: Objective | None = None) -> list[float]:
+        """Its score at each point where trials are compared. The highest is a complete trial's score.
+
+        That is each epoch's score. Over several datasets, it is how much those that are done add to the mean.
+        """
+        objective = objective or self.objective
+        if self.datasets == 1:
+            return objective.curve(self.history)
+        is_done = self.state != "running" or self.objective.is_finished(self.history, self.config)
+        done = self.histories if is_done else self.earlier
+        return list(accumulate(max(objective.curve(history)) / self.datasets for history in done))
 
     @cached_property
     def identity(self) -> str:
@@ -64,7 +113,9 @@ class Run(BaseModel):
             return f"trial {self.number}"
         if self.member is not None:
             return f"seed {self.seed // MEMBER_SEEDS} member {self.member}"
-        return f"seed {self.seed}" if self.repeats is None else f"trial {self.repeats} seed {self.seed}"
+        if self.repeats is None:
+            return f"seed {self.seed}"
+        return f"{f'trial {self.repeats}' if self.is_repeat else self.label} seed {self.seed}"
 
 
 def member_runs(members: Sequence[Config], seed: int) -> list[Run]:

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from orchestration.store.sweep_ledger import DEV, TRAIN, VECTORS, SweepLedger
+from orchestration.store.sweep_ledger import VECTORS, SweepLedger, data_folder
 from parser.checksums import is_intact_file
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
-from parser.data.treebank import checksum
+from parser.data.treebank import checksum, folds_of
 from parser.data.vectors import Vectors
 from parser.errors import InputError
 
@@ -21,26 +21,52 @@ FINGERPRINTED_BYTES = 2**26  # all of any treebank, and little of a vector file 
 log = logging.getLogger("arcsweep")
 
 
-def load_corpus(ledger: SweepLedger) -> Corpus:
-    folder, definition = ledger.folder, ledger.definition
-    vectors = None
-    if "vectors" in definition.checksums:
-        _require(is_intact_file(folder / VECTORS), ledger, "vectors")
-        vectors = Vectors.load(folder / VECTORS)
-    train, dev = (read_trees(folder / name, stored=True) for name in (TRAIN, DEV))
-    corpus = Corpus.build(train, dev, vectors, definition.preparation)
-    for part, found in corpus.checksums.items():
-        _require(found == definition.checksums[part], ledger, part)
-    if vectors and definition.kept_vectors:
-        _require(kept_checksum(vectors) == definition.kept_vectors, ledger, "vectors")
-    return corpus
+def load_corpora(ledger: SweepLedger) -> list[Corpus]:
+    """One for each dataset."""
+    definition = ledger.definition
+    by_treebank = []
+    for index in range(len(definition.treebanks)):
+        vectors, train, dev = (
+            _vectors(ledger, index),
+            _trees(ledger, "train", index),
+            _trees(ledger, "dev", index),
+        )
+        splits = folds_of([*train, *dev], definition.folds) if definition.folds > 1 else [(train, dev)]
+        by_treebank.append([Corpus.build(*split, vectors, definition.preparation) for split in splits])
+    return [corpus for fold in zip(*by_treebank, strict=True) for corpus in fold]
 
 
-def load_gold(ledger: SweepLedger, split: str) -> list[Sentence]:
-    """The trees of `dev` or `holdout`."""
-    trees = read_trees(ledger.folder / "data" / f"{split}.conllu", stored=True)
-    _require(checksum(trees) == ledger.definition.checksums[split], ledger, split)
+def load_gold(ledger: SweepLedger, split: str) -> list[list[Sentence]]:
+    """For each dataset, the trees of its `dev` or `holdout`. The folds of a treebank share a holdout."""
+    folds, by_treebank = ledger.definition.folds, []
+    for index in range(len(ledger.definition.treebanks)):
+        trees = _trees(ledger, split, index)
+        if split == "dev" and folds > 1:
+            by_treebank.append([dev for _, dev in folds_of([*_trees(ledger, "train", index), *trees], folds)])
+        else:
+            by_treebank.append([trees] * folds)
+    return [trees for fold in zip(*by_treebank, strict=True) for trees in fold]
+
+
+def _trees(ledger: SweepLedger, split: str, treebank: int) -> list[Sentence]:
+    folder = ledger.folder / data_folder(treebank)
+    trees = read_trees(folder / f"{split}.conllu", stored=True)
+    _require(checksum(trees) == ledger.definition.treebanks[treebank].checksums[split], folder, split)
     return trees
+
+
+def _vectors(ledger: SweepLedger, treebank: int) -> Vectors | None:
+    data, folder = ledger.definition.treebanks[treebank], ledger.folder / data_folder(treebank)
+    if "vectors" not in data.checksums:
+        return None
+    _require(is_intact_file(folder / VECTORS), folder, "vectors")
+    vectors = Vectors.load(folder / VECTORS)
+    is_same = vectors.sha256 == data.checksums["vectors"] and data.kept_vectors in (
+        None,
+        kept_checksum(vectors),
+    )
+    _require(is_same, folder, "vectors")
+    return vectors
 
 
 def kept_checksum(vectors: Vectors) -> str:
@@ -73,6 +99,6 @@ def _fingerprint(file: Path) -> str:
         return f"{file.stat().st_size}:{hashlib.sha256(stream.read(FINGERPRINTED_BYTES)).hexdigest()}"
 
 
-def _require(unchanged: bool, ledger: SweepLedger, part: str) -> None:
+def _require(unchanged: bool, folder: Path, part: str) -> None:
     if not unchanged:
-        raise InputError(f"The {part} data in {ledger.folder / 'data'} has changed since the sweep began.")
+        raise InputError(f"The {part} data in {folder} has changed since the sweep began.")

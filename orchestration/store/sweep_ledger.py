@@ -5,6 +5,7 @@ warm-start.json         an older sweep's results, if this one starts from them
 confirmation.json       what `confirm` was asked, and what it found
 ensemble.json           the trials that `auto` joined
 data/                   the train, dev and holdout trees, and the kept vectors
+data/N/                 the same for each further treebank
 trials/N/               the search's runs. By default the base and the best few keep their weights
 confirmations/N/        `confirm`'s runs, with holdout.conllu
 """
@@ -17,43 +18,89 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from orchestration.store.ledger import CONFIG, FOLDERS, RECORD, Ledger
+from orchestration.store.ledger import CONFIG, DATASETS, FOLDERS, RECORD, Ledger
 from orchestration.store.records import Role, Run, Stored, read_record, write_record
 from parser.config.files import load_config, source_of
-from parser.config.origin import Origin
+from parser.config.origin import Origin, changes_between
 from parser.config.schema import Config
 from parser.data.preparation import Preparation
 from parser.errors import DamageError, InputError
 from parser.evaluation.objective import LAS, Objective
-from search_spaces.space import Space
+from search_spaces.space import Params, Space
 
 DEFINITION, WARM_START, CONFIRMATION = "sweep.json", "warm-start.json", "confirmation.json"
-TRAIN, DEV, HOLDOUT = "data/train.conllu", "data/dev.conllu", "data/holdout.conllu"
-ENSEMBLE = "ensemble.json"
-VECTORS = "data/vectors.safetensors"
+ENSEMBLE, VECTORS = "ensemble.json", "vectors.safetensors"
 LAST_OPTION = "batch_sentences"  # of those that every release has written
 
 log = logging.getLogger("arcsweep")
 
 
-class Definition(BaseModel):
+class Data(BaseModel):
+    """What a sweep knows of its copy of one treebank."""
+
+    treebank: str
+    checksums: dict[str, str]
+    kept_vectors: str | None = None  # the checksum of those in data/; `checksums` has the whole file's
+
+
+class Definition(Data):
+    """Its own fields of `Data` are the first treebank's."""
+
     id: str  # ties the sweep to its MLflow experiment, wherever the folder is
     name: str
-    treebank: str
+    others: list[Data] = []
+    folds: int = 1
     train_fraction: float
-    checksums: dict[str, str]
     seed: int
     trials: int
     base: Config
     space: Space
     objective: Objective = LAS
-    kept_vectors: str | None = None  # the checksum of those in data/; `checksums` has the whole file's
     sources: dict[str, str] = {}  # a fingerprint of each file that the data came from, by relative path
     space_files: dict[str, str] = {}  # likewise, of the user's files that the space came from
     preparation: Preparation = Preparation()
     origin: Origin | None = None  # of the base
     base_batches: int | None = None  # in an epoch
     trial_bytes: int = 0  # the memory that is set aside for each trial
+
+    @property
+    def treebanks(self) -> list[Data]:
+        return [self, *self.others]
+
+    @property
+    def names(self) -> list[str]:
+        return [data.treebank for data in self.treebanks]
+
+    @property
+    def datasets(self) -> int:
+        """Each trial trains on the first fold of every treebank, then on the second, and so on."""
+        return self.folds * len(self.treebanks)
+
+    @property
+    def data_text(self) -> str:
+        return " and ".join(self.names) + f" in {self.folds} folds" * (self.folds > 1)
+
+    def scores_by_treebank(self, run: Run, objective: Objective | None = None) -> dict[str, float]:
+        """A complete run's mean over the folds of each, if there are several."""
+        if not self.others or run.state != "complete":
+            return {}
+        of_datasets = (objective or self.objective).of_datasets
+        return {
+            name: of_datasets(run.histories[i :: len(self.names)]) or 0.0 for i, name in enumerate(self.names)
+        }
+
+    def dataset_text(self, dataset: int) -> str:
+        fold, index = divmod(dataset, len(self.names))
+        return ", ".join([self.names[index]] * bool(self.others) + [f"fold {fold + 1}"] * (self.folds > 1))
+
+    def params_of(self, config: Config) -> Params:
+        """Its searched options, and any other in which a config that the user added differs from the base."""
+        changes = {key: change.after for key, change in changes_between(self.base, config).items()}
+        return self.space.searched_in(config.model_dump(mode="json")) | changes
+
+
+def data_folder(treebank: int) -> Path:
+    return Path("data", str(treebank or ""))
 
 
 class SweepLedger(Ledger):
@@ -103,7 +150,7 @@ class SweepLedger(Ledger):
         try:
             return read_record(Run, folder / RECORD)
         except FileNotFoundError:
-            if number == last and not (folder / "dev.conllu").exists():
+            if number == last and not any((folder / name).exists() for name in ("dev.conllu", DATASETS)):
                 return None  # it is being begun
         except DamageError:
             pass
@@ -132,7 +179,9 @@ class SweepLedger(Ledger):
                 "role": role,
                 "id": source.get("run"),
                 "repeats": None if role == "search" else source["trial"],
-                "params": definition.space.searched_in(config.model_dump(mode="json")),
+                "params": definition.params_of(config),
+                "label": source.get("label"),
+                "datasets": definition.datasets,
                 "config": config,
                 "seed": source.get("seed", definition.seed),
                 "objective": definition.objective,

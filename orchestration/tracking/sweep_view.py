@@ -1,5 +1,7 @@
 """What MLflow shows of a sweep: one experiment, with the runs of its search and of `confirm`."""
 
+import re
+
 from orchestration.results.findings import baseline_of
 from orchestration.store.ledger import CONFIG
 from orchestration.store.records import Run
@@ -14,8 +16,9 @@ GUIDE = (
     "A pruned trial has not crashed, though MLflow calls it killed: see the tag `state`. "
     "Runs named confirm-N repeat trial N on fresh seeds, and are no part of the ranking."
 )
-PRUNED = "Pruned, not crashed: it was behind the complete trials after epoch {}, and so was stopped."
-REPEAT = "`arcsweep confirm` trained trial {} again on a fresh seed. This run is no part of the ranking."
+PRUNED = "Pruned, not crashed: it was behind the complete trials after {}, and so was stopped."
+REPEAT = "`arcsweep confirm` trained {} on a fresh seed. This run is no part of the ranking."
+UNFIT_FOR_A_KEY = re.compile(r"[^\w-]")  # MLflow refuses most other signs
 
 
 class SweepTracker(Tracker):
@@ -27,14 +30,19 @@ class SweepTracker(Tracker):
         return run.id or str(run.number)
 
     def view(self, run: Run, state: str) -> RunView:
-        definition, is_repeat = self.ledger.definition, run.repeats is not None
-        tags = {"treebank": definition.treebank, **data_tags(definition.checksums), **version_tags(run)}
-        tags |= {"role": run.role, "trial": str(run.repeats if is_repeat else run.number)}
+        definition = self.ledger.definition
+        tags = {
+            "treebank": " and ".join(definition.names),
+            **data_tags(definition.checksums),
+            **version_tags(run),
+        }
+        tags |= {"role": run.role, "trial": str(run.number if run.repeats is None else run.repeats)}
         tags |= {"hosts": ", ".join(run.hosts), **({"failure": run.failure} if run.failure else {})}
-        name = f"confirm-{run.repeats} seed {run.seed}" if is_repeat else f"trial-{run.number}"
-        notes = [PRUNED.format(len(run.history))] * (state == "pruned") + [
-            REPEAT.format(run.repeats)
-        ] * is_repeat
+        tags |= {"config": run.label} if run.label else {}
+        tags |= {"folds": str(definition.folds)} if definition.folds > 1 else {}
+        name = f"trial-{run.number}"
+        if run.repeats is not None:
+            name = f"confirm-{run.repeats if run.is_repeat else run.label} seed {run.seed}"
         return RunView(
             key=self.key(run),
             name=name + (" (base)" if run.config == definition.base else ""),
@@ -43,9 +51,31 @@ class SweepTracker(Tracker):
             tags=tags,
             metrics=metrics_of(run),
             started=start_of(run, self.ledger.folder_of(run) / CONFIG),
-            description=" ".join(notes),
+            description=_description(run),
+            results=self._results(run),
             artifacts=self.ledger.artifacts(run).resolve(),
         )
+
+    def _results(self, run: Run) -> dict[str, float]:
+        results = {"timed_words_per_second": run.speed} if run.speed else {}
+        if run.datasets > 1 and run.state == "complete":
+            best = f"best_{run.objective.metric}"
+            results |= {"best_las": run.best_las or 0.0, best: run.score or 0.0}
+            for name, score in self.ledger.definition.scores_by_treebank(run).items():
+                results[f"{best}_by_treebank/{UNFIT_FOR_A_KEY.sub('_', name)}"] = score
+        return results
+
+
+def _description(run: Run) -> str:
+    notes = []
+    if run.is_too_slow:
+        notes.append(f"Stopped, not crashed. {run.slowness}")
+    elif run.state == "pruned":
+        done = f"{len(run.histories)} of its {run.datasets} datasets"
+        notes.append(PRUNED.format(done if run.datasets > 1 else f"epoch {len(run.history)}"))
+    if run.repeats is not None:
+        notes.append(REPEAT.format(f"trial {run.repeats} again" if run.is_repeat else "this rival"))
+    return " ".join(notes)
 
 
 def experiment_of(ledger: SweepLedger) -> Experiment:

@@ -62,8 +62,9 @@ def version_tags(run: Run) -> dict[str, str]:
 
 
 def metrics_of(run: Run) -> list[Step]:
+    """Over several datasets, the epochs of one follow those of another, and the best is known at the end."""
     steps, seconds, best = [], 0.0, {LAS.metric: 0.0, run.objective.metric: 0.0}
-    for epoch in run.history:
+    for epoch in run.epochs:
         seconds, best = seconds + epoch.seconds, {name: max(best[name], epoch.score(name)) for name in best}
         values = {
             "loss": epoch.loss,
@@ -71,7 +72,7 @@ def metrics_of(run: Run) -> list[Step]:
             "dev_uas": epoch.uas,
             "dev_tag_accuracy": epoch.tag_accuracy,
             **{f"dev_{name}": score for name, score in epoch.other_scores.items()},
-            **{f"best_{name}": score for name, score in best.items()},
+            **{f"best_{name}": score for name, score in best.items() if run.datasets == 1},
             "train_words_per_second": epoch.train_words / epoch.train_seconds,
             "parse_words_per_second": parsing_speed(epoch, run.config),
             **{f"attention/{name}": value for name, value in epoch.attention.items()},

@@ -12,7 +12,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from parser.data.demo import SIZES, demo_lines
-from parser.data.treebank import DEMO
+from parser.data.treebank import DEMO, RELEASE_NOTE
 from parser.errors import InputError, RunError
 from parser.storage import require_unused
 
@@ -36,6 +36,7 @@ def download_treebank(name: str, release: str, out: Path, mirror: str | None = N
         files = {f"demo-ud-{s}.conllu": ("\n".join(demo_lines(s)) + "\n").encode() for s in SIZES}
     else:
         files = _fetch(f"{(mirror or GITHUB).rstrip('/')}/{name}/archive/refs/tags/r{release}.zip")
+        files[RELEASE_NOTE] = f"ud-{release}\n".encode()
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import random
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from parser.errors import InputError
 
 DEMO = "demo"
 PATTERNS = {"train": "*-ud-train*.conllu", "dev": "*-ud-dev.conllu", "test": "*-ud-test.conllu"}
+RELEASE_NOTE, RELEASE_FOLDER = ".release", re.compile(r"ud-(?:treebanks-v)?(\d+\.\d+)")
 HELD_OUT_SHARE = 0.1
 SPLIT_SEED = 0  # not the training seed: every run on a treebank must see the same split
 
@@ -45,6 +47,18 @@ class Treebank:
         if self.location is not None:
             return Path(self.location).resolve().name
         return "+".join(plain_name(path).stem for path in self.files("train"))
+
+    @property
+    def release(self) -> str | None:
+        """Of UD: as `download` has noted it, or as the name of the folder around the treebank gives it."""
+        if self.location in (None, DEMO) or self.train or self.dev or self.test:
+            return None
+        folder = Path(self.location or "").resolve()
+        note = folder / RELEASE_NOTE
+        found = RELEASE_FOLDER.fullmatch(
+            note.read_text("utf-8").strip() if note.is_file() else folder.parent.name
+        )
+        return found[1] if found else None
 
     def files(self, split: str) -> list[Path]:
         if named := getattr(self, split):
@@ -125,3 +139,18 @@ def draw_share(
             left -= copies[key]
     pairs = list(zip(keys, sentences, strict=True))
     return [s for key, s in pairs if key in drawn], [s for key, s in pairs if key not in drawn]
+
+
+def folds_of(sentences: list[Sentence], count: int) -> list[tuple[list[Sentence], list[Sentence]]]:
+    """Train and dev for each of so many seeded parts. The copies of a sentence are all in one part."""
+    rng, copies = random.Random(SPLIT_SEED), Counter(sentence.wording for sentence in sentences)
+    if len(copies) < 2 * count:
+        raise InputError(
+            f"--folds {count} needs {2 * count} different sentences, and there are {len(copies)}."
+        )
+    part_of = {key: index % count for index, key in enumerate(sorted(copies, key=lambda _: rng.random()))}
+    parts = [(sentence, part_of[sentence.wording]) for sentence in sentences]
+    return [
+        ([s for s, part in parts if part != fold], [s for s, part in parts if part == fold])
+        for fold in range(count)
+    ]

@@ -1,7 +1,7 @@
 """Choosing an ensemble among many parsers by their votes on dev, and testing that choice."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -22,17 +22,21 @@ class Selection(NamedTuple):
     unseen_gain: float
 
 
-def select(parsers: Sequence[DevVotes], labelled: bool = True) -> Selection:
-    """The best parser alone, unless an ensemble beats it on sentences that chose neither."""
-    words = np.concatenate([batch.votes.lengths for batch in parsers[0]])
-    sentence = np.repeat(np.arange(len(words)), words)
+def select(
+    parsers: Sequence[DevVotes],
+    right_by_sentence: Callable[[DevVotes], np.ndarray],
+    words: np.ndarray,
+    is_allowed: Callable[[Iterable[int]], bool] = lambda indices: True,
+) -> Selection:
+    """The best parser alone, unless an ensemble beats it on sentences that chose neither.
+
+    `words` is how many count in each sentence, in the order of the votes.
+    """
 
     @cache
     def right(picks: Picks) -> np.ndarray:
-        """[sentences]: how many of its words count."""
         weights = _weights(picks)
-        dev = pooled_dev([parsers[index] for index in weights], list(weights.values()))
-        return np.bincount(sentence, np.concatenate([batch.right(labelled) for batch in dev]))
+        return right_by_sentence(pooled_dev([parsers[index] for index in weights], list(weights.values())))
 
     def choose(among: np.ndarray) -> tuple[Picks, Picks]:
         """The best parser, and the ensemble. Greedy steps alone would chase the noise of a small dev."""
@@ -42,9 +46,13 @@ def select(parsers: Sequence[DevVotes], labelled: bool = True) -> Selection:
 
         order = sorted(range(len(parsers)), key=lambda index: -score((index,)))
         least = score((order[0],)) - NEAR * words[among].sum()
-        picks = tuple(sorted(index for index in order[:MOST_NEAR] if score((index,)) >= least))
+        picks: Picks = (order[0],)
+        for index in order[1:MOST_NEAR]:
+            if score((index,)) >= least and is_allowed([*picks, index]):
+                picks = tuple(sorted([*picks, index]))
         while len(picks) < MOST_PICKS:
-            larger = max((tuple(sorted([*picks, index])) for index in order), key=score)
+            allowed = (index for index in order if index in picks or is_allowed({*picks, index}))
+            larger = max((tuple(sorted([*picks, index])) for index in allowed), key=score)
             if score(larger) <= score(picks):
                 break
             picks = larger

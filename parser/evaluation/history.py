@@ -20,7 +20,7 @@ class Epoch(BaseModel, frozen=True):
     encoder_seconds: float | None = None  # that a frozen encoder would add to dev, whose vectors are kept
     cpu_seconds: float | None = None  # of the process, while it trained and scored dev
     attention: dict[str, float] = {}  # each layer's `NAME_entropy` and `NAME_top_weight`
-    other_scores: dict[str, float] = {}  # on dev, of further heads
+    other_scores: dict[str, float] = {}  # on dev: CLAS, full LAS, and those of further heads
 
     @classmethod
     def scored(cls, scores: dict[str, float], **fields: Any) -> "Epoch":

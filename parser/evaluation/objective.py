@@ -5,12 +5,12 @@ from statistics import fmean
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from parser.config.schema import Config
 from parser.data.conllu.sentences import Sentence
 from parser.evaluation.history import Epoch
-from parser.evaluation.scores import right_words
+from parser.evaluation.scores import content_words, right_words
 
 
 class Rankable(Protocol):
@@ -23,16 +23,23 @@ class Rankable(Protocol):
 
 
 Ranked = TypeVar("Ranked", bound=Rankable)
+Metric = Literal["las", "uas", "clas", "full_las"]
 
 
 class Objective(BaseModel, frozen=True):
     """More is better."""
 
-    metric: Literal["las", "uas"] = "las"
+    metric: Metric = "las"
+    min_speed: float | None = Field(None, exclude_if=lambda speed: speed is None)  # words a CPU-second
 
     @property
     def label(self) -> str:
-        return self.metric.upper()
+        return self.metric.upper().replace("_", " ")
+
+    @property
+    def by_word(self) -> "Objective":
+        """One under which each word is right or wrong. CLAS, an F1, is not so."""
+        return LAS if self.metric == "clas" else self
 
     def curve(self, history: Sequence[Epoch]) -> list[float]:
         return [epoch.score(self.metric) for epoch in history]
@@ -41,8 +48,9 @@ class Objective(BaseModel, frozen=True):
         """The earliest of equals."""
         return max(history, key=lambda epoch: epoch.score(self.metric))
 
-    def of_run(self, history: Sequence[Epoch]) -> float | None:
-        return max(self.curve(history), default=None)
+    def of_datasets(self, histories: Sequence[Sequence[Epoch]]) -> float | None:
+        """The mean of each one's best epoch."""
+        return fmean(max(self.curve(history)) for history in histories) if histories else None
 
     def pooled(self, scores: Iterable[float | None]) -> float:
         """One score for the runs of a config."""
@@ -58,13 +66,23 @@ class Objective(BaseModel, frozen=True):
                 groups.setdefault(run.identity, []).append(run)
         return sorted(groups.values(), key=lambda group: self.pooled(map(score_of, group)), reverse=True)
 
-    def right_words(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
-        """Whether each word counts."""
-        return right_words(gold, predicted, labelled=self.metric == "las")
+    def words_by_sentence(self, gold: Sequence[Sentence]) -> np.ndarray:
+        """How many count towards the score."""
+        return _by_sentence(gold, content_words(gold) if self.metric == "clas" else None)
 
     def right_by_sentence(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
-        sentence = np.repeat(np.arange(len(gold)), [len(tree) for tree in gold])
-        return np.bincount(sentence, self.right_words(gold, predicted))
+        """Their sum over that of `words_by_sentence` is the score, and each sentence moves it as it should.
+
+        The divisor of an F1 depends on the predictions too. So for CLAS, a sentence's count is corrected for
+        the content words that are predicted in it, to first order.
+        """
+        right = right_words(gold, predicted, self.by_word.metric)
+        if self.metric != "clas":
+            return _by_sentence(gold, right)
+        words, found = self.words_by_sentence(gold), _by_sentence(gold, right & content_words(gold))
+        both = words + _by_sentence(gold, content_words(predicted))
+        f1 = 2 * found.sum() / both.sum()
+        return f1 * words + (2 * found - f1 * both) * words.sum() / both.sum()
 
     def is_finished(self, history: Sequence[Epoch], config: Config) -> bool:
         """Whether a run has used up its epochs or its patience."""
@@ -79,6 +97,10 @@ class Objective(BaseModel, frozen=True):
             f"early, after epoch {len(history)} of {config.epochs}: "
             f"dev {self.label} had not improved for {config.patience} epochs (`patience`)"
         )
+
+
+def _by_sentence(trees: Sequence[Sentence], words: np.ndarray | None) -> np.ndarray:
+    return np.bincount(np.repeat(np.arange(len(trees)), [len(tree) for tree in trees]), words)
 
 
 LAS = Objective()

@@ -1,7 +1,9 @@
 """Attachment scores on gold tokens, as the CoNLL 2018 shared task defines them."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,26 +20,58 @@ CONTENT_DEPRELS = frozenset(
 
 @dataclass(frozen=True)
 class Scores:
-    """From 0 to 100. Punctuation counts, and relation subtypes are ignored."""
+    """From 0 to 100. Punctuation counts, and only `full_las` looks at relation subtypes."""
 
     uas: float
     las: float
     clas: float  # F1 of LAS over content words
+    full_las: float
     words: int
     sentences: int
 
+    def by_metric(self) -> dict[str, float]:
+        return {"las": self.las, "uas": self.uas, "clas": self.clas, "full_las": self.full_las}
+
+
+class RelationCounts(NamedTuple):
+    """Words with one relation, subtypes aside."""
+
+    gold: int
+    predicted: int
+    right: int  # with the right head too
+
+    @property
+    def f1(self) -> float:
+        return 200 * self.right / max(1, self.gold + self.predicted)
+
 
 def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
-    words = attached = labelled = content_right = content_total = 0
-    for head_right, deprel, guessed in _arcs(gold, predicted):
-        both_right = head_right and deprel == guessed
-        words += 1
-        attached += head_right
-        labelled += both_right
-        content_right += both_right and deprel in CONTENT_DEPRELS
-        content_total += (deprel in CONTENT_DEPRELS) + (guessed in CONTENT_DEPRELS)
-    clas = 200 * content_right / content_total if content_total else 0.0
-    return Scores(100 * attached / words, 100 * labelled / words, clas, words, len(gold))
+    arcs = Counter(_arcs(gold, predicted))
+    relations, words = _by_relation(arcs), arcs.total()
+    content = [counts for name, counts in relations.items() if name in CONTENT_DEPRELS]
+    return Scores(
+        uas=100 * sum(n for (right, _, _), n in arcs.items() if right) / words,
+        las=100 * sum(counts.right for counts in relations.values()) / words,
+        clas=RelationCounts(*map(sum, zip((0, 0, 0), *content, strict=True))).f1,
+        full_las=100
+        * sum(n for (right, truth, guess), n in arcs.items() if right and truth == guess)
+        / words,
+        words=words,
+        sentences=len(gold),
+    )
+
+
+def counts_by_relation(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, RelationCounts]:
+    return _by_relation(Counter(_arcs(gold, predicted)))
+
+
+def _by_relation(arcs: Counter[tuple[bool, str, str]]) -> dict[str, RelationCounts]:
+    gold, predicted, right = Counter[str](), Counter[str](), Counter[str]()
+    for (head_right, truth, guess), count in arcs.items():
+        gold[universal(truth)] += count
+        predicted[universal(guess)] += count
+        right[universal(truth)] += count * (head_right and universal(truth) == universal(guess))
+    return {name: RelationCounts(gold[name], predicted[name], right[name]) for name in gold | predicted}
 
 
 def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> float | None:
@@ -60,10 +94,16 @@ def non_projective_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence
     return NonProjective(len(right), 100 * float(right.mean()) if len(right) else None)
 
 
-def right_words(gold: Sequence[Sentence], predicted: Sequence[Sentence], labelled: bool = True) -> np.ndarray:
-    """Whether each word counts for LAS, or else for UAS."""
-    arcs = _arcs(gold, predicted)
-    return np.array([right and (deprel == guessed or not labelled) for right, deprel, guessed in arcs])
+def right_words(gold: Sequence[Sentence], predicted: Sequence[Sentence], metric: str = "las") -> np.ndarray:
+    """Whether each word counts for `uas`, `las` or `full_las`."""
+    parts: dict[str, Callable[[str], str]] = {"uas": lambda deprel: "", "las": universal, "full_las": str}
+    part = parts[metric]
+    return np.array([right and part(truth) == part(guess) for right, truth, guess in _arcs(gold, predicted)])
+
+
+def content_words(trees: Sequence[Sentence]) -> np.ndarray:
+    """Whether each word has a relation that CLAS counts."""
+    return np.array([universal(deprel) in CONTENT_DEPRELS for tree in trees for deprel in tree.deprels])
 
 
 def universal(deprel: str) -> str:
@@ -75,7 +115,7 @@ def _arcs(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Iterator[t
     for truth, guess in zip(gold, predicted, strict=False):
         _require_same_words(truth, guess)
         for word, head in enumerate(truth.heads):
-            yield head == guess.heads[word], universal(truth.deprels[word]), universal(guess.deprels[word])
+            yield head == guess.heads[word], truth.deprels[word], guess.deprels[word]
     if len(gold) != len(predicted):
         raise InputError(
             f"{gold[0].source} has {len(gold)} sentences, but {predicted[0].source} has {len(predicted)}."

@@ -64,4 +64,4 @@ class Decoder(Head):
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
         scores = evaluate(gold, predicted)
-        return {"las": scores.las, "uas": scores.uas}
+        return scores.by_metric()

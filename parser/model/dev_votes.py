@@ -28,13 +28,17 @@ BATCH_WORDS = 500  # part of the format: the batches of an ensemble's members mu
 log = logging.getLogger("arcsweep")
 
 
+def batches_of(dev: Sequence[Sentence]) -> list[list[Sentence]]:
+    lengths = np.array([len(tree) for tree in dev])
+    return [[dev[i] for i in batch] for batch in batch_by_length(lengths, BATCH_WORDS)]
+
+
 @interruptible()
 @flushed_denormals()
 @torch.no_grad()
 def votes_on(model: Predictor, dev: Sequence[Sentence]) -> DevVotes:
     found = []
-    for batch in batch_by_length(np.array([len(tree) for tree in dev]), BATCH_WORDS):
-        trees = [dev[i] for i in batch]
+    for trees in batches_of(dev):
         votes, _ = model.vote([tree.forms for tree in trees], model.given_tags(trees), with_path=True)
         heads, deprels = np.zeros_like(votes.heads), np.full(votes.heads.shape, "", object)
         heads[votes.is_word] = [head - 1 if head else len(tree) for tree in trees for head in tree.heads]

@@ -6,11 +6,14 @@ from typing import Literal
 import numpy as np
 
 from parser.evaluation.objective import LAS, Objective
-from reports.records import WIDEST_GAP, Baseline, Candidate, Confirmation, Gap
+from reports.records import WIDEST_GAP, Baseline, Candidate, Confirmation, Gap, Tuning
 from reports.statistics.differences import LEVEL, scores_of
 from reports.statistics.verdicts import Counts, compare_all, dropped_early
+from reports.text import counted, listed, value_text
 
 BASE = 0
+TUNED_TRIALS = 5  # with fewer, a value's best config is little more than a guess
+UNEQUAL = 1.5  # times the trials
 OUT_OF_DATE = "The search has a new leader, which this test did not include: run “arcsweep confirm” again."
 
 
@@ -52,7 +55,7 @@ def conclude(
     return Confirmation(
         scored_on=scored_on,
         optimistic=scored_on == "dev",
-        words=int(words.sum()),
+        words=round(words.sum()),
         seeds=list(seeds),
         level=LEVEL,
         winner=candidates[0].trial,
@@ -69,15 +72,15 @@ def with_verdict(found: Confirmation, baseline: Baseline) -> Confirmation:
 
 
 def _verdict(found: Confirmation) -> list[str]:
-    winner, name = found.candidates[0], _name(found.winner).capitalize()
+    winner, name = found.candidates[0], _subject(found, found.winner)
     score = (
         f"{winner.mean:.2f} ± {winner.std:.2f} {found.objective.label} on {len(winner.scores)} fresh seeds"
     )
     said = [f"{name} has the best mean: {score}." if found.differences else f"{name} scores {score}."]
-    if gain := found.over_base(found.winner):
-        size = f"{gain.difference:+.2f} (95% interval {gain.interval[0]:+.2f} to {gain.interval[1]:+.2f})"
-        if WIDEST_GAP in map(abs, gain.interval):
-            size = f"{gain.difference:+.2f}, on too few seeds for a useful interval"
+    if found.by:
+        said += _leads(found)
+    elif gain := found.over_base(found.winner):
+        size = _size(gain)
         chance = ", which the best of several candidates can reach by chance" if gain.interval[0] > 0 else ""
         said.append(
             f"It beats the base config, by {size}."
@@ -87,12 +90,15 @@ def _verdict(found: Confirmation) -> list[str]:
     rivals = {
         gap.behind if gap.ahead == found.winner else gap.ahead: gap.different and gap.ahead == found.winner
         for gap in found.differences
-        if found.winner in (gap.ahead, gap.behind)
+        if found.winner in (gap.ahead, gap.behind) and not found.by
     }
     for different, claim in [(True, "It is ahead of"), (False, "It cannot be told apart from")]:
-        if names := [_name(trial) for trial in rivals if trial != BASE and rivals[trial] == different]:
-            said.append(f"{claim} {_listed(names)}.")
-    said += [f"{_name(c.trial).capitalize()} failed on a seed." for c in found.candidates if c.failure]
+        if names := [
+            found.name_of(trial) for trial in rivals if trial != BASE and rivals[trial] == different
+        ]:
+            said.append(f"{claim} {listed(names)}.")
+    said += [f"{_subject(found, c.trial)} failed on a seed." for c in found.candidates if c.failure]
+    said += _fairness(found.by) if found.by else []
     said.append(
         "These dev scores are optimistic, since dev chose the candidates; a sweep with --holdout avoids that."
         if found.optimistic
@@ -101,9 +107,38 @@ def _verdict(found: Confirmation) -> list[str]:
     return said
 
 
-def _name(trial: int) -> str:
-    return "the base config" if trial == BASE else f"trial {trial}"
+def _leads(found: Confirmation) -> list[str]:
+    return [
+        f"It is ahead of {found.name_of(gap.behind)}, by {_size(gap)}."
+        if gap.different
+        else f"It cannot be told apart from {found.name_of(gap.behind)}: the gap is {_size(gap)}."
+        for gap in found.differences
+        if gap.ahead == found.winner
+    ]
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def _fairness(tuning: Tuning) -> list[str]:
+    shares = (
+        f"{value_text(v.value)} had {counted(v.trials, 'trial')} ({v.complete} complete)"
+        for v in tuning.values
+    )
+    said = [f"Each value of {tuning.option} is judged by its best config: {listed(shares)}."]
+    trials = [value.trials for value in tuning.values if value.best is not None]
+    if max(trials) > max(UNEQUAL * min(trials), min(trials) + 1):
+        said.append(
+            f"That favours the value with more. A space with `balance: {tuning.option}` shares them equally."
+        )
+    if min(trials) < TUNED_TRIALS:
+        said.append(f"A value with under {TUNED_TRIALS} trials has hardly been tuned.")
+    return said
+
+
+def _size(gap: Gap) -> str:
+    if WIDEST_GAP in map(abs, gap.interval):
+        return f"{gap.difference:+.2f}, on too few seeds for a useful interval"
+    return f"{gap.difference:+.2f} (95% interval {gap.interval[0]:+.2f} to {gap.interval[1]:+.2f})"
+
+
+def _subject(found: Confirmation, trial: int) -> str:
+    name = found.name_of(trial)
+    return name if found.by and found.by.value_of(trial) else name[0].upper() + name[1:]

@@ -15,7 +15,11 @@ def answer(sweep: SweepTable, effects: Effects | None) -> list[str]:
         first.append(" ".join(sweep.caveats))
     if sweep.ensembling:
         first.insert(0, sweep.ensembling.description)
-    return [text for text in (*first, _causes(effects, sweep.objective.label), _progress(sweep)) if text]
+    return [
+        text
+        for text in (*first, _causes(effects, sweep.objective.label), _progress(sweep), _speed(sweep))
+        if text
+    ]
 
 
 def best_value(effect: Effect) -> str:
@@ -36,6 +40,8 @@ def _best(sweep: SweepTable) -> str:
     gain = (
         f", {sweep.pooled(best) - sweep.pooled(sweep.base):.2f} above the base config" if sweep.base else ""
     )
+    if best[0].label:
+        return f"{start}{gain}. It is {best[0].label}, which was added by hand."
     changes = {
         key: value for key, value in best[0].params.items() if (key, value) not in sweep.base_params.items()
     }
@@ -78,3 +84,10 @@ def _progress(sweep: SweepTable) -> str:
         state = "is still running" if sweep.active else "is stopped"
         return f"The sweep {state}: {ended:,} of {counted(sweep.total, 'trial')} have ended, in {spent}."
     return f"{counted(ended, 'trial')} ({counts}) took {spent}."
+
+
+def _speed(sweep: SweepTable) -> str:
+    if sweep.objective.min_speed is None:
+        return ""
+    slow = counted(sum(row.too_slow for row in sweep.rows), "trial")
+    return f"A least speed of {sweep.objective.min_speed:,.0f} words a second ruled out {slow}."

@@ -25,7 +25,7 @@ class Report:
 
     def __init__(self, sweep: SweepTable) -> None:
         self.sweep = sweep
-        effects = effects_of(sweep.settings, sweep.rows)
+        effects = effects_of(sweep.settings, [row for row in sweep.drawn if not row.too_slow])
         self.parts: dict[str, Any] = {
             "answer": answer(sweep, effects),
             "base": changes_text(sweep.base_params, {}),
@@ -121,5 +121,13 @@ def _failures(sweep: SweepTable) -> Table:
         if row.state == "failed"
     ]
     return Table(
-        "failures", "Failed trials.", ["Trial", "Epochs", "Differences from the base config", "Reason"], rows
+        "failures",
+        "Failed trials.",
+        [
+            "Trial",
+            "Epochs" if sweep.datasets == 1 else "Datasets",
+            "Differences from the base config",
+            "Reason",
+        ],
+        rows,
     )

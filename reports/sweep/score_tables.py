@@ -10,13 +10,19 @@ SPREAD = "Dev {} of the best epoch; with several seeds, mean ± standard deviati
 
 
 def leaderboard(sweep: SweepTable) -> Table:
+    treebanks = list(sweep.ranking[0][0].by_treebank) if sweep.ranking else []
+    timed = sweep.objective.min_speed is not None
     rows: list[list[Cell]] = [
         [
             rank,
             group[0].number,
             _spread(group),
+            *(Spread([row.by_treebank[name] for row in group]) for name in treebanks),
+            *[round(min(row.speed or 0 for row in group))] * timed,
             _gain(sweep, group),
-            changes_text(group[0].params, sweep.base_params),
+            f"(added: {group[0].label})"
+            if group[0].label
+            else changes_text(group[0].params, sweep.base_params),
         ]
         for rank, group in enumerate(sweep.ranking, 1)
     ]
@@ -24,6 +30,8 @@ def leaderboard(sweep: SweepTable) -> Table:
         "Rank",
         "Trial",
         f"Dev {sweep.objective.label}",
+        *treebanks,
+        *["Words a second"] * timed,
         "Over base",
         "Differences from the base config",
     ]
@@ -44,19 +52,21 @@ def leaderboard(sweep: SweepTable) -> Table:
 def confirmation_tables(found: Confirmation, caveats: list[str]) -> list[Table]:
     split = found.scored_on.capitalize()
     notes = {"complete": "", "dropped": ", dropped", "failed": ", failed"}
+    treebanks = list(found.candidates[0].by_treebank)
     candidates: list[list[Cell]] = [
         [
-            _trial(c.trial) + notes[c.state],
+            found.heading_of(c.trial) + notes[c.state],
             c.search_score,
             Spread(c.scores) if c.scores else None,
+            *map(c.by_treebank.get, treebanks),
             len(c.scores),
         ]
         for c in found.candidates
     ]
     gaps: list[list[Cell]] = [
         [
-            _trial(gap.ahead),
-            _trial(gap.behind),
+            found.heading_of(gap.ahead),
+            found.heading_of(gap.behind),
             *map(Signed, (gap.difference, *gap.interval)),
             p_text(gap.p_value),
             "differ" if gap.different else "cannot be told apart",
@@ -68,7 +78,7 @@ def confirmation_tables(found: Confirmation, caveats: list[str]) -> list[Table]:
             "confirmation",
             f"{split} {found.objective.label} on fresh seeds, mean ± standard deviation, "
             f"over {found.words:,} words.",
-            ["Trial", "In the search", f"{split} {found.objective.label}", "Seeds"],
+            ["Trial", "In the search", f"{split} {found.objective.label}", *treebanks, "Seeds"],
             candidates,
         ),
         Table(
@@ -140,17 +150,17 @@ def _one_factor(sweep: SweepTable) -> Table:
 
 def _configs(sweep: SweepTable) -> list[list[Row]]:
     groups: dict[str, list[Row]] = {}
-    for row in sweep.rows:
+    for row in sweep.drawn:
         groups.setdefault(row.identity, []).append(row)
     return list(groups.values())
 
 
 def _values(sweep: SweepTable, key: str) -> list[str]:
     """In the space's order, numbers ascending."""
-    seen = [row.params[key] for row in sweep.rows if key in row.params]
+    seen = [row.params[key] for row in sweep.drawn if key in row.params]
     listed = next(setting.choices for setting in sweep.settings if setting.key == key) or sorted(seen)
     ordered = [value_text(value) for value in [*listed, *seen] if value in seen]
-    return list(dict.fromkeys(ordered + [NO_EFFECT] * (len(seen) < len(sweep.rows))))
+    return list(dict.fromkeys(ordered + [NO_EFFECT] * (len(seen) < len(sweep.drawn))))
 
 
 def _value(row: Row, key: str | None) -> str:
@@ -172,7 +182,3 @@ def _gap(sweep: SweepTable, group: list[Row], reference: list[Row] | None) -> Ce
 
 def _gain(sweep: SweepTable, group: list[Row]) -> Cell:
     return None if group is sweep.base else _gap(sweep, group, sweep.base)
-
-
-def _trial(number: int) -> str:
-    return str(number) if number else "0 (base)"

@@ -1,6 +1,7 @@
 """Figures of the search itself: its progress, its learning curves, and what accuracy costs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def _draw_spent(axes: Axes, sweep: SweepTable) -> None:
 
 
 def _draw_curves(axes: Axes, sweep: SweepTable) -> None:
-    rows = [row for row in sweep.rows if row.scores]
+    rows = [_as_means(row, sweep.datasets) for row in sweep.rows if row.scores]
     faint = min(0.8, 8 / len(rows) ** 0.7)
     for state, colour in [
         ("complete", GREY),
@@ -102,13 +103,21 @@ def _draw_curves(axes: Axes, sweep: SweepTable) -> None:
             axes.scatter(x, y, s=_dot(len(rows)), marker=marker, color=colour, label=state, zorder=3)
     marked = [(sweep.rows[0], "base", INK), *((group[0], "best", BLUE) for group in sweep.ranking[:1])]
     for row, label, colour in marked:
-        if row.scores:
-            axes.plot(range(1, len(row.scores) + 1), row.scores, color=colour, label=label, zorder=4)
+        if scores := _as_means(row, sweep.datasets).scores:
+            axes.plot(range(1, len(scores) + 1), scores, color=colour, label=label, zorder=4)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(title="Learning curves", xlabel="Epoch", ylabel=f"Dev {sweep.objective.label}")
+    if sweep.datasets > 1:
+        axes.set(title="Mean score so far", xlabel="Folds and treebanks done")
     ends = [row.scores[-1] for row in rows]
     _frame(axes, ends, top=max(row.best for row in rows), below=0.6)
     _legend(axes)
+
+
+def _as_means(row: Row, datasets: int) -> Row:
+    if datasets == 1:
+        return row
+    return replace(row, scores=[share * datasets / done for done, share in enumerate(row.scores, 1)])
 
 
 def _draw_front(axes: Axes, sweep: SweepTable, measure: str, label: str, sign: int) -> None:

@@ -50,7 +50,7 @@ def best_neighbour(
         return candidates[0]
 
     def points(several: Sequence[Params], with_length: bool = True) -> np.ndarray:
-        return np.array([_point(space, base | params, with_length) for params in several])
+        return np.array([point_of(space, base | params, with_length) for params in several])
 
     seconds = np.ones(len(candidates))
     if timed := {index: t.epoch_seconds for index, t in enumerate(progress.known) if t.epoch_seconds}:
@@ -88,6 +88,7 @@ def nearest_value(parameter: Parameter, wanted: Any, otherwise: Any) -> Any:
 
 def _neighbour(space: Space, base: Params, params: Params, rng: np.random.Generator) -> Params:
     """An option that a change gives an effect, as attention does to `scoring`, is drawn at random."""
+    params = {key: value for key, value in params.items() if key in space.parameters}  # of an added config
     values = {key: nearest_value(p, (base | params)[key], base[key]) for key, p in space.parameters.items()}
     free = [key for key in params if len(space.parameters[key].choices or "..") > 1] or list(params)
     changed = set(rng.permutation(free)[: rng.integers(1, MOST_CHANGES + 1)])
@@ -117,7 +118,7 @@ def _value_at(parameter: Parameter, share: float) -> Any:
     return type(low)(min(max(value, low), high))
 
 
-def _point(space: Space, values: Params, with_length: bool) -> list[float]:
+def point_of(space: Space, values: Params, with_length: bool) -> list[float]:
     """Two choices, like the two ends of a range, are at distance 1. An option with no effect is midway."""
     point: list[float] = []
     for key, parameter in space.parameters.items():

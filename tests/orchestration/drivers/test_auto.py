@@ -17,7 +17,7 @@ from orchestration.execution.executor import Executor
 from orchestration.execution.resources import Resources
 from orchestration.execution.worker import EpochResult
 from orchestration.results.status import sweep_status
-from orchestration.store.creation import draft_sweep
+from orchestration.store.creation import Source, draft_sweep
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import load_configs
 from parser.data.treebank import Treebank
@@ -83,7 +83,7 @@ def clocked_sweep(small, tmp_path, monkeypatch):
     def sweep(executor, budget, total=None):
         monkeypatch.setattr(timed_search, "time", SimpleNamespace(monotonic=lambda: executor.now))
         plan = load_plan("auto", None, {}, with_vectors=False, trials=total)
-        draft = draft_sweep(plan, Treebank(small), workspace=tmp_path, name="s", vectors=None, seed=0)
+        draft = draft_sweep(plan, [Source(Treebank(small))], workspace=tmp_path, name="s", seed=0)
         return start_sweep(draft, executor, lambda *_: None, total, executor.now + budget)
 
     return sweep
@@ -134,7 +134,7 @@ def test_epochs_are_fitted_so_that_whole_trials_fill_the_time(wanted, most, epoc
 
 def test_no_more_trials_start_than_memory_holds(small, tmp_path):
     plan = load_plan("auto", None, {}, with_vectors=False)
-    draft = draft_sweep(plan, Treebank(small), workspace=tmp_path, name="s", vectors=None, seed=0)
+    draft = draft_sweep(plan, [Source(Treebank(small))], workspace=tmp_path, name="s", seed=0)
     resources = Resources(trial_bytes=draft.definition.trial_bytes)
     slots = [Capacity.given(resources, [Machine(16, 0, size * 2**30)], {}).slots for size in (0.5, 5, 64)]
     assert slots == [1, 4, 16]

@@ -2,28 +2,18 @@
 
 import json
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 
 import arcsweep
-from orchestration.store import creation
-from parser.evaluation.objective import Objective
 from tests.support import assert_as_if_unbroken, mlflow_runs, trials_of, write_space
 
 
-def test_one_value_makes_a_sweep_rank_confirm_and_report_by_uas(
-    without_ray, cli, small, tmp_path, monkeypatch
-):
-    with monkeypatch.context() as patched:
-        patched.setattr(
-            creation, "draft_sweep", partial(creation.draft_sweep, objective=Objective(metric="uas"))
-        )
-        sweep = Path(
-            arcsweep.sweep(write_space(tmp_path), treebank=small, name="s", trials=2, epochs=3)["sweep"]
-        )
+def test_a_sweep_ranks_confirms_and_reports_by_its_metric(without_ray, cli, small, tmp_path):
+    space = write_space(tmp_path)
+    sweep = Path(arcsweep.sweep(space, treebank=small, name="s", trials=2, epochs=3, metric="uas")["sweep"])
     arcsweep.resume(sweep, trials=3)
     runs = mlflow_runs(sweep.parent, "s")[1]
     for trial in trials_of(sweep):

@@ -23,9 +23,17 @@ def parsers(rates, sentences=200, seed=0):
     return [parser_with(rng.random((sentences, WORDS - 2)) < rate) for rate in rates]
 
 
+def right_heads(dev):
+    return np.concatenate([(batch.votes.heads == batch.heads)[:, :WORDS].sum(1) for batch in dev])
+
+
+def chosen(found):
+    return select(found, right_heads, np.full(len(right_heads(found[0])), WORDS))
+
+
 def test_parsers_that_err_apart_are_joined_and_a_poor_one_is_left_out():
     found = parsers([0.2, 0.2, 0.2, 0.7])
-    selection = select(found)
+    selection = chosen(found)
     assert set(selection.weights) == {0, 1, 2} and sum(selection.weights.values()) == pytest.approx(1)
     joined = attachment_score(pooled_dev(found[:3], [selection.weights[i] for i in range(3)]))
     assert selection.unseen_gain == pytest.approx(joined - max(map(attachment_score, found)), abs=2)
@@ -33,7 +41,7 @@ def test_parsers_that_err_apart_are_joined_and_a_poor_one_is_left_out():
 
 
 def test_copies_of_one_parser_make_no_ensemble():
-    assert select(parsers([0.2]) * 3) == ({0: 1.0}, 0.0)
+    assert chosen(parsers([0.2]) * 3) == ({0: 1.0}, 0.0)
 
 
 def test_an_ensemble_that_wins_only_where_it_was_chosen_is_not_kept():
@@ -44,8 +52,8 @@ def test_an_ensemble_that_wins_only_where_it_was_chosen_is_not_kept():
     wrong[1, 3, :3], wrong[2, 4, :3] = True, True
     found = list(map(parser_with, wrong))
     assert attachment_score(pooled_dev(found, [1 / 3] * 3)) > attachment_score(found[0])
-    assert select(found).weights == {0: 1.0}
+    assert chosen(found).weights == {0: 1.0}
 
 
 def test_a_dev_of_one_sentence_cannot_test_an_ensemble():
-    assert len(select(parsers([0.3] * 5, sentences=1)).weights) == 1
+    assert len(chosen(parsers([0.3] * 5, sentences=1)).weights) == 1

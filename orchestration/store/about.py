@@ -1,0 +1,76 @@
+"""When, how and from what data a sweep, a model or a `final` folder was made."""
+
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from orchestration.store.records import read_record, write_record
+from parser.data.treebank import Treebank
+from parser.errors import DamageError
+
+FORMAT = 1
+ABOUT = "about.json"
+PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
+
+COMMAND: ContextVar[str | None] = ContextVar("command", default=None)  # which the command line sets
+
+
+class About(BaseModel):
+    date: str  # in ISO 8601
+    command: str | None = None  # None for a call from Python
+    treebanks: list[str] = []
+    release: str | None = None  # of UD, if the data tells it
+    versions: dict[str, str] = {}
+    scores: dict[str, dict[str, float]] = {}  # of a model, by split and metric
+
+    @classmethod
+    def now(cls, treebanks: Sequence[Treebank]) -> Self:
+        releases = {treebank.release for treebank in treebanks}
+        return cls(
+            date=_text(datetime.now(UTC)),
+            command=COMMAND.get(),
+            treebanks=[treebank.name for treebank in treebanks],
+            release=releases.pop() if len(releases) == 1 else None,
+            versions=versions(),
+        )
+
+    @classmethod
+    def stored(cls, folder: Path) -> Self | None:
+        with suppress(FileNotFoundError, DamageError):
+            return read_record(cls, folder / ABOUT, FORMAT)
+        return None
+
+    @classmethod
+    def of(cls, record: Path, treebanks: Sequence[str] = ()) -> Self:
+        """Of the record's folder. Where an earlier release made it, the date is that of the record's file."""
+        written = datetime.fromtimestamp(record.stat().st_mtime, UTC)
+        return cls.stored(record.parent) or cls(date=_text(written), treebanks=list(treebanks))
+
+    def anew(self) -> Self:
+        """For something that is made now from the same data."""
+        return self.now([]).model_copy(update={"treebanks": self.treebanks, "release": self.release})
+
+    def write(self, folder: Path) -> None:
+        write_record(folder / ABOUT, self, FORMAT)
+
+
+def _text(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """A single model trains without some of the packages."""
+    found = {"python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
