@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from arcsweep._auto import auto
     from arcsweep._concluding import confirm, export, final, report
+    from arcsweep._folders import clean, status
     from arcsweep._inspecting import explain, spaces
     from arcsweep._parsing import Parser, compare, download, evaluate, load, parse
     from arcsweep._plugins import register_scoring, register_state_encoder
-    from arcsweep._sweeping import resume, status, sweep, ui
+    from arcsweep._sweeping import resume, sweep, ui
     from arcsweep._training import ensemble, train
     from parser.errors import InputError, RunError
 
@@ -22,6 +23,7 @@ __all__ = [
     "Parser",
     "RunError",
     "auto",
+    "clean",
     "compare",
     "confirm",
     "download",
@@ -48,6 +50,7 @@ _MODULES = [
     "._parsing",
     "._training",
     "._inspecting",
+    "._folders",
     "._sweeping",
     "._concluding",
     "._auto",

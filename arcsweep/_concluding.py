@@ -1,6 +1,7 @@
 """The API for what comes after a search: confirm it, report it, export its config, and test that."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from arcsweep._arguments import (
@@ -17,12 +18,15 @@ from arcsweep._arguments import (
 )
 from orchestration.results import export as exporting
 from orchestration.results.findings import baseline_of
+from orchestration.results.inventory import kind_of
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import load_configs, source_of
-from parser.config.origin import changes_between, changes_text
+from parser.config.origin import Change, changes_between, changes_text
 from parser.errors import InputError
+from reports.text import value_text
 
 MAX_SEEDS = 100
+MOST_NAMED_CHANGES = 3
 
 
 def confirm(
@@ -66,13 +70,23 @@ def confirm(
     }
 
 
-def report(sweep: Location, *, out: Location = "report.html", tables: Location | None = None) -> str:
-    """Write a sweep's report, log it to MLflow, and return its path. `tables` is a folder for its tables."""
-    ledger = SweepLedger(path(sweep))
+def report(sweep: Locations, *, out: Location = "report.html", tables: Location | None = None) -> str:
+    """Write the report of a sweep, or of one or more `final` folders, and return its path.
 
-    from orchestration.drivers.reporting import write_report
+    `tables` is a folder for its tables. A sweep's report is also logged to MLflow.
+    """
+    folders = list(map(path, several(sweep)))
+    kinds = list(map(kind_of, folders))
+    if not folders or (folders[1:] and "sweep" in kinds):
+        raise InputError("A report is of one sweep, or of one or more `final` folders.")
+    ledger = None if folders[1:] or kinds == ["final"] else SweepLedger(folders[0])
 
-    write_report(ledger, path(out), optional_path(tables))
+    from orchestration.drivers.reporting import write_finals_report, write_report
+
+    if ledger:
+        write_report(ledger, path(out), optional_path(tables))
+    else:
+        write_finals_report(folders, path(out), optional_path(tables))
     return str(path(out))
 
 
@@ -125,7 +139,8 @@ def final(
     require_at_least(1, seeds=seeds, threads=threads)
     given, source = load_configs(name_or_path(config)), source_of(name_or_path(config))
     resolved = configs_of(given, overrides, epochs, vectors)
-    if source and (changes := changes_between(given[0], resolved[0])):
+    changes = changes_between(given[0], resolved[0])
+    if source and changes:
         source["changes"] = changes_text(changes)
     if gpus_per_trial is not None and device != "auto" and (device == "cpu") != (gpus_per_trial == 0):
         raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial:g} disagree. Give one.")
@@ -140,6 +155,7 @@ def final(
         return run_final(
             resolved,
             treebank_of(treebank, train, dev, test, train_fraction),
+            name=_system_name(config, changes, len(given) != len(resolved)),
             source=source,
             vectors=optional_path(vectors),
             out=path(out),
@@ -150,3 +166,12 @@ def final(
             resume=resume,
             on_change=on_change,
         ).model_dump(mode="json")
+
+
+def _system_name(config: Location, changes: dict[str, Change], has_other_members: bool) -> str:
+    """For a table's row."""
+    name = Path(config).stem
+    if has_other_members or len(changes) > MOST_NAMED_CHANGES:
+        return f"{name} (changed)"
+    told = ", ".join(f"{key}={value_text(change.after)}" for key, change in changes.items())
+    return f"{name} ({told})" if told else name

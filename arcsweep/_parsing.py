@@ -146,23 +146,29 @@ def evaluate(gold: Trees, predicted: Trees) -> dict[str, Any]:
 
 
 def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
-    """Test two parses' LAS with a paired bootstrap. Returns what `arcsweep compare --json` prints."""
-    import numpy as np
-
-    from reports.statistics.differences import paired_bootstrap, scores_of
+    """Test the LAS of two parses, or two `final` folders. Returns what `arcsweep compare --json` prints."""
+    from reports.statistics.differences import difference, paired_bootstrap, scores_of
 
     trees = _trees(gold, "gold")
     if len(trees) < 2:
         raise InputError(f"{trees[0].source} has one sentence, which is too few to resample.")
-    words = np.array([len(tree) for tree in trees])
-    right_a, right_b = (
-        LAS.right_by_sentence(trees, _trees(a, "a")),
-        LAS.right_by_sentence(trees, _trees(b, "b")),
+    folders = [path(own) for own in (a, b) if isinstance(own, str | PathLike) and path(own).is_dir()]
+    if len(folders) == 1:
+        raise InputError(f"{folders[0]} is a folder. Compare two parses, or two `final` folders.")
+    words = LAS.words_by_sentence(trees)
+    if folders:
+        from orchestration.results.finals_input import counts_against, scored_final
+
+        right_a, right_b = (counts_against(trees, scored_final(folder)).right for folder in folders)
+    else:
+        right_a, right_b = (LAS.right_by_sentence(trees, _trees(*own))[None] for own in [(a, "a"), (b, "b")])
+    found = (
+        difference(right_a, right_b, words) if folders else paired_bootstrap(right_a[0], right_b[0], words)
     )
-    found = paired_bootstrap(right_a, right_b, words)
     return {
-        "las_a": float(scores_of(right_a, words)),
-        "las_b": float(scores_of(right_b, words)),
+        "las_a": float(scores_of(right_a, words).mean()),
+        "las_b": float(scores_of(right_b, words).mean()),
+        "seeds": [len(right_a), len(right_b)],
         "difference": found.value,
         "interval": list(found.interval),
         "p_value": found.p_value,

@@ -150,11 +150,6 @@ def resume(
     return sweep_status(ledger).model_dump(mode="json")
 
 
-def status(sweep: Location) -> dict[str, Any]:
-    """What `arcsweep status --json` prints."""
-    return sweep_status(SweepLedger(path(sweep))).model_dump(mode="json")
-
-
 def ui(workspace: Location = "runs", *, port: int = 5000, browser: bool = True) -> None:
     """Serve the workspace's MLflow UI on loopback, print its address, and wait until interrupted."""
     from orchestration.drivers.catching_up import catch_up_workspace

@@ -14,6 +14,8 @@ from arcsweep._arguments import (
     require_at_least,
     treebank_of,
 )
+from orchestration.results.model_card import describe_model
+from orchestration.store.about import About
 from parser.config.files import MAX_MEMBERS, load_configs
 from parser.config.schema import Config, tags_read_by
 from parser.data.preparation import CURRENT
@@ -51,7 +53,7 @@ def train(
     from orchestration.store.members_ledger import begun_training
     from parser.data.corpus import Corpus
     from parser.devices import choose_device, cpu_threads
-    from parser.model.folder import preparation_in, read_description
+    from parser.model.description import preparation_in, read_description
     from parser.training.into_folder import IN_THE_WAY, is_started, train_into
 
     require_at_least(0, seed=seed)
@@ -81,7 +83,7 @@ def train(
             corpus = Corpus.read(data, optional_path(vectors), keep, preparation)
             if len(configs) == 1:
                 history = train_into(folder, configs[0], corpus, seed, chosen, resume, [watcher])
-                return _trained(str(folder), configs[0], history)
+                return _described(_trained(str(folder), configs[0], history), configs, About.now([data]))
 
         from arcsweep._board import trials_progress
         from orchestration.drivers.members import train_members
@@ -91,6 +93,11 @@ def train(
     result = _joined(out, configs, joined)
     for member, run in zip(result["members"], runs, strict=True):
         member |= _trained(member["model"], run.config, run.history)
+    return _described(result, configs, About.now([data]))
+
+
+def _described(result: dict[str, Any], configs: list[Config], about: About) -> dict[str, Any]:
+    describe_model(path(result["model"]), configs, about, {"dev": result["dev"]} if result["dev"] else {})
     return result
 
 
@@ -124,11 +131,11 @@ def ensemble(
     from parser.data.conllu.reading import read_trees
     from parser.devices import choose_device, cpu_threads
     from parser.model import ensemble_folder as ensembles
-    from parser.model.folder import preparation_in, read_description
+    from parser.model.description import preparation_in, read_description, single_models
 
     require_at_least(1, threads=threads)
     given = [models] if isinstance(models, str | PathLike) else models
-    members = [member for model in given for member in ensembles.single_models(path(model))]
+    members = [member for model in given for member in single_models(path(model))]
     if not 2 <= len(members) <= MAX_MEMBERS:
         raise InputError(f"An ensemble has 2 to {MAX_MEMBERS} members, and not {len(members)}.")
     folder, configs = path(out), [read_description(member)[0] for member in members]
@@ -145,11 +152,14 @@ def ensemble(
         ensembles.copy_members(members, folder)
         for name, text in mlflow_files(configs).items():
             write_atomically(folder / name, text)
-        return _joined(out, configs, ensembles.join(folder, len(members), votes, {}))
+        result = _joined(out, configs, ensembles.join(folder, len(members), votes, {}))
+        theirs = [about for model in given if (about := About.stored(path(model)))]
+        names = list(dict.fromkeys(name for about in theirs for name in about.treebanks))
+        return _described(result, configs, About.now([]).model_copy(update={"treebanks": names}))
 
 
 def _joined(out: Location, configs: list[Config], joined: "Joined") -> dict[str, Any]:
-    from parser.model.ensemble_folder import member_folder
+    from parser.model.description import member_folder
 
     scores = joined.members_las
     return {

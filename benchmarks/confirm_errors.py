@@ -1,4 +1,4 @@
-"""How often `confirm` is wrong, on simulated scores shaped like those of a small treebank.
+"""How often `confirm` and `compare` are wrong, on simulated scores shaped like those of a small treebank.
 
 python -m benchmarks.confirm_errors
 """
@@ -48,10 +48,12 @@ def confirm(counts: Counts, words: np.ndarray, seeds: int) -> list[Comparison]:
     return compare_all({key: right[: dropped.get(key)] for key, right in counts.items()}, words)
 
 
-def coverage(world: World, seeds: int, runs: int) -> float:
+def coverage(world: World, seeds: int, runs: int, other_seeds: int | None = None) -> float:
+    """Of the interval of `confirm`, and of `compare` for two `final` folders, whose seeds may differ."""
+
     def covered(rng: np.random.Generator) -> bool:
         counts, words, deviation = draw_counts(rng, world, [0, 2], seeds)
-        low, high = difference(counts[0], counts[1], words).interval
+        low, high = difference(counts[0], counts[1][:other_seeds], words).interval
         return low <= 2 * deviation <= high
 
     return rate(covered, runs)
@@ -81,6 +83,10 @@ def rate(happens: Callable[[np.random.Generator], bool], runs: int) -> float:
 def main() -> None:
     rows: dict[str, Callable[[World], float]] = {
         "The interval covers the true gap": lambda world: coverage(world, 5, RUNS),
+        "The same, on 3 seeds each": lambda world: coverage(world, 3, RUNS),
+        "The same, on 5 seeds and 3": lambda world: coverage(world, 5, RUNS, 3),
+        "The same, on 5 seeds and 2": lambda world: coverage(world, 5, RUNS, 2),
+        "The same, on 2 seeds each": lambda world: coverage(world, 2, RUNS),
         "Any false call among 2 equal configs": lambda world: false_calls(world, 2, 5, RUNS),
         "Any false call among 4": lambda world: false_calls(world, 4, 5, RUNS),
         "A gap of 2.5 is found, 2 configs": lambda world: power(world, [0, 2.5], 0, 1, RUNS),

@@ -18,7 +18,8 @@ from parser.data.conllu.reading import read_sentences, read_trees, trees_of
 from parser.data.conllu.sentences import MAX_WORDS
 from parser.decoding.spanning_tree import best_trees
 from parser.evaluation.scores import right_words
-from parser.model.ensemble_folder import load_predictor, single_models
+from parser.model.description import single_models
+from parser.model.ensemble_folder import load_predictor
 
 ROUNDS, BINS = 7, 10
 

@@ -42,3 +42,9 @@ def counted(number: int, noun: str) -> str:
 def listed(items: Iterable[Any]) -> str:
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def cpu_time_text(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 3600:,.1f} CPU-hours"
+    return counted(round(seconds / 60), "CPU-minute") if seconds >= 60 else "under a CPU-minute"

@@ -46,15 +46,24 @@ def demo(tmp_path_factory):
     return Path(arcsweep.download("demo", out=tmp_path_factory.mktemp("data") / "demo"))
 
 
+def part_of(demo, folder, start):
+    folder.mkdir()
+    for split, count in [("train", 60), ("dev", 30), ("test", 20)]:
+        blocks = (demo / f"demo-ud-{split}.conllu").read_text().split("\n\n")[start : start + count]
+        (folder / f"{folder.name}-ud-{split}.conllu").write_text("\n\n".join([*blocks, ""]))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def small(tmp_path_factory, demo):
     """A part of the demo treebank, for sweeps."""
-    folder = tmp_path_factory.mktemp("data") / "small"
-    folder.mkdir()
-    for split, count in [("train", 60), ("dev", 30), ("test", 20)]:
-        blocks = (demo / f"demo-ud-{split}.conllu").read_text().split("\n\n")[:count]
-        (folder / f"small-ud-{split}.conllu").write_text("\n\n".join([*blocks, ""]))
-    return folder
+    return part_of(demo, tmp_path_factory.mktemp("data") / "small", 0)
+
+
+@pytest.fixture(scope="session")
+def other(tmp_path_factory, demo):
+    """Another such part."""
+    return part_of(demo, tmp_path_factory.mktemp("data") / "other", 60)
 
 
 @pytest.fixture

@@ -89,6 +89,11 @@ def corpus_of(*sentences):
     return Corpus.build(trees, trees)
 
 
+def write_config(path, options):
+    path.write_text(yaml.safe_dump(options), encoding="utf-8")
+    return path
+
+
 def write_space(folder, parameters="{lr: {low: 0.005, high: 0.02}}", **more):
     """A space over a tiny base, in which nothing is pruned unless asked."""
     space = {"parameters": yaml.safe_load(parameters), "base": SPEEDY, "pruning": {"spare": 1}} | more

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import signal
 import sys
 from typing import NoReturn
@@ -9,6 +10,7 @@ from typing import NoReturn
 import arcsweep
 from arcsweep._inner_packages import claim
 from arcsweep.cli.commands import app
+from orchestration.store.command import COMMAND
 
 FAILURE, BAD_INPUT = 1, 2
 PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError
@@ -37,10 +39,14 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):  # so that child processes are stopped too
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, stop)
+    command = COMMAND.set(
+        shlex.join(["arcsweep", *(os.fsencode(word).decode(errors="replace") for word in sys.argv[1:])])
+    )
     try:
         try:
             app(prog_name="arcsweep")  # exits with 130 on Ctrl-C
         finally:
+            COMMAND.reset(command)
             if received:  # sent to the whole group, it ends Ray too, whose errors then take the place of ours
                 sys.exit(128 + received[0])
     except arcsweep.InputError as error:

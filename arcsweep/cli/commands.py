@@ -8,8 +8,9 @@ from typer import Exit, Option, Typer
 from typer.core import TyperCommand
 
 from arcsweep.cli.concluding_commands import confirm, export, final, report
+from arcsweep.cli.folder_commands import clean, status
 from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, parse, train
-from arcsweep.cli.sweep_commands import auto, resume, spaces, status, sweep, ui
+from arcsweep.cli.sweep_commands import auto, resume, spaces, sweep, ui
 
 log = logging.getLogger("arcsweep")
 
@@ -27,7 +28,7 @@ class Command(TyperCommand):
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(auto, sweep, spaces, resume, status, ui, confirm, report, export, final),
-    *(train, ensemble, parse, explain, evaluate, compare, download),
+    *(train, ensemble, parse, explain, evaluate, compare, download, clean),
 ):
     app.command("eval" if command is evaluate else None, cls=Command)(command)
 

@@ -46,15 +46,15 @@ def confirm(
 
 
 def report(
-    sweep: o.Sweep,
+    folders: Annotated[list[str], Argument(metavar="SWEEP | FINAL...", help="A sweep, or `final` folders.")],
     out: Annotated[str, Option(metavar="FILE", help="The page to write.")] = "report.html",
     tables: Annotated[
         str | None, Option(metavar="FOLDER", help="Also write its tables as Markdown, LaTeX and CSV.")
     ] = None,
     plugins: o.Plugins = None,
 ) -> None:
-    """Write one page on what a sweep found, and log it to MLflow."""
-    print(f"Wrote {arcsweep.report(sweep, out=out, tables=tables)}")
+    """Write one page on what a sweep found, or a paper's tables from `final` runs."""
+    print(f"Wrote {arcsweep.report(folders, out=out, tables=tables)}")
 
 
 def export(

@@ -109,11 +109,11 @@ def evaluate(
 
 def compare(
     gold: Annotated[str, Argument(metavar="GOLD", help="CoNLL-U with the right trees.")],
-    a: Annotated[str, Argument(metavar="A", help="One parser's predictions.")],
+    a: Annotated[str, Argument(metavar="A", help="One parser's predictions, or a `final` folder.")],
     b: Annotated[str, Argument(metavar="B", help="The other's.")],
     as_json: o.Json = False,
 ) -> None:
-    """Test whether two parses differ in LAS, with a paired bootstrap over sentences."""
+    """Test whether two parses, or two `final` runs over all their seeds, differ in LAS."""
     show(arcsweep.compare(gold, a, b), as_json, summaries.of_comparison)
 
 

@@ -47,11 +47,15 @@ def of_scores(scores: dict[str, Any]) -> str:
 def of_comparison(result: dict[str, Any]) -> str:
     better = "B" if result["difference"] > 0 else "A"
     call = f"{better} is better" if result["p_value"] <= 0.05 else "They cannot be told apart"
+    if min(result["seeds"]) > 1:
+        luck = "That allows for luck in their {} and {} seeds.".format(*result["seeds"])
+    else:
+        luck = "Another seed may differ: for that, compare two `final` folders of several seeds."
     return (
         f"LAS of A  {result['las_a']:6.2f}\nLAS of B  {result['las_b']:6.2f}\n"
         f"B - A     {result['difference']:+6.2f}  95% interval {interval_text(result)}, "
         f"p {p_text(result['p_value'])}\n"
-        f"{call} on these {result['sentences']} sentences. For luck in the seeds, see `arcsweep confirm`."
+        f"{call} on these {result['sentences']} sentences. {luck}"
     )
 
 
@@ -94,10 +98,10 @@ def of_final(result: dict[str, Any]) -> str:
     spread = f"± {result['las']['std']:.2f} (standard deviation of {len(runs)} seeds)"
     lines += ["", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
     lines[-1] += f", with {tags_text([result['tags']])}"
-    if (scored := result["configs_scored"]) > 1:
+    if (scored := result["configs_scored"] or 0) > 1:
         advice = "Choosing among them by test score makes it optimistic: report that count."
         lines.append(f"This workspace has scored {scored} configs on this test set. {advice}")
-    else:
+    elif scored:
         lines.append("This workspace has scored 1 config on this test set.")
     return "\n".join(lines)
 

@@ -176,11 +176,6 @@ def resume(
     show(result, as_json, of_sweep)
 
 
-def status(sweep: o.Sweep, as_json: o.Json = False) -> None:
-    """Show a sweep's trials, and the best so far."""
-    show(arcsweep.status(sweep), as_json, of_sweep)
-
-
 def ui(
     workspace: Annotated[
         str, Argument(metavar="[WORKSPACE]", help="The folder of sweeps, or one sweep to open on.")

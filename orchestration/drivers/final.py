@@ -1,6 +1,7 @@
 """Retraining one config on several seeds and scoring the test set. Nothing else reads a test split."""
 
 import logging
+import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,16 @@ from orchestration.drivers.driver import Driver, OnChange
 from orchestration.execution.choice import executor_for_few
 from orchestration.execution.resources import Resources
 from orchestration.results.final_scores import FinalScores, final_scores
-from orchestration.store.final_ledger import FINAL_RECORD, FinalLedger, FinalRecord, SeedResult, list_final
+from orchestration.results.model_card import describe_model
+from orchestration.store.about import About
+from orchestration.store.final_ledger import (
+    FINAL_RECORD,
+    FinalLedger,
+    FinalRecord,
+    SeedCounts,
+    SeedResult,
+    list_final,
+)
 from orchestration.store.records import MEMBER_SEEDS, Run, State
 from orchestration.store.scored_configs import count_use
 from orchestration.tracking.experiment import user_name
@@ -28,10 +38,12 @@ from parser.data.preparation import CURRENT
 from parser.data.treebank import Treebank, checksum
 from parser.errors import InputError, RunError
 from parser.evaluation.history import Epoch, as_one_epoch
+from parser.evaluation.objective import LAS
 from parser.evaluation.scores import evaluate
+from parser.model.description import read_any, read_description
 from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
 from parser.model.ensemble_folder import join, load_predictor
-from parser.model.folder import load_model, read_any, read_description, save_description, save_vectors
+from parser.model.folder import load_model, save_description, save_vectors
 from parser.model.model import Model, untrained_model
 from parser.storage import require_unused, write_atomically
 
@@ -53,8 +65,10 @@ class Final(Driver):
         test: list[Sentence],
         workspace: Path,
         device: torch.device,
+        about: About,
         on_change: OnChange,
     ) -> None:
+        self.about = about
         self.corpus, self.test, self.workspace, self.device = corpus, test, workspace, device
         self.by_seed = {seed: ledger.read_members(seed) or [ledger.read_run(seed)] for seed in seeds}
         for seed, runs in self.by_seed.items():
@@ -111,6 +125,9 @@ class Final(Driver):
         if not self._has_predictions(seed):
             log.warning("%s is damaged or missing, and is written again.", ledger.test_predictions(seed))
             self._score(seed)
+        elif not ledger.read_counts(seed):
+            predictions = read_trees(ledger.test_predictions(seed), stored=True)
+            ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
 
     def _is_trained(self, seed: int) -> bool:
         return all(run.state == "complete" for run in self.by_seed[seed])
@@ -121,7 +138,13 @@ class Final(Driver):
     def _conclude(self, seed: int) -> None:
         history = self._finish_model(seed)
         self.count()  # before the score exists, so that no crash hides a look at the test set
-        self.ledger.record.seeds[seed] = SeedResult(test=self._score(seed), history=history)
+        test, best = self._score(seed), LAS.best_epoch(history)
+        scores = {
+            "dev": {"uas": best.uas, "las": best.las},
+            "test": {m: test[m] for m in ("uas", "las", "clas")},
+        }
+        describe_model(self.ledger.model(seed), self.ledger.record.configs, self.about.anew(), scores)
+        self.ledger.record.seeds[seed] = SeedResult(test=test, history=history)
         self.ledger.save()
 
     def _finish_model(self, seed: int) -> list[Epoch]:
@@ -147,6 +170,7 @@ class Final(Driver):
         model = load_predictor(self.ledger.model(seed), self.device)
         predictions = [tree.without_enhanced_graph() for tree in model.parse(self.test)]
         write_atomically(self.ledger.test_predictions(seed), format_sentences(predictions))
+        self.ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
         return model.scores(self.test, predictions)
 
 
@@ -166,6 +190,7 @@ def run_final(
     configs: list[Config],
     treebank: Treebank,
     *,
+    name: str,
     source: dict[str, Any],
     vectors: Path | None,
     out: Path,
@@ -198,11 +223,16 @@ def run_final(
         preparation=preparation,
         tags={"treebank": treebank.name, "user": user_name()},
         source=source,
+        name=name,
+        workspace=os.path.relpath(workspace.resolve(), out.resolve()),
     )
+    about = About.now([treebank])
     with (ledger := FinalLedger(out, asked)).driving():
         _begin_or_take_up(ledger, resume)
+        if not resume:
+            about.write(out)
         list_final(workspace, out)
-        final = Final(ledger, seeds, corpus, test, workspace, device, on_change)
+        final = Final(ledger, seeds, corpus, test, workspace, device, about, on_change)
         for seed in seeds:
             final.prepare(seed, untrained)
         del untrained
@@ -220,7 +250,13 @@ def _begin_or_take_up(ledger: FinalLedger, resume: bool) -> None:
                 f"{ledger.folder} was begun with another config or other data. Choose another --out."
             )
         lacking = {} if stored.tags else {"tags": asked.tags, "source": asked.source}  # in format 1
-        ledger.record = stored.model_copy(update=lacking)
+        ledger.record = stored.model_copy(
+            update={
+                **lacking,
+                "name": stored.name or asked.name,
+                "workspace": stored.workspace or asked.workspace,
+            }
+        )
     else:
         require_unused(ledger.folder, IN_THE_WAY)
     ledger.save()

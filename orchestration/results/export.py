@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.method import search_method
 from orchestration.store.records import Run, best_trial
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.documents import read_document
@@ -58,7 +59,8 @@ def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Run:
 
 def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
     """Where an exported config came from. `own` tells of its trials."""
-    definition, baseline = ledger.definition, baseline_of(ledger, ledger.read_runs())
+    definition, trials = ledger.definition, ledger.read_runs()
+    baseline = baseline_of(ledger, trials)
     for warning in baseline.warnings:
         log.warning("%s", warning)
     return {
@@ -68,6 +70,7 @@ def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
         "train_fraction": definition.train_fraction,
         **own,
         "base": baseline.description,
+        "method": search_method(ledger, trials),
         **({"warnings": baseline.warnings} if baseline.warnings else {}),
         "confirmed": False,
     }

@@ -1,6 +1,7 @@
 """What a `final` run has found."""
 
 import statistics
+from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
@@ -33,11 +34,11 @@ class FinalScores(BaseModel):
     uas: MeanAndDeviation
     clas: MeanAndDeviation
     tags: str
-    configs_scored: int
+    configs_scored: int | None  # None in a status, if the workspace is not found
     runs: list[SeedScores]
 
 
-def final_scores(ledger: FinalLedger, seeds: range, configs_scored: int) -> FinalScores:
+def final_scores(ledger: FinalLedger, seeds: Iterable[int], configs_scored: int | None) -> FinalScores:
     runs = [_seed_scores(ledger, seed) for seed in seeds]
     las, uas, clas = (_pooled([getattr(run, name) for run in runs]) for name in ("las", "uas", "clas"))
     return FinalScores(

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.method import search_method
 from orchestration.results.scored_split import ScoredSplit
 from orchestration.store.records import Run, ranked
 from orchestration.store.sweep_data import load_corpora
@@ -51,6 +52,7 @@ def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
         objective=definition.objective,
         ensembling=ledger.read(Ensembling, ENSEMBLE),
         datasets=definition.datasets,
+        method=search_method(ledger, trials),
     )
 
 

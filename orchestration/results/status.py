@@ -1,12 +1,14 @@
 """What a sweep has found so far. It reads the ledger alone, so it works while the sweep runs."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.trial_rows import Rows, curve_rows, trial_rows
+from orchestration.store.about import About
 from orchestration.store.records import Run, State, pooled_las, pooled_score, ranked
-from orchestration.store.sweep_ledger import Definition, SweepLedger
+from orchestration.store.sweep_ledger import DEFINITION, Definition, SweepLedger
 from parser.evaluation.objective import Objective
 from parser.storage import is_locked
 from reports.records import Base, Confirmation
@@ -45,7 +47,9 @@ class ConfigStatus(BaseModel):
 
 
 class SweepStatus(BaseModel):
+    kind: Literal["sweep"] = "sweep"
     sweep: str
+    about: About
     active: bool
     total: int
     strategy: str
@@ -58,6 +62,8 @@ class SweepStatus(BaseModel):
     confirmation: Confirmation | None
     configs: list[ConfigStatus]
     trials: list[TrialStatus]
+    table: Rows
+    curves: Rows
 
 
 def sweep_status(ledger: SweepLedger) -> SweepStatus:
@@ -65,6 +71,7 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
     groups, baseline = ranked(trials), baseline_of(ledger, trials)
     return SweepStatus(
         sweep=str(ledger.folder),
+        about=About.of(ledger.folder / DEFINITION, definition.names),
         active=is_locked(ledger.folder),
         total=definition.trials,
         strategy=definition.space.strategy,
@@ -82,4 +89,6 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
             for group in sorted(groups, key=lambda group: group[0].number)
         ],
         trials=[TrialStatus.of(run, definition) for run in trials],
+        table=trial_rows(definition, trials),
+        curves=curve_rows(definition, trials),
     )

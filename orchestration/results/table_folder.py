@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parser.errors import DamageError, InputError
 from parser.storage import read_versioned, write_atomically, write_json
+from reports.rendering.files import DOCUMENT
 
 FORMAT = 1
 LIST = ".arcsweep-tables.json"
@@ -19,14 +20,14 @@ KINDS = (
     "errors-",
     "failures",
 )
+COMPILED = {f"{DOCUMENT}.{end}" for end in ("aux", "log", "pdf")}  # what LaTeX leaves, which stays
 LATEX_START = b"\\begin{table}\n\\centering\n\\begin{tabular}"
 
 
 def earlier_tables(folder: Path) -> list[Path]:
     """Refuses a folder that holds anything else, such as a table that the user has edited."""
-    files = (
-        sorted(path for path in folder.iterdir() if not path.name.startswith(".")) if folder.exists() else []
-    )
+    present = sorted(folder.iterdir()) if folder.exists() else []
+    files = [path for path in present if not path.name.startswith(".") and path.name not in COMPILED]
     listed = None
     with suppress(FileNotFoundError, DamageError):
         listed = read_versioned(folder / LIST, FORMAT)["files"]

@@ -11,7 +11,12 @@ from statistics import median
 import numpy as np
 
 from orchestration.results.export import config_text, needs_writing, source_in
-from orchestration.results.trial_models import require_one_dataset, trial_votes, write_model
+from orchestration.results.trial_models import (
+    describe_from_sweep,
+    require_one_dataset,
+    trial_votes,
+    write_model,
+)
 from orchestration.store.records import Run
 from orchestration.store.sweep_data import load_corpora
 from orchestration.store.sweep_ledger import SweepLedger
@@ -24,8 +29,9 @@ from parser.decoding.dev import DevVotes, attachment_score, pooled_dev
 from parser.decoding.selection import select
 from parser.devices import cpu_threads
 from parser.errors import InputError
+from parser.model.description import member_folder
 from parser.model.dev_votes import batches_of, save_dev_votes
-from parser.model.ensemble_folder import join, member_folder
+from parser.model.ensemble_folder import join
 from parser.storage import require_unused, write_atomically
 from reports.records import Ensembling
 
@@ -105,12 +111,14 @@ class TrialEnsemble:
         return format_members(self.configs, source_in(self.ledger, own))
 
     def write_model(self, out: Path) -> None:
-        if not self.members[1:]:
+        if self.members[1:]:
+            for index, trial in enumerate(self.members):
+                write_model(self.ledger, trial, self.corpus, member_folder(out, index))
+            join(out, len(self.members), self.votes, {"checksums": self.corpus.checksums}, self.found.weights)
+        else:
             save_dev_votes(self.votes[0], out)
-            return write_model(self.ledger, self.members[0], self.corpus, out)
-        for index, trial in enumerate(self.members):
-            write_model(self.ledger, trial, self.corpus, member_folder(out, index))
-        join(out, len(self.members), self.votes, {"checksums": self.corpus.checksums}, self.found.weights)
+            write_model(self.ledger, self.members[0], self.corpus, out)
+        describe_from_sweep(self.ledger, out, self.configs, self.found.uas, self.found.las)
 
 
 def export_ensemble(ledger: SweepLedger, out: Path | None, model: Path | None, force: bool) -> str:

@@ -5,15 +5,19 @@ from pathlib import Path
 
 import torch
 
+from orchestration.results.model_card import describe_model
+from orchestration.store.about import About
 from orchestration.store.records import Run
 from orchestration.store.sweep_data import load_corpora
-from orchestration.store.sweep_ledger import SweepLedger
+from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from parser.config.files import changed
+from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.decoding.dev import DevVotes
 from parser.errors import InputError
+from parser.model.description import WEIGHTS
 from parser.model.dev_votes import save_dev_votes, votes_on
-from parser.model.folder import WEIGHTS, load_weights, save_description
+from parser.model.folder import load_weights, save_description
 from parser.model.model import Model, untrained_model
 from parser.model.size import trainable_parameters
 from parser.storage import require_unused, write_atomically
@@ -63,6 +67,15 @@ def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
     [corpus] = load_corpora(ledger)
     save_dev_votes(trial_votes(ledger, alike[0], corpus), out)
     write_model(ledger, alike[0], corpus, out)
+    best = alike[0].objective.best_epoch(alike[0].history)
+    describe_from_sweep(ledger, out, [chosen.config], best.uas, best.las)
+
+
+def describe_from_sweep(
+    ledger: SweepLedger, out: Path, configs: list[Config], uas: float, las: float
+) -> None:
+    about = About.of(ledger.folder / DEFINITION, ledger.definition.names).anew()
+    describe_model(out, configs, about, {"dev": {"uas": uas, "las": las}})
 
 
 def trial_votes(ledger: SweepLedger, trial: Run, corpus: Corpus, prepared: bool = False) -> DevVotes:

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -12,6 +11,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from orchestration.store.command import COMMAND
 from orchestration.store.records import read_record, write_record
 from parser.data.treebank import Treebank
 from parser.errors import DamageError
@@ -19,8 +19,6 @@ from parser.errors import DamageError
 FORMAT = 1
 ABOUT = "about.json"
 PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
-
-COMMAND: ContextVar[str | None] = ContextVar("command", default=None)  # which the command line sets
 
 
 class About(BaseModel):

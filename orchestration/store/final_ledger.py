@@ -1,6 +1,8 @@
 """The folder of a `final` run, and the workspace's list of such folders.
 
 final.json              the config, the data's checksums, and each finished seed's scores
+about.json              the date, the command and the versions
+counts/N.json           what lies behind the scores of seed N, so that a report needs no test file
 records/N/              the run of seed N. Its weights and its checkpoint are in its model's folder
                         In an ensemble, each member is a run with a seed of its own
 seed-N/model/           a model folder, which is also an MLflow model
@@ -9,6 +11,8 @@ seed-N/test.conllu      its predictions
 """
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,20 +23,37 @@ from orchestration.store.ledger import FOLDERS, Ledger
 from orchestration.store.records import MEMBER_SEEDS, Run, member_runs, read_record, write_record
 from orchestration.store.workspace import FINALS
 from parser.config.schema import Config
+from parser.data.conllu.sentences import Sentence
 from parser.data.preparation import Preparation
-from parser.errors import DamageError
+from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
-from parser.model.ensemble_folder import member_folder
+from parser.evaluation.objective import LAS
+from parser.evaluation.scores import RelationCounts, counts_by_relation
+from parser.model.description import member_folder
 from parser.storage import read_versioned, write_json
 
 FORMAT = 2  # which only adds to format 1, so the defaults below are the whole migration
-LIST_FORMAT = 1
+LIST_FORMAT, COUNTS_FORMAT = 1, 1
 FINAL_RECORD = "final.json"
 
 
 class SeedResult(BaseModel):
     test: dict[str, float]
     history: list[Epoch]
+
+
+class SeedCounts(BaseModel):
+    words: list[int]  # of each test sentence
+    right: list[int]  # those that count for LAS
+    relations: dict[str, RelationCounts]
+
+    @classmethod
+    def of(cls, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Self:
+        return cls(
+            words=list(map(len, gold)),
+            right=LAS.right_by_sentence(gold, predicted).astype(int).tolist(),
+            relations=counts_by_relation(gold, predicted),
+        )
 
 
 class FinalRecord(BaseModel):
@@ -44,10 +65,16 @@ class FinalRecord(BaseModel):
     preparation: Preparation = Preparation()
     tags: dict[str, str] = {}  # of its MLflow runs
     source: dict[str, Any] = {}  # as the exported config gave it
+    name: str | None = None  # of the config, with what the command changed
+    workspace: str | None = None  # relative to the folder
 
     @property
     def configs(self) -> list[Config]:
         return self.members or [self.config]
+
+    @property
+    def identity(self) -> str:
+        return "".join(config.identity() for config in self.configs)
 
 
 class FinalLedger(Ledger):
@@ -59,7 +86,27 @@ class FinalLedger(Ledger):
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        if not (folder / FINAL_RECORD).is_file():
+            raise InputError(f"{folder} is not a `final` folder: it has no {FINAL_RECORD}.")
         return cls(folder, read_record(FinalRecord, folder / FINAL_RECORD, FORMAT))
+
+    @property
+    def workspace(self) -> Path | None:
+        """The one that counts its uses of the test set, if that is known."""
+        return (self.folder.resolve() / self.record.workspace).resolve() if self.record.workspace else None
+
+    @property
+    def is_finished(self) -> bool:
+        begun = {int(path.name[5:]) for path in self.folder.glob("seed-*") if path.name[5:].isdecimal()}
+        return bool(self.record.seeds) and begun <= self.record.seeds.keys()
+
+    def read_counts(self, seed: int) -> SeedCounts | None:
+        with suppress(FileNotFoundError, DamageError):
+            return read_record(SeedCounts, self._counts(seed), COUNTS_FORMAT)
+        return None
+
+    def write_counts(self, seed: int, counts: SeedCounts) -> None:
+        write_record(self._counts(seed), counts, COUNTS_FORMAT)
 
     def save(self) -> None:
         write_record(self.folder / FINAL_RECORD, self.record, FORMAT)
@@ -103,6 +150,9 @@ class FinalLedger(Ledger):
 
     def test_predictions(self, seed: int) -> Path:
         return self.of_seed(seed) / "test.conllu"
+
+    def _counts(self, seed: int) -> Path:
+        return self.folder / "counts" / f"{seed}.json"
 
 
 def list_final(workspace: Path, folder: Path) -> None:

@@ -8,7 +8,7 @@ from orchestration.store.ledger import Ledger
 from orchestration.store.records import Run, member_runs, read_record, write_record
 from parser.config.schema import Config
 from parser.data.preparation import Preparation
-from parser.model.ensemble_folder import member_folder
+from parser.model.description import member_folder
 
 FORMAT = 1
 TRAINING = "training.json"

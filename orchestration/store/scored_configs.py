@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from filelock import FileLock
 from orchestration.store.workspace import TEST_USES
 from parser.config.files import MEMBERS
 from parser.config.schema import Config
-from parser.errors import DamageError
+from parser.errors import DamageError, InputError
 from parser.storage import read_versioned, write_json
 
 FORMAT = 2  # which adds ensembles
@@ -45,7 +46,18 @@ def count_use(
             uses = recall(workspace)
         new = {MEMBERS: members_text(configs)} if configs[1:] else configs[0].applicable()
         known = [*uses.get(test_checksum, []), new]
-        by_identity = {own.get(MEMBERS) or Config.model_validate(own).identity(): own for own in known}
-        uses[test_checksum] = list(by_identity.values())
+        uses[test_checksum] = list({_identity(own): own for own in known}.values())
         write_json(path, {"format": FORMAT, "test_sets": uses})
     return len(uses[test_checksum])
+
+
+def uses_of(workspace: Path, test_checksum: str) -> set[str]:
+    """The identities of the configs that were scored. It is empty if the count is lost."""
+    with suppress(OSError, InputError, ValueError):  # the last, for a config whose plugin is not loaded
+        uses: Uses = read_versioned(workspace / TEST_USES, FORMAT)["test_sets"]
+        return set(map(_identity, uses.get(test_checksum, [])))
+    return set()
+
+
+def _identity(config: dict[str, Any]) -> str:
+    return config.get(MEMBERS) or Config.model_validate(config).identity()

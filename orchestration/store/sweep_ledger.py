@@ -1,6 +1,7 @@
 """A sweep's folder.
 
 sweep.json              the definition
+about.json              the date, the command and the versions
 warm-start.json         an older sweep's results, if this one starts from them
 confirmation.json       what `confirm` was asked, and what it found
 ensemble.json           the trials that `auto` joined
@@ -88,10 +89,6 @@ class Definition(Data):
         return {
             name: of_datasets(run.histories[i :: len(self.names)]) or 0.0 for i, name in enumerate(self.names)
         }
-
-    def dataset_text(self, dataset: int) -> str:
-        fold, index = divmod(dataset, len(self.names))
-        return ", ".join([self.names[index]] * bool(self.others) + [f"fold {fold + 1}"] * (self.folds > 1))
 
     def params_of(self, config: Config) -> Params:
         """Its searched options, and any other in which a config that the user added differs from the base."""

@@ -1,5 +1,6 @@
 """The record of a training run, epoch by epoch."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
@@ -58,3 +59,8 @@ def parsing_speed(epoch: Epoch, config: Config) -> float | None:
     if epoch.encoder_seconds is None and config.pretrained_use == "frozen":
         return None
     return epoch.dev_words / (epoch.dev_seconds + (epoch.encoder_seconds or 0.0))
+
+
+def cpu_seconds(epochs: Iterable[Epoch]) -> float:
+    """Where a release did not record them, the seconds on the clock."""
+    return sum(epoch.cpu_seconds or epoch.seconds for epoch in epochs)

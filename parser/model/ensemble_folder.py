@@ -14,9 +14,19 @@ from parser.data.conllu.sentences import Sentence
 from parser.decoding.dev import DevVotes, attachment_score, best_weights, is_same_dev, pooled_dev
 from parser.errors import DamageError, InputError
 from parser.evaluation.scores import universal
+from parser.model.description import (
+    DESCRIPTION,
+    FORMAT,
+    VECTORS,
+    WEIGHTS,
+    member_folder,
+    read_any,
+    read_description,
+    single_models,
+)
 from parser.model.dev_votes import load_dev_votes, save_dev_votes, votes_on
 from parser.model.ensemble import Ensemble
-from parser.model.folder import DESCRIPTION, FORMAT, VECTORS, WEIGHTS, load_model, read_any, read_description
+from parser.model.folder import load_model
 from parser.model.predictor import Predictor
 from parser.storage import replacing, write_json
 
@@ -32,16 +42,6 @@ class Joined(NamedTuple):
     members_las: list[float] | None
     las: float | None
     uas: float | None
-
-
-def member_folder(folder: Path, index: int) -> Path:
-    return folder / "members" / str(index)
-
-
-def single_models(folder: Path) -> list[Path]:
-    """The members of an ensemble, or else the folder itself."""
-    weights = read_any(folder).get("weights")
-    return [folder] if weights is None else [member_folder(folder, index) for index in range(len(weights))]
 
 
 def load_predictor(

@@ -9,19 +9,14 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from parser.checksums import UNSEALED, is_intact_file, require_intact_file, sealed
-from parser.config.documents import validated
 from parser.config.files import changed
-from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
-from parser.data.preparation import Preparation
 from parser.data.vectors import Vectors
 from parser.encoder.pretrained.encoder import MissingEncoderError
 from parser.errors import DamageError, InputError
+from parser.model.description import DESCRIPTION, FORMAT, VECTORS, WEIGHTS, preparation_in, read_description
 from parser.model.model import Model
-from parser.storage import read_versioned, write_atomically, write_json
-
-FORMAT = 2  # which adds ensembles, `preparation`, `encoder_revision`, and `roots` in the lexicon
-DESCRIPTION, WEIGHTS, VECTORS = "model.json", "weights.safetensors", "vectors.safetensors"
+from parser.storage import write_atomically, write_json
 
 
 def save_description(model: Model, folder: Path, training: dict[str, Any]) -> None:
@@ -47,23 +42,6 @@ def save_vectors(model: Model, folder: Path) -> None:
 
 def save_weights(weights: dict[str, Tensor], folder: Path) -> None:
     write_atomically(folder / WEIGHTS, sealed(safetensors.torch.save(weights, UNSEALED)))
-
-
-def read_any(folder: Path) -> dict[str, Any]:
-    """The description of a single model or of an ensemble."""
-    if not (folder / DESCRIPTION).is_file():
-        raise InputError(f"{folder} is not a model folder: it has no {DESCRIPTION}.")
-    return read_versioned(folder / DESCRIPTION, FORMAT)
-
-
-def read_description(folder: Path) -> tuple[Config, dict[str, Any]]:
-    if "weights" in (description := read_any(folder)):
-        raise InputError(f"{folder} holds an ensemble, and not a single model.")
-    return validated(Config, description.get("config"), str(folder / DESCRIPTION)), description
-
-
-def preparation_in(record: dict[str, Any]) -> Preparation:
-    return validated(Preparation, record.get("preparation", {}), "preparation")
 
 
 def load_model(folder: Path, device: torch.device, pretrained: str | None = None) -> Model:

@@ -2,18 +2,15 @@
 
 import safetensors.torch
 import torch
-from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from torch import Tensor
 
 from parser.checksums import UNSEALED, is_intact, sealed
 from parser.errors import DamageError, InputError
-from parser.evaluation.history import Epoch
+from parser.model.description import HISTORY
 from parser.model.network import stored_name
 from parser.tagging.jackknife import TRAIN_TAGS
 from parser.training.trainer import Trainer
-
-HISTORY = TypeAdapter(list[Epoch])
 
 
 def make_checkpoint(trainer: Trainer) -> bytes:

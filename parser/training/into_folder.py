@@ -12,21 +12,13 @@ from parser.config.schema import Config
 from parser.data.corpus import Corpus
 from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
+from parser.model.description import CHECKPOINT, DESCRIPTION, WEIGHTS, read_description
 from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
-from parser.model.folder import (
-    DESCRIPTION,
-    WEIGHTS,
-    load_weights,
-    read_description,
-    save_description,
-    save_vectors,
-    save_weights,
-)
+from parser.model.folder import load_weights, save_description, save_vectors, save_weights
 from parser.storage import locked, remove, require_unused, write_atomically
 from parser.training.checkpoint import make_checkpoint, restore
 from parser.training.trainer import Trainer
 
-CHECKPOINT = "checkpoint.safetensors"
 MAY_CHANGE_ON_RESUME = {"epochs", "patience"}
 IN_THE_WAY = "Choose another --out, or add --resume to go on with its training."
 

@@ -4,7 +4,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
+from reports.rendering.files import downloads_of
+
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
+TEMPLATES.globals["downloads"] = downloads_of
+REPORT_GENERATOR = "arcsweep report"
 
 
 def is_page(path: Path, generator: str = "arcsweep") -> bool:

@@ -1,25 +1,13 @@
-"""Tables, and their Markdown, LaTeX and CSV. In each, text stays text."""
+"""Tables, and their Markdown and CSV. In each, text stays text."""
 
 import csv
 import io
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "[": "{[}",  # after a row's end it would open an argument
-    "]": "{]}",
-    "*": "{*}",
-}
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -37,6 +25,14 @@ class Signed(float):
         return f"{self:+.2f}"
 
 
+class Span(NamedTuple):
+    """A heading over several columns, in LaTeX."""
+
+    title: str
+    first: int
+    columns: int
+
+
 Cell = str | int | float | Spread | None
 
 
@@ -46,6 +42,8 @@ class Table:
     caption: str
     header: list[str]
     rows: list[list[Cell]]
+    span: Span | None = None
+    grouped: bool = False  # rows that begin alike form a block
 
     @property
     def numeric(self) -> list[bool]:
@@ -55,22 +53,11 @@ class Table:
     def texts(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self.rows]
 
-    def formats(self) -> dict[str, str]:
-        """By file suffix."""
-        return {"md": self.markdown(), "tex": self.latex(), "csv": self.csv()}
-
     def markdown(self) -> str:
         header, *rows = [[markdown_text(text) for text in row] for row in [self.header, *self.texts]]
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
         lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
         return "\n".join([markdown_text(self.caption), "", *lines, ""])
-
-    def latex(self) -> str:
-        header, *rows = [" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.texts]]
-        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
-        start = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}"]
-        end = [r"\end{tabular}", rf"\caption{{{_latex(self.caption)}}}", r"\end{table}", ""]
-        return "\n".join([*start, r"\hline", header, r"\hline", *rows, r"\hline", *end])
 
     def csv(self) -> str:
         """A column of spreads becomes three of numbers: mean, deviation and seeds."""
@@ -87,6 +74,16 @@ class Table:
         return text.getvalue()
 
 
+def rows_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """For a program to read, so numbers keep all their digits."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_csv(cell) if isinstance(cell, str) else cell for cell in line]
+        for line in [*rows[:1], *(row.values() for row in rows)]
+    )
+    return text.getvalue()
+
+
 def _text(cell: Cell) -> str:
     if isinstance(cell, float) and not isinstance(cell, Signed):
         return f"{cell:.2f}"
@@ -95,10 +92,6 @@ def _text(cell: Cell) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
-
-
-def _latex(text: str) -> str:
-    return "".join(LATEX.get(sign, sign) for sign in " ".join(text.split()))
 
 
 def _expanded(cell: Cell) -> list[Cell]:

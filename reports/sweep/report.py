@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
 
 from reports.records import Matchup, SweepTable
 from reports.rendering.pages import TEMPLATES
@@ -15,9 +14,6 @@ from reports.sweep.error_findings import doubts_of, error_table, findings
 from reports.sweep.score_tables import ablation_tables, confirmation_tables, leaderboard
 from reports.sweep.search_figures import cost_figures, progress_figures
 from reports.text import changes_text
-
-GENERATOR = "arcsweep report"
-MEDIA_TYPES = {"md": "text/markdown", "tex": "text/x-tex", "csv": "text/csv"}
 
 
 class Report:
@@ -68,15 +64,8 @@ class Report:
             links=links,
             folder=folder,
             in_mlflow=in_mlflow,
-            downloads=_downloads,
             **self.parts,
         )
-
-
-def _downloads(table: Table) -> dict[str, str]:
-    return {
-        end: f"data:{MEDIA_TYPES[end]};charset=utf-8,{quote(text)}" for end, text in table.formats().items()
-    }
 
 
 def _importance(effects: Effects, metric: str) -> Table:

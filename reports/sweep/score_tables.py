@@ -1,7 +1,7 @@
 """The tables of scores: the leaderboard, a confirmation, a grid, and one factor at a time."""
 
 from reports.records import Confirmation, Row, SweepTable
-from reports.rendering.tables import Cell, Signed, Spread, Table
+from reports.rendering.tables import Cell, Signed, Span, Spread, Table
 from reports.text import changes_text, p_text, value_text
 
 NO_EFFECT = "n/a"
@@ -87,6 +87,7 @@ def confirmation_tables(found: Confirmation, caveats: list[str]) -> list[Table]:
             "number of comparisons, and decide the verdict." + "".join(f" {text}" for text in caveats),
             ["Ahead", "Behind", "Difference", "From", "To", "p", "Verdict"],
             gaps,
+            span=Span("95% interval", 3, 2),
         ),
     ]
     return [table for table in tables if table.rows]
@@ -118,6 +119,7 @@ def _grid(sweep: SweepTable) -> Table:
         + (f" Columns: {across}." if across else ""),
         [*down, *(columns if across else [f"Dev {sweep.objective.label}"])],
         [[*line, *(cells[line].get(column) for column in columns)] for line in order],
+        span=Span(across, len(down), len(columns)) if across else None,
     )
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from parser.data.projectivity import non_projective
 from parser.data.treebank import Treebank
 from reports.records import Contender, Matchup, Row, Setting, SweepTable
+from reports.rendering.latex import latex_table
 from reports.rendering.tables import Signed, Spread, Table
 from reports.statistics.errors import slices_of, words_of
 from reports.sweep.error_findings import findings
@@ -89,7 +90,7 @@ def test_a_grid_is_a_table_of_means_and_deviations():
         ["window", "n/a", "60.50 ± 0.71", "71.00 ± 1.41"],
         ["attention", "dot", "failed", ""],
     ]
-    assert r"window & n/a & 60.50 $\pm$ 0.71 & 71.00 $\pm$ 1.41 \\" in grid.latex()
+    assert r"window & n/a & 60.50 $\pm$ 0.71 & 71.00 $\pm$ 1.41 \\" in latex_table(grid)
     assert "| window | n/a | 60.50 ± 0.71 | 71.00 ± 1.41 |" in grid.markdown()
     assert grid.csv().splitlines()[:2] == [
         "state,scoring,1,1 std,1 seeds,2,2 std,2 seeds",
@@ -112,8 +113,9 @@ def test_users_text_stays_text_in_latex_csv_and_markdown():
     )
     rows = list(csv.reader(io.StringIO(table.csv())))
     assert [row[0] for row in rows] == ["'@name", "'" + NASTY, '[x] "-2"', "'+1"] and rows[1][1] == "-1.5000"
+    latex = latex_table(table)
     escaped = r"\$x\_1\$ \& \textbackslash{}input\{f\} 100\% \textbar{} ü语"
-    assert table.latex().count(escaped) == 2 and "<" not in table.latex() and "\n[" not in table.latex()
+    assert latex.count(escaped) == 2 and "<" not in latex and "\n[" not in latex
     assert r"\<script\>" in table.markdown() and r"100% \| ü语" in table.markdown()
 
 
