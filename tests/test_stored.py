@@ -149,3 +149,17 @@ def test_mlflow_loads_a_stored_final_model(stored):
     model = mlflow.pyfunc.load_model(str(folder / "final/seed-1/model"))
     parsed = model.predict((folder / "data/demo-ud-test.conllu").read_text())
     assert parsed == (folder / "final/seed-1/test.conllu").read_text()
+
+
+def test_what_format_4_stored_goes_on_and_is_reported(without_ray, cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-4", tmp_path, dirs_exist_ok=True)
+    before = cli("status", "sweep", "--json").json
+    assert (before["treebanks"], before["folds"], before["about"]["date"][:4]) == (["one", "two"], 2, "2026")
+    assert [c["label"] for c in before["confirmation"]["candidates"] if c["trial"] < 0] == ["rival.yaml"]
+    assert [t["state"] for t in before["trials"]] == ["complete", "complete", "running"]
+    after = cli("resume", "sweep", "--json").json
+    assert after["curves"][: len(before["curves"])] == before["curves"]
+    assert [(t["state"], t["epochs"]) for t in after["trials"]] == [("complete", 8)] * 3
+    assert cli("report", "sweep").code == cli("report", "final", "--tables", "t").code == 0
+    assert "rival" in (tmp_path / "t/main.md").read_text() and (tmp_path / "t/relations-1.tex").exists()
+    assert set(cli("status", "final/seed-1/model", "--json").json["about"]["scores"]) == {"dev", "test"}

@@ -73,12 +73,12 @@ def _column(test: str, named: list[tuple[FinalLedger, str]]) -> Column:
     abouts = [about for ledger in ledgers if (about := About.stored(ledger.folder))]
     treebank = next(filter(None, (ledger.record.tags.get("treebank") for ledger in ledgers)), "Test set")
     workspaces = {ledger.workspace for ledger in ledgers}
-    uses = [workspace and uses_of(workspace, test) for workspace in workspaces]
+    uses = [uses_of(workspace, test) if workspace else set() for workspace in workspaces]
     return Column(
         treebank=treebank.removeprefix("UD_"),
         results=[_result(ledger, name) for ledger, name in named],
         release=next(filter(None, (about.release for about in abouts)), None),
-        configs_scored=len(set().union(*filter(None, uses))) if all(uses) else None,
+        configs_scored=len(set().union(*uses)) if all(uses) else None,
         versions=[about.versions["arcsweep"] for about in abouts if "arcsweep" in about.versions],
     )
 

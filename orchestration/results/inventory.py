@@ -58,7 +58,7 @@ def kind_of(folder: Path) -> Kind | None:
 def folders_in(workspace: Path) -> list[Path]:
     """Those directly inside it. It refuses a folder that is no workspace."""
     found = [own for own in sorted(workspace.glob("*")) if kind_of(own)]
-    if not found and not finals_of(workspace):
+    if not (found or (workspace.is_dir() and finals_of(workspace))):
         raise InputError(
             f"{workspace} is not a sweep folder, a `final` folder or a model, and holds none of these."
         )
@@ -77,7 +77,7 @@ def workspace_status(workspace: Path) -> WorkspaceStatus:
 def final_status(folder: Path) -> FinalStatus:
     ledger = FinalLedger.open(folder)
     record, treebank = ledger.record, ledger.record.tags.get("treebank")
-    uses = ledger.workspace and uses_of(ledger.workspace, record.checksums["test"])
+    uses = uses_of(ledger.workspace, record.checksums["test"]) if ledger.workspace else None
     return FinalStatus(
         **_common(folder, "final", ledger.is_finished),
         about=About.of(folder / FINAL_RECORD, [treebank] if treebank else []),

@@ -25,7 +25,7 @@ NASTY = "=<b>50% $x_1$ & \\input{f} [#1] ~^|`é"
 def finals(tmp_path_factory, small, other):
     """Two systems on one treebank, and one of them on a second. The report must need no test file."""
     folder, results = tmp_path_factory.mktemp("finals"), {}
-    config = write_config(folder / "tiny.yaml", SPEEDY | {"epochs": 4})
+    config = write_config(folder / "tiny.yaml", SPEEDY | {"epochs": 10})
     for name, data, overrides in [("a", small, {}), ("b", small, {"lr": 1e-5}), ("c", other, {})]:
         copy = shutil.copytree(data, folder / "ud-2.16" / data.name)
         options = {"overrides": overrides, "seeds": 3, "parallel": 1, "workspace": folder / "runs"}
@@ -100,7 +100,7 @@ def made_up(systems, treebanks, seeds=3):
 
     def result(index, system):
         counts = Counts(np.full(50, 20.0), rng.binomial(20, 0.5 + index / 20, (seeds, 50)), [{}] * seeds)
-        scores = dict.fromkeys(["uas", "las", "clas"], list(counts.right.sum(1) / 10))
+        scores = {key: list(counts.right.sum(1) / 10) for key in ["uas", "las", "clas"]}
         return Result(system, system, scores, counts, training_data=system, search=NASTY)
 
     return FinalsReport([Column(name, [result(*own) for own in enumerate(systems)]) for name in treebanks])

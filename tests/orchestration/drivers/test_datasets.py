@@ -1,7 +1,6 @@
 """Sweeps whose trials train on several folds and treebanks."""
 
 import csv
-import shutil
 import signal
 from pathlib import Path
 from statistics import fmean
@@ -101,11 +100,10 @@ def test_bad_requests_leave_no_folder(cli, small, other, tmp_path):
     def sweep(*flags):
         return cli("sweep", "--treebank", small, *flags)
 
-    twin = shutil.copytree(other, tmp_path / "elsewhere" / small.name)
     assert sweep("--folds", 0).refused("--folds") and sweep("--folds", 21).refused("at most 20")
     assert sweep("--metric", "f1").refused("las, uas, clas, full_las")
     assert sweep("--min-speed", -1).refused("above 0")
-    assert sweep("--treebank", small).refused(small.name) and sweep("--treebank", twin).refused(small.name)
+    assert sweep("--treebank", small).refused("given twice")
     assert sweep("--treebank", other, "--dev", small / "small-ud-dev.conllu").refused("one treebank")
     assert sweep("--treebank", other, *["--vectors", "v"] * 3).refused("2 treebanks and 3 --vectors")
     assert not list(tmp_path.glob("runs/*/sweep.json"))

@@ -26,10 +26,10 @@ def test_an_added_config_is_a_trial_and_a_rival_is_confirmed_beside_the_trials(c
     assert status["table"][2]["lr"] == 0.0123 and "(added: mine" in cli("status", sweep).out
 
     found = cli("confirm", sweep, "--top", 1, "--seeds", 2, "--rival", "long.yaml", "--json").json
-    assert found["winner"] < 0 and "the rival long" in found["verdict"] and len(found["candidates"]) == 3
+    assert found["winner"] < 0 and "The rival long" in found["verdict"] and len(found["candidates"]) == 3
     exported = yaml.safe_load(cli("export", sweep).out)
     assert exported["epochs"] == 6 and exported["source"]["rival"].startswith("long")
-    assert cli("report", sweep).code == 0 and "the rival long" in (tmp_path / "report.html").read_text()
+    assert cli("report", sweep).code == 0 and "rival long" in (tmp_path / "report.html").read_text()
     assert cli("confirm", sweep, "--rival", "ensemble").refused("members")
     assert cli("resume", sweep, "--add", "absent.yaml").refused("absent.yaml") and len(trials_of(sweep)) == 3
 

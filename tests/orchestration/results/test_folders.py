@@ -70,7 +70,7 @@ def test_no_column_of_the_table_hides_an_option(work):
 
 
 def test_a_model_says_how_it_was_made_and_an_edited_readme_stays(cli, small, tmp_path):
-    command = ["train", "--treebank", small, *SET_TINY, "--out", "my model", "--json"]
+    command = ["train", "basic", "--treebank", small, *SET_TINY, "--out", "my model", "--json"]
     trained, readme = cli(*command, "--epochs", 1).json, tmp_path / "my model/README.md"
     about = cli("status", "my model", "--json").json["about"]
     assert about["scores"] == {"dev": trained["dev"]} and {"arcsweep", "torch"} <= about["versions"].keys()
