@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from arcsweep._concluding import confirm, export, final, report
     from arcsweep._folders import clean, status
     from arcsweep._inspecting import explain, spaces
-    from arcsweep._parsing import Parser, compare, download, evaluate, load, parse
+    from arcsweep._parsing import Parser, load, parse
     from arcsweep._plugins import register_scoring, register_state_encoder
+    from arcsweep._scoring import compare, download, evaluate
     from arcsweep._sweeping import resume, sweep, ui
     from arcsweep._training import ensemble, train
     from parser.errors import InputError, RunError
@@ -48,6 +49,7 @@ _MODULES = [
     "parser.errors",
     "._plugins",
     "._parsing",
+    "._scoring",
     "._training",
     "._inspecting",
     "._folders",

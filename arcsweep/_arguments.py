@@ -49,10 +49,18 @@ def treebank_of(
     dev: Location | None,
     test: Location | None,
     share: float,
+    partial: bool = False,
+    extra: Locations | None = None,
 ) -> Treebank:
     location = DEMO if treebank == DEMO else optional_path(treebank)
     return Treebank(
-        location, tuple(map(path, several(train))) or None, optional_path(dev), optional_path(test), share
+        location,
+        tuple(map(path, several(train))) or None,
+        optional_path(dev),
+        optional_path(test),
+        share,
+        partial,
+        tuple(map(path, several(extra))),
     )
 
 

@@ -35,6 +35,7 @@ def auto(
     seed: int | None = None,
     metric: str | None = None,
     min_speed: float | None = None,
+    tokenizer: bool = False,
     address: str | None = None,
     threads_per_trial: int = 1,
     gpus_per_trial: float | None = None,
@@ -58,6 +59,7 @@ def auto(
     from orchestration.drivers.launch import resume_sweep, start_sweep
     from orchestration.execution.choice import sweep_executor
     from orchestration.store.creation import Draft, Source, draft_sweep
+    from orchestration.store.sweep_data import add_tokenizer
 
     begun: SweepLedger | Draft
     if name and (path(workspace) / name / DEFINITION).exists():
@@ -87,6 +89,10 @@ def auto(
     folder = optional_path(out) or begun.folder / RESULT
     require_ours(folder, begun.definition, begun.folder)
     executor = sweep_executor(resources, begun.definition)
+    if tokenizer and isinstance(begun, Draft):
+        begun = begun.with_tokenizer()
+    elif tokenizer and isinstance(begun, SweepLedger):
+        add_tokenizer(begun)
     with trials_progress(progress, deadline) as on_change:
         if isinstance(begun, Draft):
             begun = start_sweep(begun, executor, on_change, None, deadline)

@@ -133,6 +133,9 @@ def final(
     gpus_per_trial: float | None = None,
     parallel: int | None = None,
     resume: bool = False,
+    tokenizer: bool = False,
+    partial: bool = False,
+    extra_train: Locations | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Train on seeds 1 to `seeds`, score the test set, and return what `arcsweep final --json` prints."""
@@ -154,8 +157,9 @@ def final(
     with cpu_threads(threads), trials_progress(progress) as on_change:
         return run_final(
             resolved,
-            treebank_of(treebank, train, dev, test, train_fraction),
-            name=_system_name(config, changes, len(given) != len(resolved)),
+            treebank_of(treebank, train, dev, test, train_fraction, partial, extra_train),
+            name=_system_name(config, changes, len(given) != len(resolved))
+            + ", with extra data" * bool(extra_train),
             source=source,
             vectors=optional_path(vectors),
             out=path(out),
@@ -164,6 +168,7 @@ def final(
             device=choose_device("cpu" if on_cpu else device),
             resources=resources,
             resume=resume,
+            tokenizer=tokenizer,
             on_change=on_change,
         ).model_dump(mode="json")
 

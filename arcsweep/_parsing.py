@@ -1,34 +1,32 @@
-"""The API for using a model: load, parse, evaluate, compare. None of it needs Ray, Optuna or MLflow."""
+"""The API for using a model: load it, and parse. None of it needs Ray, Optuna or MLflow."""
 
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
+import conllu
 from conllu import TokenList
 
-from arcsweep._arguments import (
-    Location,
-    optional_text,
-    path,
-    require_at_least,
-)
+from arcsweep._arguments import Location, optional_text, path, require_at_least
 from parser.config.schema import MAX_BEAM
 from parser.data.compression import open_decompressed
-from parser.data.conllu.reading import read_sentences, read_trees
+from parser.data.conllu.reading import decoded, partial_tree, sentences_of
 from parser.data.conllu.sentences import Sentence, blocks_of
-from parser.data.conllu.token_lists import as_token_list, tags_of, trees_in, words_of
+from parser.data.conllu.token_lists import as_sentence, as_token_list, set_columns, tags_of, words_of
 from parser.errors import InputError
-from parser.evaluation import scores
-from parser.evaluation.objective import LAS
 from parser.storage import replacing
+from parser.text.plain import sentences_by_line
 
 if TYPE_CHECKING:
     from parser.decoding.confidence import Calibration
+    from parser.model.predictor import Request
+    from parser.text.tokenizer import Tokenizer
 
-Trees = Location | Iterable[TokenList]
+INPUTS = ("conllu", "text", "lines")
+Fill = str | Sequence[str] | None
 
 
 class Parser:
@@ -58,38 +56,84 @@ class Parser:
 
         return calibration_of(self._folder)
 
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        from parser.text.tokenizer import Tokenizer
+
+        return Tokenizer(self._folder)
+
     def parse(
-        self, sentences: Iterable[TokenList | Sequence[str]], *, confidence: bool = False
+        self,
+        sentences: Iterable[TokenList | Sequence[str]] | str,
+        *,
+        confidence: bool = False,
+        input: str | None = None,
+        fill: Fill = None,
+        keep_annotated: bool = False,
     ) -> list[TokenList]:
         """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set.
 
+        With `input`, `sentences` is one text: running `text`, `lines` of one sentence each, or `conllu`.
         A model with a tagger also sets `upos`, and a model of gold tags needs it. With `confidence`, each
         word's `misc` gets `Confidence`: the chance that its head and its relation are both right.
+        `fill` names further columns to set, and `keep_annotated` keeps what is set already.
         """
         from parser.devices import cpu_threads
         from parser.model.predictor import CONFIDENCE
 
+        request = self._request(confidence, fill, keep_annotated)
+        if isinstance(sentences, str) != (input is not None) and sentences != "":
+            raise InputError("Give a list of sentences, or else one text with input='text' or input='lines'.")
+        if isinstance(sentences, str):
+            return list(conllu.parse(self._parsed_text(sentences, input or "lines", request)))
         parsed = [as_token_list(sentence) for sentence in sentences]
         words = [words_of(tokens) for tokens in parsed]
         tags = [tags_of(sentence) for sentence in words] if self._model.reads_tags else None
+        given = None
+        if keep_annotated:
+            given = [partial_tree(as_sentence(own, "`sentences`", n)) for n, own in enumerate(words, 1)]
         with cpu_threads(self._threads):
             forms = [[word["form"] for word in sentence] for sentence in words]
-            trees = self._model.predict(forms, tags, self._calibration if confidence else None)
+            trees = self._model.predict(forms, tags, request, given)
         for sentence, tree in zip(words, trees, strict=True):
             for word, chance in zip(sentence, tree.pop(CONFIDENCE, ()), strict=False):
                 word["misc"] = {**(word.get("misc") or {}), CONFIDENCE: chance}
-            for index, word in enumerate(sentence):
-                word.update({column.lower(): values[index] for column, values in tree.items()})
+            set_columns(sentence, tree)
         return parsed
 
-    def _stream(self, source: BinaryIO, name: str, out: BinaryIO, confidence: bool = False) -> None:
+    def _request(
+        self, confidence: bool = False, fill: Fill = None, keep_annotated: bool = False
+    ) -> "Request":
+        from parser.model.filling import columns_to_fill
+        from parser.model.predictor import Request
+
+        names = fill.split(",") if isinstance(fill, str) else fill
+        columns = columns_to_fill(names, self._model.fillable) if fill and names else ()
+        return Request(columns, self._calibration if confidence else None, keep_annotated)
+
+    def _sentences(self, source: BinaryIO, name: str, kind: str) -> Iterator[Sentence]:
+        if kind not in INPUTS:
+            raise InputError(f"--input is {kind!r}, but must be one of {', '.join(INPUTS)}.")
+        if kind != "conllu" and self._model.reads_tags:
+            raise InputError(f"This model has `tags: gold`, and needs the UPOS that --input {kind} lacks.")
+        with decoded(source) as text:
+            if kind == "text":
+                yield from self._tokenizer.sentences(text, name)
+            else:
+                yield from sentences_by_line(text, name) if kind == "lines" else sentences_of(text, name)
+
+    def _stream(self, source: BinaryIO, name: str, out: BinaryIO, kind: str, request: "Request") -> None:
         from parser.devices import cpu_threads
 
         with cpu_threads(self._threads):
-            calibration = self._calibration if confidence else None
-            for block in blocks_of(self._model.parse(read_sentences(source, name), calibration)):
+            for block in blocks_of(self._model.parse(self._sentences(source, name, kind), request)):
                 out.write(block.encode())
         out.flush()
+
+    def _parsed_text(self, text: str, kind: str, request: "Request") -> str:
+        out = io.BytesIO()
+        self._stream(io.BytesIO(text.encode(errors="surrogatepass")), "the input", out, kind, request)
+        return out.getvalue().decode()
 
 
 def load(
@@ -114,6 +158,9 @@ def parse(
     beam: int | None = None,
     pretrained: Location | None = None,
     confidence: bool = False,
+    input: str = "conllu",
+    fill: Fill = None,
+    keep_annotated: bool = False,
 ) -> None:
     """Stream CoNLL-U with predicted trees. `source` and `out` are each a path or a binary stream."""
     with ExitStack() as files:
@@ -128,61 +175,4 @@ def parse(
                 raise InputError(f"{out} is the input, whose trees would be lost. Choose another `out`.")
             is_device = target.exists() and not target.is_file()
             out = files.enter_context(target.open("wb") if is_device else replacing(target))
-        parser._stream(stream, name, out, confidence)
-
-
-def _trees(given: Trees, role: str) -> list[Sentence]:
-    return read_trees(path(given)) if isinstance(given, str | PathLike) else trees_in(given, f"`{role}`")
-
-
-def evaluate(gold: Trees, predicted: Trees) -> dict[str, Any]:
-    """Score trees against others, and return what `arcsweep eval --json` prints."""
-    both = _trees(gold, "gold"), _trees(predicted, "predicted")
-    return {
-        **asdict(scores.evaluate(*both)),
-        "tag_accuracy": scores.tag_accuracy(*both),
-        "non_projective": asdict(scores.non_projective_scores(*both)),
-    }
-
-
-def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
-    """Test the LAS of two parses, or two `final` folders. Returns what `arcsweep compare --json` prints."""
-    from reports.statistics.differences import difference, paired_bootstrap, scores_of
-
-    trees = _trees(gold, "gold")
-    if len(trees) < 2:
-        raise InputError(f"{trees[0].source} has one sentence, which is too few to resample.")
-    folders = [path(own) for own in (a, b) if isinstance(own, str | PathLike) and path(own).is_dir()]
-    if len(folders) == 1:
-        raise InputError(f"{folders[0]} is a folder. Compare two parses, or two `final` folders.")
-    words = LAS.words_by_sentence(trees)
-    if folders:
-        from orchestration.results.finals_input import counts_against, scored_final
-
-        right_a, right_b = (counts_against(trees, scored_final(folder)).right for folder in folders)
-    else:
-        right_a, right_b = (LAS.right_by_sentence(trees, _trees(*own))[None] for own in [(a, "a"), (b, "b")])
-    found = (
-        difference(right_a, right_b, words) if folders else paired_bootstrap(right_a[0], right_b[0], words)
-    )
-    return {
-        "las_a": float(scores_of(right_a, words).mean()),
-        "las_b": float(scores_of(right_b, words).mean()),
-        "seeds": [len(right_a), len(right_b)],
-        "difference": found.value,
-        "interval": list(found.interval),
-        "p_value": found.p_value,
-        "words": int(words.sum()),
-        "sentences": len(trees),
-    }
-
-
-def download(
-    name: str, *, release: str = "2.16", out: Location | None = None, mirror: str | None = None
-) -> str:
-    """Fetch a UD treebank into `out`, by default a folder of its name, and return that folder."""
-    from parser.data.download import download_treebank
-
-    folder = path(name if out is None else out)
-    download_treebank(name, release, folder, mirror)
-    return str(folder)
+        parser._stream(stream, name, out, input, parser._request(confidence, fill, keep_annotated))

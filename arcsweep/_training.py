@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arcsweep._arguments import (
@@ -23,9 +24,11 @@ from parser.errors import InputError
 from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS
 from parser.storage import locked, require_unused, write_atomically
+from parser.text.training import copy_tokenizer, train_tokenizer
 
 if TYPE_CHECKING:
     from parser.model.ensemble_folder import Joined
+    from parser.training.continuing import Start
 
 
 def train(
@@ -43,11 +46,16 @@ def train(
     device: str = "auto",
     threads: int = 1,
     resume: bool = False,
+    tokenizer: bool = False,
+    from_model: Location | None = None,
+    partial: bool = False,
+    extra_train: Locations | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Train a parser into the folder `out`, and return what `arcsweep train --json` prints.
 
     The config is `default` and the seed 0, unless given or stored in a model that is resumed.
+    With `from_model`, training starts from that model's weights, and by default with its config.
     """
     from arcsweep._progress import training_progress
     from orchestration.store.members_ledger import begun_training
@@ -57,7 +65,7 @@ def train(
     from parser.training.into_folder import IN_THE_WAY, is_started, train_into
 
     require_at_least(0, seed=seed)
-    folder = path(out)
+    folder, start = path(out), None if from_model is None else _start(path(from_model), path(out), vectors)
     if resume and (begun := begun_training(folder)):
         given, stored_seed, preparation = begun.members, begun.seed, begun.preparation
     elif resume and is_started(folder):
@@ -69,21 +77,35 @@ def train(
         )
     else:
         require_unused(folder, IN_THE_WAY)
-        given, stored_seed, preparation = load_configs("default"), 0, CURRENT
+        given, stored_seed, preparation = [start.config] if start else load_configs("default"), 0, CURRENT
     configs = configs_of(
-        given if config is None else load_configs(name_or_path(config)), overrides, epochs, vectors
+        given if config is None else load_configs(name_or_path(config)),
+        overrides,
+        epochs,
+        from_model if start and start.model.vectors else vectors,
     )
+    if start and configs[1:]:
+        raise InputError("--from trains a single model, and this config has `members`.")
+    data = treebank_of(treebank, train, dev, None, train_fraction, partial, extra_train)
+
+    def finished(result: dict[str, Any], corpus: Corpus) -> dict[str, Any]:
+        if tokenizer:
+            train_tokenizer(folder, *data.read_train_and_dev(corpus.lexicon.preparation))
+        elif start:
+            copy_tokenizer([start.folder], folder)
+        return _described(result, configs, About.now([data]))
+
     seed, chosen = stored_seed if seed is None else seed, choose_device(device)
     with cpu_threads(threads):
         with training_progress(progress) as watcher:
-            data, keep = (
-                treebank_of(treebank, train, dev, None, train_fraction),
-                max(c.keep_vectors for c in configs),
+            keep = max(config.keep_vectors for config in configs)
+            corpus = (
+                start.corpus(data) if start else Corpus.read(data, optional_path(vectors), keep, preparation)
             )
-            corpus = Corpus.read(data, optional_path(vectors), keep, preparation)
             if len(configs) == 1:
-                history = train_into(folder, configs[0], corpus, seed, chosen, resume, [watcher])
-                return _described(_trained(str(folder), configs[0], history), configs, About.now([data]))
+                history = train_into(folder, configs[0], corpus, seed, chosen, resume, [watcher], start)
+        if len(configs) == 1:
+            return finished(_trained(str(folder), configs[0], history), corpus)
 
         from arcsweep._board import trials_progress
         from orchestration.drivers.members import train_members
@@ -93,7 +115,17 @@ def train(
     result = _joined(out, configs, joined)
     for member, run in zip(result["members"], runs, strict=True):
         member |= _trained(member["model"], run.config, run.history)
-    return _described(result, configs, About.now([data]))
+    return finished(result, corpus)
+
+
+def _start(model: Path, out: Path, vectors: Location | None) -> "Start":
+    from parser.training.continuing import Start
+
+    if out.resolve().is_relative_to(model.resolve()):
+        raise InputError(f"--from leaves {model} as it is. Choose another --out.")
+    if vectors is not None:
+        raise InputError("--from goes on with the vectors that the model has kept. Leave out --vectors.")
+    return Start.load(model)
 
 
 def _described(result: dict[str, Any], configs: list[Config], about: About) -> dict[str, Any]:
@@ -150,6 +182,7 @@ def ensemble(
     with locked(folder):
         require_unused(folder, "Choose another --out.")
         ensembles.copy_members(members, folder)
+        copy_tokenizer(list(map(path, given)), folder)
         for name, text in mlflow_files(configs).items():
             write_atomically(folder / name, text)
         result = _joined(out, configs, ensembles.join(folder, len(members), votes, {}))

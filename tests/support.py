@@ -16,7 +16,7 @@ from orchestration.store.sweep_data import load_corpora
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.store.workspace import database_uri
 from parser.config.files import changed, load_config
-from parser.data.conllu.reading import sentences_of
+from parser.data.conllu.reading import read_trees, sentences_of
 from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
 from parser.evaluation.history import Epoch
@@ -87,6 +87,31 @@ def corpus_of(*sentences):
         [tree] = sentences_of(rows, "test")
         trees.append(tree.annotated({"HEAD": [int(w[1]) for w in words], "DEPREL": [w[2] for w in words]}))
     return Corpus.build(trees, trees)
+
+
+def with_morphology(treebank, out):
+    """A copy with lemmas, XPOS, FEATS, a multiword token and no space before a full stop, made by rule."""
+    out.mkdir()
+    for file in treebank.iterdir():
+        blocks = []
+        for tree in read_trees(file):
+            rows = []
+            for n, (form, tag) in enumerate(zip(tree.forms, tree.tags, strict=True), 1):
+                following, is_verb = "".join(tree.forms[n : n + 1]), tag == "VERB"
+                if (form, following) == ("with", "the"):
+                    rows.append(f"{n}-{n + 1}\twiththe" + "\t_" * 8)
+                lemma = form.lower().removesuffix("s" * is_verb)
+                cells = [n, form, lemma, tag, "_" if tag == "ADV" else tag[0], "Person=3" if is_verb else "_"]
+                cells += [
+                    tree.heads[n - 1],
+                    tree.deprels[n - 1],
+                    "_",
+                    "SpaceAfter=No" if following == "." else "_",
+                ]
+                rows.append("\t".join(map(str, cells)))
+            blocks.append("\n".join(rows) + "\n\n")
+        (out / file.name).write_text("".join(blocks))
+    return out
 
 
 def write_config(path, options):

@@ -98,6 +98,9 @@ def final(
     gpus_per_trial: o.GpusPerTrial = None,
     parallel: o.Parallel = None,
     resume: o.Resume = False,
+    tokenizer: o.Tokenizer = False,
+    partial: o.Partial = False,
+    extra_train: o.ExtraTrain = None,
     plugins: o.Plugins = None,
     as_json: o.Json = False,
 ) -> None:
@@ -121,6 +124,9 @@ def final(
         gpus_per_trial=gpus_per_trial,
         parallel=parallel,
         resume=resume,
+        tokenizer=tokenizer,
+        partial=partial,
+        extra_train=extra_train,
         progress=True,
     )
     show(result, as_json, summaries.of_final)

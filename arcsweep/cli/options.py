@@ -48,6 +48,12 @@ Vectors = Annotated[
     str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text.")
 ]
 
+Tokenizer = Annotated[bool, Option("--tokenizer", help="Also train a tokeniser, for `parse --input text`.")]
+Partial = Annotated[bool, Option("--partial", help="Learn from unfinished annotation, where cells are `_`.")]
+ExtraTrain = Annotated[
+    list[str] | None, Option(metavar="TREEBANK", help="Also train on this other folder or file. Repeatable.")
+]
+
 Epochs = Annotated[int | None, Option(metavar="N", help="Most epochs, in place of the config's.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change an option. Repeatable.")]
 Workspace = Annotated[str, Option(metavar="FOLDER", help="The folder for sweeps and the MLflow store.")]

@@ -30,6 +30,13 @@ def train(
     device: o.Device = "auto",
     threads: o.Threads = 1,
     resume: o.Resume = False,
+    tokenizer: o.Tokenizer = False,
+    partial: o.Partial = False,
+    extra_train: o.ExtraTrain = None,
+    from_model: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="Start from this model's weights. It stays as it is."),
+    ] = None,
     plugins: o.Plugins = None,
     as_json: o.Json = False,
 ) -> None:
@@ -48,6 +55,10 @@ def train(
         device=device,
         threads=threads,
         resume=resume,
+        tokenizer=tokenizer,
+        partial=partial,
+        extra_train=extra_train,
+        from_model=from_model,
         progress=True,
     )
     show(result, as_json, summaries.of_training)
@@ -72,7 +83,17 @@ def ensemble(
 
 def parse(
     model: o.Model,
-    file: Annotated[str, Argument(metavar="[FILE]", help="CoNLL-U; - is standard input.")] = "-",
+    file: Annotated[str, Argument(metavar="[FILE]", help="The input; - is standard input.")] = "-",
+    kind: Annotated[
+        str,
+        Option("--input", metavar="KIND", help="conllu; running text; or lines of words, one a sentence."),
+    ] = "conllu",
+    fill: Annotated[
+        str | None, Option(metavar="COLUMNS", help="Also write upos,xpos,feats,lemma, or all.")
+    ] = None,
+    keep_annotated: Annotated[
+        bool, Option("--keep-annotated", help="Keep the heads, relations and tags that are filled in.")
+    ] = False,
     beam: Annotated[
         int | None, Option(metavar="N", help="The beam's width, in place of the model's.")
     ] = None,
@@ -84,7 +105,7 @@ def parse(
     threads: o.Threads = 1,
     plugins: o.Plugins = None,
 ) -> None:
-    """Fill in HEAD, DEPREL and a tagger's UPOS, and write CoNLL-U to standard output."""
+    """Parse CoNLL-U or plain text, and write CoNLL-U to standard output."""
     source = sys.stdin.buffer if file == "-" else file
     arcsweep.parse(
         model,
@@ -95,16 +116,22 @@ def parse(
         beam=beam,
         pretrained=pretrained,
         confidence=confidence,
+        input=kind,
+        fill=fill,
+        keep_annotated=keep_annotated,
     )
 
 
 def evaluate(
     gold: Annotated[str, Argument(metavar="GOLD", help="CoNLL-U with the right trees.")],
     predicted: Annotated[str, Argument(metavar="PREDICTED", help="CoNLL-U with the same words.")],
+    align: Annotated[
+        bool, Option("--align", help="Allow another tokenisation, and give all the CoNLL 2018 scores.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Score predicted trees: UAS, LAS, CLAS and tag accuracy."""
-    show(arcsweep.evaluate(gold, predicted), as_json, summaries.of_scores)
+    show(arcsweep.evaluate(gold, predicted, align=align), as_json, summaries.of_scores)
 
 
 def compare(

@@ -6,6 +6,8 @@ from typing import Any
 
 from reports.text import counted, p_text, tags_text, value_text
 
+F1_NAMES = {name: name.title() for name in ("tokens", "sentences", "words", "lemmas")} | {"ufeats": "UFeats"}
+
 
 def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
     print(json.dumps(result, indent=2) if as_json else summary(result))
@@ -33,6 +35,10 @@ def of_training(result: dict[str, Any]) -> str:
 
 
 def of_scores(scores: dict[str, Any]) -> str:
+    if "f1" in scores:
+        return "\n".join(
+            f"{F1_NAMES.get(name, name.upper()):<9} {f1:6.2f}" for name, f1 in scores["f1"].items()
+        )
     lines = [f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas")]
     lines.append(f"Full LAS, which counts relation subtypes: {scores['full_las']:.2f}")
     if (tagged := scores["tag_accuracy"]) is not None:
@@ -98,6 +104,13 @@ def of_final(result: dict[str, Any]) -> str:
     spread = f"± {result['las']['std']:.2f} (standard deviation of {len(runs)} seeds)"
     lines += ["", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
     lines[-1] += f", with {tags_text([result['tags']])}"
+    if from_text := result.get("from_text"):
+        means = (
+            f"{F1_NAMES.get(name, name.upper())} {own['mean']:.2f}"
+            for name, own in from_text.items()
+            if name != "full_las"
+        )
+        lines.append(f"From raw text: {', '.join(means)}")
     if (scored := result["configs_scored"] or 0) > 1:
         advice = "Choosing among them by test score makes it optimistic: report that count."
         lines.append(f"This workspace has scored {scored} configs on this test set. {advice}")

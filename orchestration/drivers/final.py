@@ -1,5 +1,6 @@
 """Retraining one config on several seeds and scoring the test set. Nothing else reads a test split."""
 
+import io
 import logging
 import os
 import uuid
@@ -33,10 +34,12 @@ from parser.config.files import format_config, format_members
 from parser.config.schema import Config
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence, format_sentences
+from parser.data.conllu.tokens import raw_text
 from parser.data.corpus import Corpus
 from parser.data.preparation import CURRENT
 from parser.data.treebank import Treebank, checksum
 from parser.errors import InputError, RunError
+from parser.evaluation.alignment import aligned_scores
 from parser.evaluation.history import Epoch, as_one_epoch
 from parser.evaluation.objective import LAS
 from parser.evaluation.scores import evaluate
@@ -45,7 +48,10 @@ from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
 from parser.model.ensemble_folder import join, load_predictor
 from parser.model.folder import load_model, save_description, save_vectors
 from parser.model.model import Model, untrained_model
+from parser.model.predictor import Request
 from parser.storage import require_unused, write_atomically
+from parser.text.tokenizer import Tokenizer
+from parser.text.training import TOKENIZER, copy_tokenizer, train_tokenizer
 
 IN_THE_WAY = "Choose another --out, or add --resume to finish it."
 
@@ -110,6 +116,7 @@ class Final(Driver):
             save_vectors(own, ledger.model_of(run))
         for name, text in mlflow_files(record.configs).items():
             write_atomically(model / name, text)
+        copy_tokenizer([ledger.folder], model)
         config = (
             format_members(record.members, record.source)
             if record.members
@@ -128,6 +135,9 @@ class Final(Driver):
         elif not ledger.read_counts(seed):
             predictions = read_trees(ledger.test_predictions(seed), stored=True)
             ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
+        if record.seeds[seed].from_text is None and (scores := self._score_from_text(seed)):
+            record.seeds[seed].from_text = scores
+            ledger.save()
 
     def _is_trained(self, seed: int) -> bool:
         return all(run.state == "complete" for run in self.by_seed[seed])
@@ -144,7 +154,9 @@ class Final(Driver):
             "test": {m: test[m] for m in ("uas", "las", "clas")},
         }
         describe_model(self.ledger.model(seed), self.ledger.record.configs, self.about.anew(), scores)
-        self.ledger.record.seeds[seed] = SeedResult(test=test, history=history)
+        self.ledger.record.seeds[seed] = SeedResult(
+            test=test, history=history, from_text=self._score_from_text(seed)
+        )
         self.ledger.save()
 
     def _finish_model(self, seed: int) -> list[Epoch]:
@@ -173,6 +185,16 @@ class Final(Driver):
         self.ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
         return model.scores(self.test, predictions)
 
+    def _score_from_text(self, seed: int) -> dict[str, float] | None:
+        """With every column that the model can fill. None without a tokeniser."""
+        if not ((folder := self.ledger.model(seed)) / TOKENIZER).exists():
+            return None
+        model = load_predictor(folder, self.device)
+        sentences = Tokenizer(folder).sentences(io.StringIO(raw_text(self.test)), "the test set's text")
+        predictions = list(model.parse(sentences, Request(fill=model.fillable)))
+        write_atomically(self.ledger.of_seed(seed) / "test-from-text.conllu", format_sentences(predictions))
+        return aligned_scores(self.test, predictions)
+
 
 def _take_up(ledger: FinalLedger, seed: int, run: Run) -> None:
     """A run is trained on unless it is complete with whole weights. A single model also needs its score."""
@@ -199,6 +221,7 @@ def run_final(
     device: torch.device,
     resources: Resources,
     resume: bool,
+    tokenizer: bool,
     on_change: OnChange,
 ) -> FinalScores:
     """Of one config, or of the members of an ensemble."""
@@ -215,6 +238,10 @@ def run_final(
         untrained = [untrained_model(config, corpus) for config in configs]
     for config in configs:
         corpus.require_parsable(test, config.tags)
+        if tokenizer and config.tags == "gold":
+            raise InputError(
+                "--tokenizer scores from raw text, which lacks the UPOS that `tags: gold` reads."
+            )
     asked = FinalRecord(
         id=uuid.uuid4().hex,
         config=configs[0],
@@ -232,6 +259,8 @@ def run_final(
         if not resume:
             about.write(out)
         list_final(workspace, out)
+        if tokenizer:
+            train_tokenizer(out, *treebank.read_train_and_dev(preparation))
         final = Final(ledger, seeds, corpus, test, workspace, device, about, on_change)
         for seed in seeds:
             final.prepare(seed, untrained)

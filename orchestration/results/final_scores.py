@@ -21,6 +21,7 @@ class SeedScores(BaseModel):
     clas: float
     full_las: float | None = None  # unless an earlier release scored it
     tag_accuracy: float | None = Field(None, exclude_if=lambda value: value is None)
+    from_text: dict[str, float] | None = Field(None, exclude_if=lambda value: value is None)
     dev_las: float
     best_epoch: int | None  # None for an ensemble
     model: str
@@ -33,6 +34,7 @@ class FinalScores(BaseModel):
     las: MeanAndDeviation
     uas: MeanAndDeviation
     clas: MeanAndDeviation
+    from_text: dict[str, MeanAndDeviation] | None = Field(None, exclude_if=lambda value: value is None)
     tags: str
     configs_scored: int | None  # None in a status, if the workspace is not found
     runs: list[SeedScores]
@@ -41,10 +43,14 @@ class FinalScores(BaseModel):
 def final_scores(ledger: FinalLedger, seeds: Iterable[int], configs_scored: int | None) -> FinalScores:
     runs = [_seed_scores(ledger, seed) for seed in seeds]
     las, uas, clas = (_pooled([getattr(run, name) for run in runs]) for name in ("las", "uas", "clas"))
+    from_text = [run.from_text for run in runs if run.from_text]
     return FinalScores(
         las=las,
         uas=uas,
         clas=clas,
+        from_text={name: _pooled([own[name] for own in from_text]) for name in from_text[0]}
+        if len(from_text) == len(runs)
+        else None,
         tags=tags_read_by(ledger.record.configs),
         configs_scored=configs_scored,
         runs=runs,
@@ -57,6 +63,7 @@ def _seed_scores(ledger: FinalLedger, seed: int) -> SeedScores:
     return SeedScores(
         seed=seed,
         **ledger.record.seeds[seed].test,
+        from_text=ledger.record.seeds[seed].from_text,
         dev_las=best.las,
         best_epoch=None if ledger.record.members else best.epoch,
         model=str(ledger.model(seed)),

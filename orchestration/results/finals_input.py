@@ -95,7 +95,9 @@ def _result(ledger: FinalLedger, system: str) -> Result:
         folder=str(ledger.folder),
         scores={metric: [seed.test[metric] for seed in seeds] for metric in ("uas", "las", "clas")},
         counts=_stacked(counts) if len(counts) == len(seeds) else None,
-        training_data=record.checksums["train"],
+        training_data=" ".join(
+            own for part, own in record.checksums.items() if part.startswith(("train", "extra"))
+        ),
         identity=record.identity,
         cpu_seconds=sum(cpu_seconds(seed.history) for seed in seeds),
         search=search,

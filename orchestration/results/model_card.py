@@ -65,6 +65,7 @@ def _readme(configs: Sequence[Config], about: About) -> str:
         ),
         "With arcsweep installed, this command parses tokenised CoNLL-U from within this folder:",
         "    arcsweep parse . input.conllu > parsed.conllu",
+        "For plain text, add `--input text` if this folder has `tokenizer.udpipe`, and else `--input lines`.",
         " ".join(needs),
         "Versions: " + ", ".join(f"{name} {version}" for name, version in about.versions.items()) + ".",
     ]

@@ -21,6 +21,7 @@ from parser.model.folder import load_weights, save_description
 from parser.model.model import Model, untrained_model
 from parser.model.size import trainable_parameters
 from parser.storage import require_unused, write_atomically
+from parser.text.training import copy_tokenizer
 
 
 def trial_model(ledger: SweepLedger, trial: Run, corpus: Corpus) -> Model:
@@ -74,6 +75,7 @@ def export_model(ledger: SweepLedger, chosen: Run, out: Path) -> None:
 def describe_from_sweep(
     ledger: SweepLedger, out: Path, configs: list[Config], uas: float, las: float
 ) -> None:
+    copy_tokenizer([ledger.folder], out)
     about = About.of(ledger.folder / DEFINITION, ledger.definition.names).anew()
     describe_model(out, configs, about, {"dev": {"uas": uas, "las": las}})
 

@@ -5,7 +5,7 @@ import re
 import tempfile
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, count
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,7 @@ from parser.errors import InputError
 from parser.evaluation.objective import LAS, Objective
 from parser.model.size import require_room, training_bytes
 from parser.storage import write_atomically
+from parser.text.training import TOKENIZER, trained_tokenizer
 from search_spaces.cells import config_of
 from search_spaces.files import Plan
 from search_spaces.warm_start import Outcome, WarmStart, carry_over
@@ -77,6 +78,11 @@ class Draft:
     copies: list[Copy]
     warm_start: WarmStart | None
     about: About
+    tokenizer: bytes | None = None
+
+    def with_tokenizer(self) -> "Draft":
+        trees = self.copies[0].trees
+        return replace(self, tokenizer=trained_tokenizer(trees["train"], trees["dev"]))
 
     def create(self) -> SweepLedger:
         """Make the folder in one move."""
@@ -94,6 +100,8 @@ class Draft:
                 write_record(partial / WARM_START, self.warm_start)
             write_record(partial / DEFINITION, self.definition)
             self.about.write(partial)
+            if self.tokenizer:
+                write_atomically(partial / TOKENIZER, self.tokenizer)
             if self.folder.exists():
                 raise InputError(f"Another process has just made {self.folder}. Choose another --name.")
             partial.rename(self.folder)

@@ -8,6 +8,7 @@ records/N/              the run of seed N. Its weights and its checkpoint are in
 seed-N/model/           a model folder, which is also an MLflow model
 seed-N/config.yaml
 seed-N/test.conllu      its predictions
+seed-N/test-from-text.conllu    with a tokeniser, which each model has a copy of
 """
 
 import os
@@ -40,6 +41,7 @@ FINAL_RECORD = "final.json"
 class SeedResult(BaseModel):
     test: dict[str, float]
     history: list[Epoch]
+    from_text: dict[str, float] | None = None  # with a tokeniser, the F1 scores from raw text
 
 
 class SeedCounts(BaseModel):

@@ -15,6 +15,7 @@ from parser.data.corpus import Corpus
 from parser.data.treebank import checksum, folds_of
 from parser.data.vectors import Vectors
 from parser.errors import InputError
+from parser.text.training import train_tokenizer
 
 FINGERPRINTED_BYTES = 2**26  # all of any treebank, and little of a vector file of gigabytes
 
@@ -34,6 +35,11 @@ def load_corpora(ledger: SweepLedger) -> list[Corpus]:
         splits = folds_of([*train, *dev], definition.folds) if definition.folds > 1 else [(train, dev)]
         by_treebank.append([Corpus.build(*split, vectors, definition.preparation) for split in splits])
     return [corpus for fold in zip(*by_treebank, strict=True) for corpus in fold]
+
+
+def add_tokenizer(ledger: SweepLedger) -> None:
+    with ledger.driving():
+        train_tokenizer(ledger.folder, _trees(ledger, "train", 0), _trees(ledger, "dev", 0))
 
 
 def load_gold(ledger: SweepLedger, split: str) -> list[list[Sentence]]:

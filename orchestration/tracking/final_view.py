@@ -49,6 +49,9 @@ class FinalTracker(Tracker):
     def view(self, run: Run, state: str) -> RunView:
         record, params = self.ledger.record, params_of(run)
         result = record.seeds.get(run.seed)
+        scores = (
+            result.test | {f"from_text_{k}": v for k, v in (result.from_text or {}).items()} if result else {}
+        )
         if record.members and run.member is None:
             params = {MEMBERS: members_text(record.members), "seed": params["seed"]}
         return RunView(
@@ -60,7 +63,7 @@ class FinalTracker(Tracker):
             metrics=metrics_of(run),
             started=start_of(run, self.ledger.model_of(run) / "model.json"),
             description=self.description,
-            results={f"test_{score}": value for score, value in result.test.items()} if result else {},
+            results={f"test_{score}": value for score, value in scores.items()},
             artifacts=self.ledger.of_seed(run.seed).resolve() if result else None,
         )
 

@@ -11,6 +11,13 @@ from parser.config.schema import Config
 
 LOADER = "arcsweep._pyfunc"  # stored models name it, so it stays
 PINNED = ["mlflow", "numba", "numpy", "safetensors", "torch"]
+PARAMETERS = [  # of `predict`, as those of `Parser.parse`
+    *({"name": name, "type": "string", "default": "", "shape": None} for name in ("input", "fill")),
+    *(
+        {"name": name, "type": "boolean", "default": False, "shape": None}
+        for name in ("confidence", "keep_annotated")
+    ),
+]
 
 
 def mlflow_files(configs: list[Config]) -> dict[str, str]:
@@ -23,7 +30,8 @@ def mlflow_files(configs: list[Config]) -> dict[str, str]:
         "MLmodel": {
             "flavors": {
                 "python_function": {"loader_module": LOADER, "python_version": python, "env": environments}
-            }
+            },
+            "signature": {"inputs": None, "outputs": None, "params": json.dumps(PARAMETERS)},
         },
         "python_env.yaml": {
             "python": python,

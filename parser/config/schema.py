@@ -252,6 +252,9 @@ class Config(Strict):
     morphology_loss: Annotated[float, Field(ge=0)] = option(
         0.0, "Weight of another, for predicting XPOS and FEATS where train has them"
     )
+    lemma_loss: Annotated[float, Field(ge=0)] = option(
+        0.0, "Weight of another, for predicting lemmas where train has them"
+    )
     exploration: bool = option(
         True, "Follow the model's mistakes in training", {"system": ["arc-hybrid"], "error_states": [False]}
     )
@@ -318,6 +321,8 @@ class Config(Strict):
         values = self.applicable()
         for key in [key for key in values if key.startswith("label_mlp_") and values[key] is None]:
             values[key] = values[key.removeprefix("label_")]
+        if not self.lemma_loss:  # so that it equals the identities that were stored without this option
+            del values["lemma_loss"]
         return json.dumps(values)
 
     def applicable(self) -> dict[str, Any]:

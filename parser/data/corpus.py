@@ -1,16 +1,21 @@
 """Training data, prepared once and shared by every config."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from parser.data.conllu.sentences import NO_TAG, WITHHELD, Sentence
+from parser.data.analyses import LEMMA_RULES, cells_of
+from parser.data.conllu.sentences import NO_HEAD, NO_TAG, WITHHELD, Sentence
+from parser.data.lemmas import rule_of
 from parser.data.lexicon import (
     FEATURES,
     MORPH_FEATURES,
     RESERVED,
+    TREEBANK,
     UNKNOWN,
     VECTOR,
     WORD,
@@ -37,13 +42,14 @@ class EncodedTrees:
     starts: np.ndarray  # [sentences]
     lengths: np.ndarray  # [sentences], in words
     features: np.ndarray  # [tokens, FEATURES]
-    heads: np.ndarray  # [tokens], counted from 0 within the sentence; -1 for the root itself
+    heads: np.ndarray  # [tokens], counted from 0 within the sentence; -1 for the root, and if not annotated
     labels: np.ndarray  # [tokens]
     order: np.ndarray  # [tokens], the projective order
     lifted_heads: np.ndarray  # [tokens], of the trees made projective
     forms: list[list[str]]
     bundles: np.ndarray  # [tokens], each one's row in `morph_features`
     morph_features: np.ndarray  # [bundles, the lexicon's morphological features]
+    lemma_rules: np.ndarray  # [tokens]; -1 where the lexicon has none for the word
 
     @classmethod
     def encode(cls, trees: list[Sentence], lexicon: Lexicon) -> "EncodedTrees":
@@ -55,6 +61,8 @@ class EncodedTrees:
         total = int(lengths.sum()) + len(trees)
         features = np.empty((total, FEATURES), np.int32)
         heads, labels, order, lifted_heads = (np.empty(total, np.int32) for _ in range(4))
+        lemma_rules = np.full(total, -1, np.int32)
+        rule_numbers = {rule: number for number, rule in enumerate(lexicon.entries.get(LEMMA_RULES, []))}
         for tree, start in zip(trees, starts, strict=True):
             span = slice(start, start + len(tree) + 1)
             features[span] = lexicon.encode(tree.forms, tree.tags)
@@ -64,14 +72,30 @@ class EncodedTrees:
                 *(label_of.get((head == 0, deprel), ANY_LABEL) for head, deprel in arcs),
                 ANY_LABEL,
             ]
-            order[span] = projective_order(heads[span])
+            # Without all its heads, a tree has no projective order, and is learned without SWAP
+            order[span] = np.arange(len(tree) + 1) if NO_HEAD in tree.heads else projective_order(heads[span])
+            if rule_numbers:
+                rules = map(rule_of, cells_of(tree, "FORM"), cells_of(tree, "LEMMA"))
+                lemma_rules[start : start + len(tree)] = [rule_numbers.get(rule or "", -1) for rule in rules]
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
         forms, morphology = (
             [tree.forms for tree in trees],
             encode_bundles(trees, lexicon.entries[MORPH_FEATURES]),
         )
-        return cls(starts, lengths, features, heads, labels, order, lifted_heads, forms, *morphology)
+        return cls(
+            starts, lengths, features, heads, labels, order, lifted_heads, forms, *morphology, lemma_rules
+        )
+
+    @property
+    def is_word(self) -> np.ndarray:
+        """[tokens]"""
+        return ~np.isin(np.arange(len(self.heads)), self.starts + self.lengths)
+
+    @property
+    def lacks_heads(self) -> np.ndarray:
+        """[sentences]"""
+        return np.add.reduceat(self.heads < 0, self.starts) > 1
 
     def padded_rows(self, batch: np.ndarray) -> np.ndarray:
         """[sentences, longest + 1]: each token's row in the flat arrays. Padding repeats the root."""
@@ -94,7 +118,9 @@ class Corpus:
         cls, treebank: Treebank, vectors: Path | None, keep_vectors: int, preparation: Preparation = CURRENT
     ) -> "Corpus":
         train, dev = treebank.read_train_and_dev(preparation)
-        return cls.build(train, dev, vectors_for([*train, *dev], vectors, keep_vectors), preparation)
+        extra = treebank.read_extra(dev)
+        kept = vectors_for([*train, *dev, *chain(*extra.values())], vectors, keep_vectors)
+        return cls.build(train, dev, kept, preparation, extra)
 
     @classmethod
     def build(
@@ -103,9 +129,17 @@ class Corpus:
         dev: list[Sentence],
         vectors: Vectors | None = None,
         preparation: Preparation = CURRENT,
+        extra: Mapping[str, list[Sentence]] | None = None,
+        earlier: Lexicon | None = None,
     ) -> "Corpus":
-        lexicon = Lexicon.build(train, vectors.keys if vectors else (), preparation)
-        encoded, sums = EncodedTrees.encode(train, lexicon), checksums(train, dev, vectors)
+        """`extra` and `earlier` are as for the lexicon."""
+        lexicon = Lexicon.build(train, vectors.keys if vectors else (), preparation, extra, earlier)
+        sums, rows = checksums(train, dev, vectors), [UNKNOWN] * len(train)
+        for name, trees in (extra or {}).items():
+            sums[f"extra-{lexicon.treebanks.index(name) + 1}"] = checksum(trees)
+            train, rows = train + trees, rows + [RESERVED + lexicon.treebanks.index(name)] * len(trees)
+        encoded = EncodedTrees.encode(train, lexicon)
+        encoded.features[encoded.is_word, TREEBANK] = np.repeat(rows, encoded.lengths)
         return cls(lexicon, vectors, encoded, dev, sums, first_untagged(train), first_withheld(train))
 
     def require_input(self, tags: str) -> None:
@@ -174,7 +208,7 @@ def _require_words(withheld: Sentence | None, tags: str) -> None:
 
 
 def _root_last(heads: list[int]) -> list[int]:
-    return [*(head - 1 if head else len(heads) for head in heads), -1]
+    return [*(head - 1 if head > 0 else len(heads) if head == 0 else -1 for head in heads), -1]
 
 
 def vectors_for(sentences: list[Sentence], path: Path | None, first: int) -> Vectors | None:

@@ -4,13 +4,14 @@ import re
 import struct
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 
-from parser.data.conllu.sentences import Sentence
+from parser.data.analyses import ANALYSES, analysis_entries
+from parser.data.conllu.sentences import NO_HEAD, Sentence
 from parser.data.morphology import frequent_features
 from parser.data.preparation import CURRENT, Preparation
 
@@ -22,8 +23,9 @@ RESERVED = 3
 WORD, VECTOR, SHAPE = 0, 1, 2
 PREFIXES, SUFFIXES = slice(3, 6), slice(6, 10)
 TAG = 10
-CHARACTERS, NO_CHARACTER = slice(11, 27), NUMBER  # a longer word keeps its first and last eight
-FEATURES = 27
+TREEBANK = 11  # UNKNOWN for the target, and a row of its own for each other treebank that train has
+CHARACTERS, NO_CHARACTER = slice(12, 28), NUMBER  # a longer word keeps its first and last eight
+FEATURES = 28
 SPELLED = CHARACTERS.stop - CHARACTERS.start
 
 MORPH_FEATURES = "traits"  # the key under which models store their list
@@ -84,10 +86,12 @@ class Lexicon:
         self.entries, self.preparation = entries, preparation
         self.roots = entries.get("roots", ["root"])  # the relations of the root's arc
         self.deprels = entries["deprels"]  # those, and then the relations of other arcs, which may recur
+        self.treebanks = entries.get("treebanks", [])  # besides the target
         self._keys_with_vectors = keys_with_vectors
         self._rows = {
             table: {name: row for row, name in enumerate(names, RESERVED)}
             for table, names in {"characters": (), **entries, "vectors": keys_with_vectors}.items()
+            if table != ANALYSES
         }
         self._features = lru_cache(CACHED_FORMS)(self._compute_features)
 
@@ -100,7 +104,14 @@ class Lexicon:
         train: Sequence[Sentence],
         keys_with_vectors: Sequence[str] = (),
         preparation: Preparation = CURRENT,
+        extra: Mapping[str, Sequence[Sentence]] | None = None,
+        earlier: "Lexicon | None" = None,
     ) -> "Lexicon":
+        """`extra` are other treebanks, by name. The entries of an `earlier` lexicon come first."""
+        analyses = (
+            analysis_entries(train, earlier.entries if earlier else {}) if preparation.filled_columns else {}
+        )
+        train = [*train, *(tree for trees in (extra or {}).values() for tree in trees)]
         forms = Counter(form for sentence in train for form in sentence.forms)
 
         def frequent(parts_of: Callable[[str], list[str]]) -> list[str]:
@@ -110,11 +121,15 @@ class Lexicon:
                     counts[part] += count
             return sorted(part for part, count in counts.items() if count >= MIN_PART_COUNT)
 
-        arcs = {(head == 0, d) for s in train for head, d in zip(s.heads, s.deprels, strict=True)}
+        pairs = (pair for tree in train for pair in zip(tree.heads, tree.deprels, strict=True))
+        arcs = {(head == 0, deprel) for head, deprel in pairs if head != NO_HEAD and deprel != "_"}
         roots = (
             sorted(deprel for is_root, deprel in arcs if is_root) if preparation.learned_roots else ["root"]
         )
         others = sorted(deprel for is_root, deprel in arcs if not is_root and deprel != "root")
+        if earlier:
+            roots = list(dict.fromkeys([*earlier.roots, *roots]))
+            others = list(dict.fromkeys([*earlier.deprels[len(earlier.roots) :], *others]))
         entries = {
             "words": sorted({_word(form) for form in forms if not NUMERIC.fullmatch(form)}),
             "prefixes": frequent(_prefixes),
@@ -123,9 +138,14 @@ class Lexicon:
             "characters": frequent(_characters),
             "tags": sorted({tag for sentence in train for tag in sentence.tags}),
             MORPH_FEATURES: frequent_features(train),
-            "roots": roots,
-            "deprels": [*roots, *(others or ["dep"])],
+            **analyses,
+            **({"treebanks": list(extra)} if extra else {}),
         }
+        for table, names in earlier.entries.items() if earlier else []:
+            if table != ANALYSES:
+                entries[table] = list(dict.fromkeys([*names, *entries.get(table, [])]))
+        roots = roots or ["root"]
+        entries |= {"roots": roots, "deprels": [*roots, *(others or ["dep"])]}
         return cls(entries, keys_with_vectors, preparation)
 
     def rows(self, table: str) -> int:
@@ -153,6 +173,7 @@ class Lexicon:
             *(rows["shapes"].get(shape, UNKNOWN) for shape in _shapes(form)),
             *(rows["prefixes"].get(prefix, UNKNOWN) for prefix in _prefixes(form)),
             *(rows["suffixes"].get(suffix, UNKNOWN) for suffix in _suffixes(form)),
+            UNKNOWN,
             UNKNOWN,
             *([rows["characters"].get(character, UNKNOWN) for character in _characters(form)] or [UNKNOWN]),
         )

@@ -5,12 +5,12 @@ import logging
 import random
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from parser.data.compression import plain_name
 from parser.data.conllu.reading import read_trees, sentences_of, trees_of
-from parser.data.conllu.sentences import Sentence, format_sentences
+from parser.data.conllu.sentences import NO_HEAD, Sentence, format_sentences
 from parser.data.demo import demo_lines
 from parser.data.preparation import CURRENT, Preparation
 from parser.errors import InputError
@@ -33,6 +33,11 @@ class Treebank:
     dev: Path | None = None
     test: Path | None = None
     train_fraction: float = 1.0
+    partial: bool = False  # train and dev may have unfinished annotation
+    extra: tuple[Path, ...] = ()  # other treebanks to train on, as folders or files
+    _splits: dict[Preparation, tuple[list[Sentence], list[Sentence]]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if self.location is None and self.train is None:
@@ -79,7 +84,9 @@ class Treebank:
 
     def read(self, split: str) -> list[Sentence]:
         if files := self.files(split):
-            return [tree for path in files for tree in read_trees(path)]
+            return [
+                tree for path in files for tree in read_trees(path, partial=self.partial and split != "test")
+            ]
         if self.location == DEMO:
             source = f"the synthetic demo treebank ({split})"
             return trees_of(sentences_of(demo_lines(split), source), source)
@@ -87,13 +94,22 @@ class Treebank:
         raise InputError(f"{where}. Name one with --{split}.")
 
     def read_train_and_dev(self, preparation: Preparation = CURRENT) -> tuple[list[Sentence], list[Sentence]]:
-        train = self.read("train")
+        """They are read once, since a file may be a pipe."""
+        if preparation not in self._splits:
+            self._splits[preparation] = self._read_train_and_dev(preparation)
+        return self._splits[preparation]
+
+    def _read_train_and_dev(self, preparation: Preparation) -> tuple[list[Sentence], list[Sentence]]:
+        train = _usable(self.read("train"))
         if self.location == DEMO:
             log.info("The demo treebank is synthetic: its scores say nothing about a real language.")
         if self.location == DEMO or self.files("dev"):
-            dev = self.read("dev")
+            dev = _complete(self.read("dev"))
         else:
-            dev, rest = draw_share(train, HELD_OUT_SHARE, together=preparation.grouped_repeats)
+            if not (whole := [tree for tree in train if tree.is_complete]):
+                raise InputError(f"{train[0].source} has no whole tree to hold out. Give --dev FILE.")
+            dev, rest = draw_share(whole, HELD_OUT_SHARE, together=preparation.grouped_repeats)
+            rest += [tree for tree in train if not tree.is_complete]
             if not rest:
                 raise InputError(
                     f"{train[0].source} has one sentence, so none can be held out. Give --dev FILE."
@@ -107,6 +123,50 @@ class Treebank:
                 "%d of dev's %d sentences are also in train, which raises dev scores.", repeated, len(dev)
             )
         return train, dev
+
+    def read_extra(self, dev: list[Sentence]) -> dict[str, list[Sentence]]:
+        """By name. Of a folder only train is read, and files that UD names alike are one treebank."""
+        found: dict[str, list[Sentence]] = {}
+        for place in self.extra:
+            for file in (place.is_dir() and Treebank(place).files("train")) or [place]:
+                if file.is_dir():
+                    raise InputError(
+                        f"--extra-train {file} has no {PATTERNS['train']}. Name its files instead."
+                    )
+                name = file.name.rpartition("-ud-")[0] or plain_name(file).stem
+                found.setdefault(name, []).extend(_usable(read_trees(file, partial=self.partial)))
+        for name, trees in found.items():
+            log.info("Read %s of %s for training.", _size(trees), name)
+            if repeated := count_repeated(dev, trees):
+                log.warning("%d of dev's sentences are also in %s, which raises dev scores.", repeated, name)
+        return found
+
+
+def _usable(trees: list[Sentence]) -> list[Sentence]:
+    """Those with a head. It says what partial annotation leaves unused."""
+    kept = [tree for tree in trees if max(tree.heads) != NO_HEAD]
+    if not kept:
+        raise InputError(f"{trees[0].source} has no word with a head, so there is nothing to learn from.")
+    if not all(tree.is_complete for tree in trees):
+        arcs = [arc for tree in kept for arc in zip(tree.heads, tree.deprels, strict=True)]
+        log.warning(
+            "%s: %d sentences have no head and are left out. Of the other %d words, %d have no head, and %d "
+            "more have no relation.",
+            *(trees[0].source, len(trees) - len(kept), len(arcs)),
+            sum(head == NO_HEAD for head, _ in arcs),
+            sum(head != NO_HEAD and deprel == "_" for head, deprel in arcs),
+        )
+    return kept
+
+
+def _complete(dev: list[Sentence]) -> list[Sentence]:
+    if not (kept := [tree for tree in dev if tree.is_complete]):
+        raise InputError(f"{dev[0].source} has no whole tree, and only those can be scored.")
+    if len(kept) < len(dev):
+        log.warning(
+            "%d of dev's %d sentences are unfinished, and are left out.", len(dev) - len(kept), len(dev)
+        )
+    return kept
 
 
 def count_repeated(sentences: list[Sentence], others: list[Sentence]) -> int:

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from parser.config.options import Options
 from parser.data.conllu.sentences import Words
-from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, VECTOR, WORD, Lexicon
+from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, TREEBANK, VECTOR, WORD, Lexicon
 from parser.encoder.characters import CHARACTER_ENCODERS
 from parser.encoder.pretrained.inputs import Contextual
 from parser.encoder.word_table import WordTable
@@ -18,6 +18,7 @@ from parser.layers.basic import Dropout
 
 LEARNED_SIZE = 0.1  # of a learned embedding's entries at the start: Adam soon outweighs the random part
 PRETRAINED_SIZE = 0.3  # a file's vectors are scaled to this, whatever tool made them
+TREEBANK_DIM = 16
 
 
 class EmbeddingOptions(Options, frozen=True):
@@ -116,6 +117,10 @@ class Embeddings(nn.Module):
             parts["shapes"] = Learned(lexicon.rows("shapes"), options.shape_dim, slice(SHAPE, SHAPE + 1))
         if options.tags != "none":
             parts["tags"] = Learned(lexicon.rows("tags"), options.tag_dim, slice(TAG, TAG + 1))
+        if lexicon.treebanks:
+            parts["treebanks"] = Learned(
+                lexicon.rows("treebanks"), TREEBANK_DIM, slice(TREEBANK, TREEBANK + 1)
+            )
         self.parts = nn.ModuleDict(parts)
         self.characters = None
         if options.characters != "none":

@@ -118,14 +118,15 @@ def _arcs(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Iterator[t
             yield head == guess.heads[word], truth.deprels[word], guess.deprels[word]
     if len(gold) != len(predicted):
         raise InputError(
-            f"{gold[0].source} has {len(gold)} sentences, but {predicted[0].source} has {len(predicted)}."
+            f"{gold[0].source} has {len(gold)} sentences, but {predicted[0].source} has {len(predicted)}. "
+            "For another tokenisation, use `eval --align`."
         )
 
 
 def _require_same_words(truth: Sentence, guess: Sentence) -> None:
     if truth.forms == guess.forms:
         return
-    advice = "Both files must hold the same words."
+    advice = "Both files must hold the same words. For another tokenisation, use `eval --align`."
     for word, (form, other) in enumerate(zip(truth.forms, guess.forms, strict=False)):
         if canonical(form) != canonical(other):
             raise InputError(

@@ -1,4 +1,4 @@
-"""Further tasks for the encoder, which fill no column. Each is one linear layer."""
+"""Further tasks for the encoder, which fill columns only on request. Each is one linear layer."""
 
 import numpy as np
 import torch
@@ -56,10 +56,12 @@ class ArcHead(Head):
 
 
 class MorphologyHead(Head):
-    """Each word that has any says yes or no to each known feature. An XPOS counts as one."""
+    """Each word says yes or no to each known feature. An XPOS counts as one."""
 
-    def __init__(self, weight: float, features: int, width: int) -> None:
+    def __init__(self, weight: float, features: int, width: int, bare_words: bool) -> None:
+        """With `bare_words`, a word without features is learned too, if others in its sentence have some."""
         super().__init__()
+        self.bare_words = bare_words
         self.weight, self.linear = weight, Linear(width, features)
         nn.init.constant_(self.linear.bias, FEATURE_BIAS)
 
@@ -69,8 +71,24 @@ class MorphologyHead(Head):
             tokens.device, tokens.dtype
         )
         described = has.amax(-1, keepdim=True)
+        if self.bare_words:
+            is_word = _beside(tokens, np.arange(has.shape[1]) < batch.lengths[:, None])
+            described = described.amax(1, keepdim=True) * is_word[..., None]
         return self.weight * F.binary_cross_entropy_with_logits(
             self.linear(tokens), has, described, reduction="sum"
+        )
+
+
+class LemmaHead(Head):
+    """Each word picks the rule that makes its lemma."""
+
+    def __init__(self, weight: float, rules: int, width: int) -> None:
+        super().__init__()
+        self.weight, self.linear = weight, Linear(width, rules)
+
+    def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        return self.weight * _summed(
+            self.linear(tokens), _beside(tokens, batch.trees.lemma_rules[batch.rows])
         )
 
 

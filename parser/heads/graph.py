@@ -14,7 +14,7 @@ from parser.layers.basic import ACTIVATIONS, Dropout, Projection
 from parser.layers.extra import TokenLayerOptions, token_layers
 from parser.layers.mlp import activated
 
-IGNORED = -1  # the head and the label of the root, and so of padding
+IGNORED = -1  # the head and the label of the root, of padding, and of a word that lacks them
 EXCLUDED = -1e9
 DISTANCES = (1, 2, 3, 4, 5, 7, 10, 15, 22, 32)  # from each of these on, arcs to one side share a score
 
@@ -51,7 +51,7 @@ class GraphHead(Decoder):
         )
         roles, roots = self._roles(tokens), _roots(tokens, batch.lengths)
         arcs, relations = self._arcs(roles, roots), self._relations(roles, roots, heads.clamp(min=0))
-        return _cross_entropy(arcs, heads) + _cross_entropy(relations, labels)
+        return _cross_entropy(arcs, heads) + _cross_entropy(relations, labels.where(heads >= 0, IGNORED))
 
     @torch.no_grad()
     def votes(self, encoded: Encoded, with_path: bool = False, rival: np.ndarray | None = None) -> Votes:

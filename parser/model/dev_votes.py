@@ -39,7 +39,7 @@ def batches_of(dev: Sequence[Sentence]) -> list[list[Sentence]]:
 def votes_on(model: Predictor, dev: Sequence[Sentence]) -> DevVotes:
     found = []
     for trees in batches_of(dev):
-        votes, _ = model.vote([tree.forms for tree in trees], model.given_tags(trees), with_path=True)
+        votes = model.vote([tree.forms for tree in trees], model.given_tags(trees), with_path=True).votes
         heads, deprels = np.zeros_like(votes.heads), np.full(votes.heads.shape, "", object)
         heads[votes.is_word] = [head - 1 if head else len(tree) for tree in trees for head in tree.heads]
         deprels[votes.is_word] = [universal(deprel) for tree in trees for deprel in tree.deprels]

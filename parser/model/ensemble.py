@@ -1,12 +1,13 @@
 """Several models that vote on arcs and relations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from parser.data.conllu.sentences import Annotation, Sentence, Words
-from parser.decoding.votes import Votes, pooled
+from parser.decoding.votes import pooled
 from parser.encoder.pretrained.inputs import share_frozen_encoders
+from parser.model.filling import voted
 from parser.model.model import Model
-from parser.model.predictor import Predictor
+from parser.model.predictor import Opinion, Predictor
 
 
 class Ensemble(Predictor):
@@ -17,15 +18,18 @@ class Ensemble(Predictor):
         self.lightest_first = sorted(range(len(members)), key=weights.__getitem__)
         share_frozen_encoders([member.network.encoder.embeddings.contextual for member in members])
 
-    def vote(self, batch: Words, tags: Words | None, with_path: bool) -> tuple[Votes, list[Annotation]]:
-        """Any other column is that of the heaviest member which fills it."""
-        found = [
-            member.vote(batch, tags if member.reads_tags else None, with_path) for member in self.members
-        ]
+    @property
+    def fillable(self) -> set[str]:
+        return set().union(*(member.fillable for member in self.members))
+
+    def vote(self, batch: Words, tags: Words | None, with_path: bool, fill: Collection[str] = ()) -> Opinion:
+        """A column that members always fill is that of the heaviest of them."""
+        found = [member.vote(batch, tags, with_path, fill) for member in self.members]
         others: list[Annotation] = [{} for _ in batch]
         for index in self.lightest_first:
-            others = [a | b for a, b in zip(others, found[index][1], strict=True)]
-        return pooled([votes for votes, _ in found], self.weights), others
+            others = [a | b for a, b in zip(others, found[index].others, strict=True)]
+        votes = pooled([own.votes for own in found], self.weights)
+        return Opinion(votes, others, voted([own.guesses for own in found], self.weights))
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
         return {name: s for member in self.members for name, s in member.scores(gold, predicted).items()}

@@ -75,7 +75,7 @@ def _trace_one(model: Predictor, forms: Sequence[str], tags: Words | None) -> Tr
         [tree], steps = model.annotate([forms], tags), []
     traced = TracedSentence(words=list(forms), heads=tree["HEAD"], deprels=tree["DEPREL"], steps=steps)
     if not isinstance(model, Model) or model.network.decoder.shows_arcs:
-        votes, _ = model.vote([forms], tags, with_path=False)
+        votes = model.vote([forms], tags, with_path=False).votes
         traced["arcs"] = votes.arcs[0, :-1].astype(float).round(4).tolist()
         traced["chosen"] = votes.heads[0, :-1].tolist()
     return traced

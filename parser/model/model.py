@@ -1,6 +1,7 @@
 """A network with its lexicon, and applying it to sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,11 +11,12 @@ from parser.data.conllu.sentences import Annotation, Sentence, Words
 from parser.data.corpus import Corpus
 from parser.data.lexicon import FEATURES, RESERVED, TAG, Lexicon
 from parser.data.vectors import Vectors
-from parser.decoding.votes import Votes
+from parser.errors import InputError
 from parser.evaluation.scores import tag_accuracy
 from parser.heads.head import Encoded
+from parser.model.filling import Filler
 from parser.model.network import Network
-from parser.model.predictor import Predictor
+from parser.model.predictor import Opinion, Predictor
 from parser.model.size import require_room
 
 TREE_SHARE = 0.5  # of the vote of a transition parser that also has head probabilities
@@ -38,13 +40,21 @@ class Model(Predictor):
             other | tree for other, tree in zip(others, self.network.decoder.predict(encoded), strict=True)
         ]
 
-    def vote(self, batch: Words, tags: Words | None, with_path: bool) -> tuple[Votes, list[Annotation]]:
+    @cached_property
+    def filler(self) -> Filler:
+        return Filler(self.network, self.lexicon)
+
+    @property
+    def fillable(self) -> set[str]:
+        return self.filler.columns | ({"UPOS"} if self.tagger or self.reads_tags else set())
+
+    def vote(self, batch: Words, tags: Words | None, with_path: bool, fill: Collection[str] = ()) -> Opinion:
         encoded, others = self._all_but_the_tree(batch, tags)
         votes = self.network.decoder.votes(encoded, with_path)
         for head in () if self.network.decoder.shows_arcs else self.network.each_head():
             if (arcs := head.head_probabilities(encoded)) is not None:
                 votes = votes._replace(arcs=TREE_SHARE * votes.arcs + (1 - TREE_SHARE) * arcs)
-        return votes, others
+        return Opinion(votes, others, self.filler.guesses(encoded, batch, tags, fill) if fill else {})
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
         """Those of every head, and of the tagger."""
@@ -70,7 +80,9 @@ class Model(Predictor):
         lengths = np.array([len(forms) for forms in batch], np.int32)
         features = np.zeros((len(batch), lengths.max() + 1, FEATURES), np.int32)
         for row, forms in enumerate(batch):
-            features[row, : len(forms) + 1] = self.lexicon.encode(forms, tags[row] if tags else None)
+            features[row, : len(forms) + 1] = self.lexicon.encode(
+                forms, tags[row] if tags and self.reads_tags else None
+            )
         if self.tagger:
             features[..., TAG] = self.tagger.tag(features, lengths)
         return features
@@ -85,8 +97,15 @@ class Model(Predictor):
         return Encoded(self.network.eval().encoder(features, lengths, batch), lengths, self.beam)
 
 
-def untrained_model(config: Config, corpus: Corpus) -> Model:
+def untrained_model(config: Config, corpus: Corpus, tuned_first: Sequence[int] = ()) -> Model:
+    """`tuned_first` are the vectors that an earlier model has tuned."""
+    static = config.decoder != "graph" and (config.system == "arc-standard" or config.error_states)
+    if static and corpus.train.lacks_heads.any():
+        raise InputError(
+            "`system: arc-standard` and `error_states` learn from whole trees alone. Without all heads, "
+            "use `system: arc-hybrid` or `decoder: graph`."
+        )
     corpus.require_input(config.tags)
     require_room(config, corpus.lexicon)
     tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
-    return Model(config, corpus.lexicon, corpus.vectors, tuned_rows)
+    return Model(config, corpus.lexicon, corpus.vectors, list(dict.fromkeys([*tuned_first, *tuned_rows])))

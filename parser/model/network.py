@@ -9,13 +9,14 @@ import numpy as np
 from torch import Tensor, nn
 
 from parser.config.schema import Config
+from parser.data.analyses import LEMMA_RULES
 from parser.data.lexicon import MORPH_FEATURES, Lexicon
 from parser.decoding.votes import Labels
 from parser.encoder.context import CONTEXTS
 from parser.encoder.embeddings import EmbeddingOptions, Embeddings
 from parser.encoder.encoder import Encoder
 from parser.encoder.pretrained.inputs import PRETRAINED_USES, PretrainedOptions
-from parser.heads.auxiliary import ArcHead, MorphologyHead, UposHead
+from parser.heads.auxiliary import ArcHead, LemmaHead, MorphologyHead, UposHead
 from parser.heads.graph import GraphHead, GraphOptions
 from parser.heads.head import Decoder, Head
 from parser.heads.joint import JointHead
@@ -61,7 +62,16 @@ def _arc_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
 
 def _morphology_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
     features = len(lexicon.entries[MORPH_FEATURES]) if config.morphology_loss else 0
-    return MorphologyHead(config.morphology_loss, features, width) if features else None
+    return (
+        MorphologyHead(config.morphology_loss, features, width, lexicon.preparation.filled_columns)
+        if features
+        else None
+    )
+
+
+def _lemma_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
+    rules = len(lexicon.entries.get(LEMMA_RULES, [])) if config.lemma_loss else 0
+    return LemmaHead(config.lemma_loss, rules, width) if rules else None
 
 
 DECODERS: dict[str, Callable[[Config, Lexicon, int], Decoder]] = {
@@ -75,6 +85,7 @@ HEADS: dict[str, Callable[[Config, Lexicon, int], Head | None]] = {
     "upos": _upos_head,
     "arcs": _arc_head,
     "morphology": _morphology_head,
+    "lemma": _lemma_head,
 }
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parser.data.corpus import EncodedTrees
-from parser.data.lexicon import TAG
+from parser.data.lexicon import TAG, TREEBANK
 from parser.evaluation.scores import CONTENT_DEPRELS, universal
 from parser.kernels.compiling import kernel
 
@@ -37,6 +37,7 @@ class Grafter:
         content = np.array([universal(deprel) in CONTENT_DEPRELS for deprel in deprels])
         tops = np.flatnonzero(
             (trees.labels >= 0)
+            & ~np.repeat(trees.lacks_heads, trees.lengths + 1)
             & (trees.heads != np.repeat(trees.lengths, trees.lengths + 1))  # no whole sentence
             & content[trees.labels]
             & (sizes <= MAX_PHRASE)
@@ -46,7 +47,7 @@ class Grafter:
         self.tops = tops = tops[np.lexsort((-self.last[tops], self.first[tops]))]  # outer before inner
         heads, tags = self.starts[tops] + trees.heads[tops], trees.features[:, TAG]
         likeness = [trees.labels[tops], tags[tops], trees.bundles[tops], tags[heads], heads < tops]
-        likeness.append(self.first[tops] == self.starts[tops])
+        likeness += [self.first[tops] == self.starts[tops], trees.features[tops, TREEBANK]]
         _, self.kinds, self.counts = np.unique(likeness, axis=1, return_inverse=True, return_counts=True)
         self.by_kind = tops[np.argsort(self.kinds, kind="stable")]
 
@@ -95,6 +96,7 @@ class Grafter:
             order=(np.argsort(walk) - own_start).astype(np.int32),
             lifted_heads=relinked(trees.lifted_heads),
             bundles=trees.bundles[sources],
+            lemma_rules=trees.lemma_rules[sources],
             forms=[words[:-1].tolist() for words in np.split(forms, starts[1:])],
         )
         return TrainingSet(grafted, sources)

@@ -17,6 +17,7 @@ from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
 from parser.model.folder import load_weights, save_description, save_vectors, save_weights
 from parser.storage import locked, remove, require_unused, write_atomically
 from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.continuing import Start
 from parser.training.trainer import Trainer
 
 MAY_CHANGE_ON_RESUME = {"epochs", "patience"}
@@ -50,14 +51,15 @@ def train_into(
     device: torch.device,
     resume: bool,
     watchers: Sequence[Watcher] = (),
+    start: Start | None = None,
 ) -> list[Epoch]:
     training = {"seed": seed, "checksums": corpus.checksums}
-    trainer = Trainer(config, corpus, seed, device)
+    trainer = Trainer(config, corpus, seed, device, start=start)
     with locked(folder):
         if resume and is_started(folder):
             _require_same_run(folder, config, training)
             if not _restore(trainer, folder):
-                trainer = Trainer(config, corpus, seed, device)
+                trainer = Trainer(config, corpus, seed, device, start=start)
         else:
             require_unused(folder, IN_THE_WAY)
         if trainer.finished:  # the description stays that of the run which made the weights
@@ -124,6 +126,10 @@ def _require_same_run(folder: Path, config: Config, training: dict[str, Any]) ->
     for key, value in before.items():
         if key not in MAY_CHANGE_ON_RESUME and now[key] != value:
             raise InputError(f"{folder} was trained with {key}={value}, and cannot resume with {now[key]}.")
-    for part, checksum in description["training"]["checksums"].items():
-        if training["checksums"].get(part) != checksum:
+    then, now = description["training"]["checksums"], training["checksums"]
+    for part in then | now:
+        if then.get(part) != now.get(part):
+            if part == "from" or part.startswith("extra"):
+                flag = "--from" if part == "from" else "--extra-train"
+                raise InputError(f"{folder} can only resume with the {flag} that it began with, if any.")
             raise InputError(f"{folder} was trained on other {part} data, and cannot resume on this.")

@@ -24,6 +24,7 @@ from parser.model.inspection import attention_measures
 from parser.model.model import untrained_model
 from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
 from parser.training.averaging import Averaging
+from parser.training.continuing import Start
 from parser.training.grafting import Grafter, TrainingSet
 from parser.training.optimizer import Optimizer, OptimizerOptions
 from parser.training.word_dropout import WordDropout, WordDropoutOptions
@@ -44,14 +45,22 @@ class Trainer:
     """Every random draw follows from the seed and the epoch's number, so a resumed run repeats exactly."""
 
     def __init__(
-        self, config: Config, corpus: Corpus, seed: int, device: torch.device, objective: Objective = LAS
+        self,
+        config: Config,
+        corpus: Corpus,
+        seed: int,
+        device: torch.device,
+        objective: Objective = LAS,
+        start: Start | None = None,
     ) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
         self.objective = objective  # which picks the best epoch
         self.history: list[Epoch] = []
         self.train_tags: np.ndarray | None = None  # the tagger's, for each token
         with seeded([seed, 0], device):
-            self.model = untrained_model(config, corpus)
+            self.model = untrained_model(config, corpus, start.model.tuned_rows if start else ())
+        if start:
+            start.copy_into(self.model)
         self.network = self.model.network.to(device)
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         batches = batches_per_epoch(corpus.train.lengths, config)
@@ -165,8 +174,8 @@ class Trainer:
     def _graft(self, grafter: Grafter, rng: np.random.Generator) -> None:
         self.training_set = trees, sources = grafter.draw(self.config.grafting, rng)
         if pretrained := self.network.encoder.embeddings.contextual:
-            words = np.cumsum(self.corpus.train.heads >= 0) - 1  # each token's number, with no roots counted
-            pretrained.carry_over(trees.forms, words[sources[trees.heads >= 0]])
+            words = np.cumsum(self.corpus.train.is_word) - 1  # each token's number, with no roots counted
+            pretrained.carry_over(trees.forms, words[sources[trees.is_word]])
 
     def _rate(self, batch: int, batches: int) -> float:
         """The share of the peak learning rate, at this batch among those of all epochs."""

@@ -26,7 +26,8 @@ parameters:
   # Further losses
   upos_loss: {low: 0.3, high: 1.5}
   head_loss: {low: 0, high: 1}
-  morphology_loss: {low: 0, high: 0.6}
+  morphology_loss: {low: 0.1, high: 0.6}  # above 0, so that every drawn model can fill all columns
+  lemma_loss: [0.15]
   # Regularisation
   grafting: {low: 0, high: 0.8}
   token_dropout: {low: 0.1, high: 0.4}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+ROW_START = re.compile(r"\s*[0-9][0-9.-]*( +\S+){9,}")  # with spaces for its tabs
 CONLL_X_COLUMNS = 8  # without its two columns for a projective tree
 QUOTED = re.compile(r'"((?:[^"]|"")+)"')  # a cell, as a spreadsheet saves it
 SPREADSHEET = (
@@ -43,7 +44,9 @@ class Columns(NamedTuple):
             return cells
         if cells[0].startswith('"#'):
             raise ValueError(SPREADSHEET)
-        if found < count <= len(" ".join(cells).split()):
+        if found == 1 and not ROW_START.match(cells[0]):
+            advice = " For plain text, `parse` has --input text and --input lines."
+        elif found < count <= len(" ".join(cells).split()):
             advice = " Columns are separated by tabs, not spaces."
         elif self.names == NAMES and (found == CONLL_X_COLUMNS or found > count):
             example = Columns((*NAMES, *(f"MY:COLUMN{n + 1}" for n in range(count, found)))[:found])

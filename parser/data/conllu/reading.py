@@ -7,12 +7,14 @@ comments.
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from parser.data.compression import ADVICE, open_decompressed
 from parser.data.conllu.columns import SPREADSHEET, Columns
-from parser.data.conllu.sentences import MAX_WORDS, STANDARD, Sentence
+from parser.data.conllu.sentences import MAX_WORDS, NO_HEAD, NO_TAG, STANDARD, Sentence
 from parser.errors import InputError
 
 NOT_A_WORD = re.compile(r"[1-9][0-9]*-[1-9][0-9]*|[0-9]+\.[1-9][0-9]*")  # a range or an empty node
@@ -20,20 +22,26 @@ HEAD_VALUE = re.compile(r"[0-9]{1,9}")
 DEPREL_VALUE = re.compile(r"\S+")
 
 
-def read_trees(path: Path, *, stored: bool = False) -> list[Sentence]:
+def read_trees(path: Path, *, stored: bool = False, partial: bool = False) -> list[Sentence]:
     """`stored` is for a file that arcsweep wrote, whose words are taken as they are."""
     with open_decompressed(path) as stream:
-        return trees_of(read_sentences(stream, str(path), stored), str(path))
+        return trees_of(read_sentences(stream, str(path), stored), str(path), partial)
+
+
+@contextmanager
+def decoded(stream: BinaryIO) -> Iterator[TextIO]:
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+    try:
+        yield text
+    finally:
+        if not stream.closed:
+            text.detach()  # the stream is the caller's to close
 
 
 def read_sentences(stream: BinaryIO, source: str, stored: bool = False) -> Iterator[Sentence]:
     """Each block of a file, heads ignored. A block of comments alone is a sentence with no words."""
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
-    try:
+    with decoded(stream) as text:
         yield from sentences_of(text, source, stored)
-    finally:
-        if not stream.closed:
-            text.detach()  # the stream is the caller's to close
 
 
 def sentences_of(lines: Iterable[str], source: str, stored: bool = False) -> Iterator[Sentence]:
@@ -86,28 +94,39 @@ def _add_line(sentence: Sentence, line: str, stored: bool) -> None:
     sentence.forms.append(cells[columns.form])
 
 
-def trees_of(sentences: Iterable[Sentence], source: str) -> list[Sentence]:
+def trees_of(sentences: Iterable[Sentence], source: str, partial: bool = False) -> list[Sentence]:
     """The sentences with their heads and relations, each checked to be one tree."""
-    trees = [_read_tree(sentence) for sentence in sentences if len(sentence)]
+    trees = [_read_tree(sentence, partial) for sentence in sentences if len(sentence)]
     if not trees:
         raise InputError(f"{source} holds no sentences.")
     return trees
 
 
-def _read_tree(sentence: Sentence) -> Sentence:
+def partial_tree(sentence: Sentence) -> Sentence:
+    """A copy with the heads and relations that it has, which are checked to fit into one tree."""
+    return _read_tree(replace(sentence, heads=[], deprels=[]), partial=True)
+
+
+def _read_tree(sentence: Sentence, partial: bool) -> Sentence:
     head_column, deprel_column = sentence.tree_columns()
     for word, line in enumerate(sentence.word_lines):
         cells = sentence.lines[line].split("\t")
         head, deprel = cells[head_column], cells[deprel_column]
-        if not HEAD_VALUE.fullmatch(head):
-            advice = " Annotate the sentence or take it out: there is no --partial yet." * (head == "_")
+        if partial and head.strip() in NO_TAG:
+            head = str(NO_HEAD)
+        elif not HEAD_VALUE.fullmatch(head):
+            advice = " To train on unfinished annotation, add --partial to `train` or `final`." * (
+                head == "_"
+            )
             raise InputError(f"{sentence.location(word)}: HEAD is {head!r}, but a tree needs a head.{advice}")
         if int(head) > len(sentence):
             raise InputError(
                 f"{sentence.location(word)}: HEAD {head} is out of range "
                 f"in a sentence of {len(sentence)} words."
             )
-        if deprel == "_" or not DEPREL_VALUE.fullmatch(deprel):
+        if partial and deprel.strip() in NO_TAG:
+            deprel = "_"
+        elif deprel == "_" or not DEPREL_VALUE.fullmatch(deprel):
             raise InputError(f"{sentence.location(word)}: DEPREL is {deprel!r}, but a tree needs a relation.")
         sentence.heads.append(int(head))
         sentence.deprels.append(deprel)
@@ -123,9 +142,9 @@ def _word_on_cycle(heads: Sequence[int]) -> int | None:
     first_reached_from = [0] * (len(heads) + 1)
     for start in range(1, len(heads) + 1):
         word = start
-        while word and not first_reached_from[word]:
+        while word > 0 and not first_reached_from[word]:
             first_reached_from[word] = start
             word = heads[word - 1]
-        if first_reached_from[word] == start:
+        if word > 0 and first_reached_from[word] == start:
             return word
     return None

@@ -11,6 +11,7 @@ from parser.errors import InputError
 MAX_WORDS = 5000
 WITHHELD = "_"  # for a form, where a treebank's licence keeps the text out
 NO_TAG = ("_", "")
+NO_HEAD = -1  # of a word in a partial tree
 STANDARD = Columns()
 
 Words = Sequence[Sequence[str]]  # the forms, or the tags, of each of several sentences
@@ -48,7 +49,12 @@ class Sentence:
     @property
     def morph_features(self) -> list[frozenset[str]]:
         """Each word's features, such as `Case=Nom`, and its XPOS as one more."""
-        return list(map(_morph_features, self.column("XPOS"), self.column("FEATS")))
+        return list(map(morph_features_of, self.column("XPOS"), self.column("FEATS")))
+
+    @property
+    def is_complete(self) -> bool:
+        """Of a tree, which may be partial."""
+        return NO_HEAD not in self.heads and "_" not in self.deprels
 
     @property
     def is_withheld(self) -> bool:
@@ -116,7 +122,7 @@ class Sentence:
 
 
 @lru_cache(maxsize=10_000)
-def _morph_features(xpos: str, feats: str) -> frozenset[str]:
+def morph_features_of(xpos: str, feats: str) -> frozenset[str]:
     found = [f"XPOS={xpos.strip()}"] * (xpos.strip() not in NO_TAG) + [f.strip() for f in feats.split("|")]
     return frozenset(found).difference(NO_TAG)
 

@@ -1,14 +1,18 @@
 """Sentences to and from what Python callers hold: word lists and `conllu.TokenList`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
+from typing import Any
 
 from conllu import Token, TokenList
-from conllu.parser import DEFAULT_FIELDS
+from conllu.parser import DEFAULT_FIELDS, parse_dict_value, parse_nullable_value
+from conllu.serializer import serialize_field
 
 from parser.data.conllu.reading import sentences_of, trees_of
-from parser.data.conllu.sentences import MAX_WORDS, NO_TAG, Sentence
+from parser.data.conllu.sentences import MAX_WORDS, NO_TAG, Annotation, Sentence
 from parser.errors import InputError
+
+READERS: dict[str, Callable[[str], Any]] = {"XPOS": parse_nullable_value, "FEATS": parse_dict_value}
 
 
 def as_token_list(sentence: TokenList | Sequence[str]) -> TokenList:
@@ -46,21 +50,29 @@ class _FromTokenList(Sentence):
         return f"{self.source}, sentence {self.first_line}, word {word + 1}"
 
 
+def as_sentence(rows: Sequence[Token], source: str, number: int) -> Sentence:
+    lines = ["\t".join(_cell(row, key) for key in DEFAULT_FIELDS) for row in rows]
+    read = next(sentences_of(lines, f"{source}, sentence {number}", stored=True), Sentence(source, number))
+    return _FromTokenList(source, number, read.columns, read.lines, read.word_lines, read.forms)
+
+
 def trees_in(token_lists: Iterable[TokenList], source: str) -> list[Sentence]:
     """With all that scoring reads, and checked as a file's trees are."""
     sentences = []
     for number, tokens in enumerate(token_lists, 1):
         if not isinstance(tokens, TokenList):
             raise InputError(f"{source}: expected a path or TokenLists, found a {type(tokens).__name__}.")
-        words = words_of(as_token_list(tokens))
-        rows = ["\t".join(_cell(word, key) for key in DEFAULT_FIELDS) for word in words]
-        for read in sentences_of(rows, f"{source}, sentence {number}", stored=True):
-            sentences.append(
-                _FromTokenList(source, number, read.columns, read.lines, read.word_lines, read.forms)
-            )
+        sentences.append(as_sentence(as_token_list(tokens), source, number))
     return trees_of(sentences, source)
 
 
+def set_columns(words: Sequence[Token], annotation: Annotation) -> None:
+    """With the values that `conllu` would read from a file."""
+    for column, values in annotation.items():
+        for word, value in zip(words, values, strict=True):
+            word[column.lower()] = READERS.get(column, lambda same: same)(value)
+
+
 def _cell(word: Token, key: str) -> str:
-    value = word.get(key) if key in ("id", "form", "upos", "head", "deprel") else None
-    return "_" if value is None else str(value)
+    value = None if key in ("deps", "misc") else word.get(key)
+    return serialize_field(value) if isinstance(value, dict | tuple | None) else str(value)

@@ -22,14 +22,14 @@ class Gold(NamedTuple):
     heads: np.ndarray
     labels: np.ndarray
     order: np.ndarray  # each token's position in the projective order
-    reachable: np.ndarray  # whether the word's gold arc can still be made
+    reachable: np.ndarray  # whether the word's gold arc is annotated, and can still be made
 
     @classmethod
     def of(cls, trees: EncodedTrees, rows: np.ndarray, swap: bool) -> "Gold":
         """For `trees.padded_rows`. Without SWAP, the trees are the lifted ones."""
         order = trees.order[rows] if swap else (rows - rows[:, :1]).astype(np.int32)
         heads = trees.heads if swap else trees.lifted_heads
-        return cls(heads[rows], trees.labels[rows], order, np.ones(rows.shape, np.bool_))
+        return cls(heads[rows], trees.labels[rows], order, heads[rows] >= 0)
 
 
 @leaf_kernel

@@ -1,0 +1,100 @@
+"""Starting from a trained model's weights, in a network whose lexicon has grown."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from parser.config.files import changed
+from parser.config.schema import Config
+from parser.data.corpus import Corpus
+from parser.data.lexicon import UNKNOWN
+from parser.data.treebank import Treebank
+from parser.decoding.votes import Labels
+from parser.errors import InputError
+from parser.heads.transition.systems.states import FIRST_ARC_ACTION
+from parser.model.description import WEIGHTS, member_folder, read_any
+from parser.model.folder import load_model
+from parser.model.model import Model
+
+SHARE_OF_EPOCHS, LEAST_EPOCHS = 3, 10  # it trains for a third of the model's own, unless told otherwise
+AUXILIARY = ("heads.upos.", "heads.arcs.", "heads.morphology.", "heads.lemma.", "tagger.")  # may come and go
+
+
+@dataclass(frozen=True)
+class Start:
+    folder: Path
+    model: Model
+
+    @classmethod
+    def load(cls, folder: Path) -> "Start":
+        if "weights" in read_any(folder):
+            raise InputError(
+                f"--from takes a single model, and {folder} is an ensemble. Go on from each member, such as "
+                f"{member_folder(folder, 0)}, and join the results with `arcsweep ensemble`."
+            )
+        with torch.random.fork_rng([]):
+            return cls(folder, load_model(folder, torch.device("cpu")))
+
+    @property
+    def config(self) -> Config:
+        epochs = self.model.config.epochs
+        return changed(
+            self.model.config, {"epochs": min(epochs, max(LEAST_EPOCHS, epochs // SHARE_OF_EPOCHS))}
+        )
+
+    def corpus(self, treebank: Treebank) -> Corpus:
+        """Over the model's own lexicon and vectors. What is new comes after what it knows."""
+        lexicon = self.model.lexicon
+        preparation = lexicon.preparation.model_copy(update={"filled_columns": True})
+        train, dev = treebank.read_train_and_dev(preparation)
+        corpus = Corpus.build(train, dev, self.model.vectors, preparation, treebank.read_extra(dev), lexicon)
+        corpus.checksums["from"] = hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()
+        return corpus
+
+    def copy_into(self, new: Model) -> None:
+        """A new word starts as the unknown word, which is how the model has read it."""
+        self._require_same_network(new)
+        theirs = self.model.network.state_dict()
+        for name, ours in new.network.state_dict().items():
+            if name not in theirs or name.startswith("tagger."):  # which is trained anew
+                continue
+            if name.startswith("encoder.embeddings.") and name.endswith(".table"):
+                ours[:] = theirs[name][UNKNOWN]
+            if ours.ndim:
+                ours[self._rows(name, theirs[name], ours, new)] = theirs[name]
+            else:
+                ours.copy_(theirs[name])
+
+    def _require_same_network(self, new: Model) -> None:
+        old = self.model
+        with torch.random.fork_rng([]):
+            alike = Model(new.config, old.lexicon, old.vectors, old.tuned_rows)
+        before, after = (
+            {name: t.shape for name, t in own.network.state_dict().items() if not name.startswith(AUXILIARY)}
+            for own in (old, alike)
+        )
+        if before != after:
+            raise InputError(
+                f"--from {self.folder}: the config changes the network's shape. Leave that option as it is."
+            )
+        if bool(new.lexicon.treebanks) != bool(old.lexicon.treebanks):
+            raise InputError(
+                f"--from {self.folder} was trained without --extra-train, and cannot begin it now."
+            )
+
+    def _rows(self, name: str, theirs: Tensor, ours: Tensor, new: Model) -> list[int]:
+        """Where the rows of an old weight go. Only those for relations do not simply come first."""
+        old_keys, new_keys = (
+            Labels(own.deprels, len(own.roots)).keys() for own in (self.model.lexicon, new.lexicon)
+        )
+        if len(theirs) == len(ours) or not name.startswith("heads.") or name.startswith(AUXILIARY):
+            return list(range(len(theirs)))
+        labels = list(map(new_keys.index, old_keys))
+        if ".relation." in name:  # the graph's, with a block for each relation
+            block = len(theirs) // len(labels)
+            return [label * block + row for label in labels for row in range(block)]
+        arcs = [FIRST_ARC_ACTION + side * len(new_keys) + label for side in (0, 1) for label in labels]
+        return [*range(FIRST_ARC_ACTION), *arcs, len(ours) - 1][: len(theirs)]  # the last is any error class
