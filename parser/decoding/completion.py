@@ -23,6 +23,8 @@ def completed(votes: Votes, given: Sequence[Sentence]) -> Votes:
         root, own = len(tree), votes.heads[row]
         words, forced = np.arange(root), 2.0 * size
         scores[row, words, own[own[words]]] += ABOVE * (own[words] != root)
+        if {*tree.heads, *tree.deprels} <= {NO_HEAD, "_"}:
+            scores[row, words, own[words]] += forced  # nothing is given, so the parser's own tree stands
         for word, head in enumerate(_required_heads(tree, votes.labels)):
             if head == 0:
                 scores[row, :, word] += GIVEN_ROOT

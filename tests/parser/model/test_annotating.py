@@ -25,7 +25,7 @@ def work(tmp_path_factory, small):
         {"upos_loss": 1, "morphology_loss": 1, "lemma_loss": 1},
     )
     for decoder in ("transition", "graph"):
-        overrides = TINY | losses | {"decoder": decoder, "grafting": 0.2}
+        overrides = TINY | losses | {"decoder": decoder, "grafting": 0.2, "token_dropout": 0.2}
         arcsweep.train("basic", treebank=data, out=folder / decoder, epochs=15, overrides=overrides)
     arcsweep.ensemble([folder / "transition", folder / "graph"], out=folder / "both")
     return folder
@@ -67,8 +67,11 @@ def test_columns_are_filled_on_request_and_leave_the_tree_alone(work, name, cli,
 
 
 def test_a_new_word_gets_its_lemma_by_a_rule(work):
-    [sentence] = arcsweep.load(work / "transition").parse([["The", "cook", "zorbs", "."]], fill="lemma")
-    assert [word["lemma"] for word in sentence] == ["the", "cook", "zorb", "."]
+    dev = read_trees(work / "data/small-ud-dev.conllu")
+    words = [["z" * (tag == "VERB") + form for form, tag in zip(t.forms, t.tags, strict=True)] for t in dev]
+    found = arcsweep.load(work / "transition").parse(words, fill="lemma")
+    verbs = [word for sentence in found for word in sentence if word["form"].startswith("z")]
+    assert sum(word["lemma"] + "s" == word["form"] for word in verbs) > 0.8 * len(verbs) > 20
 
 
 def test_members_vote_by_weight_and_by_how_sure_they_are():

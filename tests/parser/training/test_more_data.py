@@ -118,8 +118,8 @@ def test_another_treebanks_conventions_do_not_leak_into_the_target(demo, small, 
 
     train, larger = small / "small-ud-train.conllu", tmp_path / "x-ud-train.conllu"
     rewritten(demo / "demo-ud-train.conllu", larger, own_scheme)
-    joined = trained(tmp_path / "joined", [train, larger], small, epochs=5)
-    apart = trained(tmp_path / "apart", train, small, epochs=5, extra_train=[tmp_path])
+    joined = trained(tmp_path / "joined", [train, larger], small, epochs=10)
+    apart = trained(tmp_path / "apart", train, small, epochs=10, extra_train=[tmp_path])
     assert apart > max(joined + 15, 80)
     with pytest.raises(arcsweep.InputError, match="--extra-train that it began with"):
-        trained(tmp_path / "apart", train, small, epochs=6, resume=True)
+        trained(tmp_path / "apart", train, small, epochs=11, resume=True)
