@@ -17,7 +17,7 @@ from llvmlite.binding import get_host_cpu_name
 EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
 WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
 ROBERTA = "--set pretrained=FacebookAI/roberta-base --set pretrained_use=frozen --set pretrained_depth=9"
-LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embedding_dropout=0.35 --epochs 8"
+LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embedding_dropout=0.35 --epochs 12"
 OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "UD_Vietnamese-VTB"}
 RUNS = {
     "ewt-default": f"train default {EWT}",
