@@ -9,8 +9,6 @@ from typing import NoReturn
 
 import arcsweep
 from arcsweep._inner_packages import claim
-from arcsweep.cli.commands import app
-from orchestration.store.command import COMMAND
 
 FAILURE, BAD_INPUT = 1, 2
 PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError
@@ -24,7 +22,10 @@ class StandardError(logging.Handler):
 
 
 def main() -> None:
-    claim()
+    claim()  # before any of our inner packages is imported
+    from arcsweep.cli.commands import app
+    from orchestration.store.command import COMMAND
+
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     log = logging.getLogger("arcsweep")
     log.setLevel(logging.INFO)
@@ -36,8 +37,8 @@ def main() -> None:
         received.append(number)
         sys.exit(128 + number)
 
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that child processes are stopped too
-        if signal.getsignal(ending) == signal.SIG_DFL:
+    for name in ("SIGTERM", "SIGHUP"):  # so that child processes are stopped too; Windows lacks the second
+        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, stop)
     command = COMMAND.set(
         shlex.join(["arcsweep", *(os.fsencode(word).decode(errors="replace") for word in sys.argv[1:])])
