@@ -7,6 +7,7 @@ tests/parser/kernels/test_cache.py tells when it can stop.
 """
 
 import hashlib
+import logging
 import os
 import pickle
 import re
@@ -19,12 +20,15 @@ from typing import Any, TypeVar
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
+from numba.core.types import unliteral
 
 from parser.storage import user_cache
 
 PACKAGE = Path(__file__).parents[1]
 IMPORT = re.compile(rb"^from parser\.([\w.]+) import", re.MULTILINE)
 
+log = logging.getLogger("arcsweep")
 settings: Any = numba.config
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -75,24 +79,57 @@ def _fingerprint() -> str:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(**options)(function)
-    if (folder := cache_folder()) and not settings.DISABLE_JIT:
-        dispatcher._cache = _LockedCache(function, folder)
+    if settings.DISABLE_JIT:
+        return function
+    options |= {"nopython": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = _CalledByPython(function, targetoptions=options)
+    dispatcher.inner = _CalledByKernels(function, targetoptions=options | {"no_cpython_wrapper": True})
+    if folder := cache_folder():
+        dispatcher._cache = _LockedCache(function, folder, is_inner=False)
+        dispatcher.inner._cache = _LockedCache(function, folder, is_inner=True)
     return dispatcher
+
+
+@cache
+def _tell_of_first_use(folder: Path) -> None:
+    if not any(folder.rglob("*.nbi")):
+        log.info("Compiling the parser for this machine. That is done once, and takes about half a minute.")
+
+
+class _CalledByPython(CPUDispatcher):
+    """Kernels call its twin, which lacks the code to unpack Python's objects: that is slow to compile."""
+
+    inner: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.inner._numba_type_
+
+
+class _CalledByKernels(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile it again for each constant that it is called with."""
+        return super().get_call_template(
+            tuple(map(unliteral, args)), {name: unliteral(kind) for name, kind in kws.items()}
+        )
 
 
 class _LockedCache(FunctionCache):
     """One process at a time reads or writes an entry. An entry that cannot be used is compiled again."""
 
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        self.lock = folder / ".lock"
+    def __init__(self, function: Callable[..., Any], folder: Path, is_inner: bool) -> None:
+        self.lock, self.is_inner = folder / ".lock", is_inner
         before, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
         try:
             super().__init__(function)
         finally:
             settings.CACHE_DIR = before
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return *super()._index_key(signature, codegen), self.is_inner
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        _tell_of_first_use(self.lock.parent)
         with suppress(OSError), FileLock(self.lock):
             try:
                 return super().load_overload(signature, context)

@@ -55,6 +55,15 @@ def test_a_change_to_a_kernel_reaches_its_callers_and_a_damaged_entry_is_compile
     assert [package.call(), package.call()] == ["21 compiled", "21 cached"]
 
 
+def test_a_kernel_that_was_cached_inside_another_can_be_called_from_python(package, tmp_path):
+    package.write(1)
+    package.call()
+    code = "from parser.inner import inner; import numpy; print(inner(numpy.ones(1, 'int64')))"
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA")}
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment) == b"[2]\n"
+    assert len(list(tmp_path.rglob("inner.*.nbc"))) == 2
+
+
 def test_numbas_own_cache_still_serves_old_code(package):
     """Once this fails, `compiling.py` needs no key of its own."""
     package.write(1, NUMBAS)

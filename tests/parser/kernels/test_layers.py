@@ -187,7 +187,8 @@ def test_the_switch_leaves_every_layer_and_the_rollout_to_torch(corpus, changes,
         called = set()
 
         def note(frame, event, argument):
-            if event == "call" and frame.f_code.co_name in ("forward", "_flatten"):
+            is_ours = frame.f_globals.get("__name__", "").startswith("parser.")
+            if event == "call" and frame.f_code.co_name in ("forward", "_flatten") and is_ours:
                 called.add(Path(frame.f_code.co_filename).stem + "." + frame.f_code.co_qualname)
 
         trainer = tiny_trainer(corpus, **NO_NOISE, **changes)
