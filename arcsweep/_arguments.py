@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
-from orchestration.execution.resources import Resources
+from orchestration.execution.resources import GpuShare, Resources
 from parser.config.files import all_changed, settle_vectors
 from parser.config.schema import Config
 from parser.data.treebank import DEMO, Treebank
@@ -88,7 +88,7 @@ def configs_of(
 
 
 def resources_of(
-    address: str | None, threads_per_trial: int, gpus_per_trial: float | None, parallel: int | None
+    address: str | None, threads_per_trial: int, gpus_per_trial: GpuShare, parallel: int | None
 ) -> Resources:
     require_at_least(1, threads_per_trial=threads_per_trial, parallel=parallel)
     return Resources(address, threads_per_trial, gpus_per_trial, parallel)

@@ -15,6 +15,7 @@ from arcsweep._arguments import (
     resources_of,
     treebank_of,
 )
+from orchestration.execution.resources import GpuShare
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from parser.errors import InputError
 
@@ -38,7 +39,7 @@ def auto(
     tokenizer: bool = False,
     address: str | None = None,
     threads_per_trial: int = 1,
-    gpus_per_trial: float | None = None,
+    gpus_per_trial: GpuShare = "auto",
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:

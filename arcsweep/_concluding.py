@@ -16,6 +16,7 @@ from arcsweep._arguments import (
     several,
     treebank_of,
 )
+from orchestration.execution.resources import GpuShare
 from orchestration.results import export as exporting
 from orchestration.results.findings import baseline_of
 from orchestration.results.inventory import kind_of
@@ -38,7 +39,7 @@ def confirm(
     by: str | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
-    gpus_per_trial: float | None = None,
+    gpus_per_trial: GpuShare = None,
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -130,7 +131,7 @@ def final(
     device: str = "auto",
     threads: int = 1,
     address: str | None = None,
-    gpus_per_trial: float | None = None,
+    gpus_per_trial: GpuShare = None,
     parallel: int | None = None,
     resume: bool = False,
     tokenizer: bool = False,
@@ -145,8 +146,12 @@ def final(
     changes = changes_between(given[0], resolved[0])
     if source and changes:
         source["changes"] = changes_text(changes)
-    if gpus_per_trial is not None and device != "auto" and (device == "cpu") != (gpus_per_trial == 0):
-        raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial:g} disagree. Give one.")
+    if (
+        gpus_per_trial not in (None, "auto")
+        and device != "auto"
+        and (device == "cpu") != (gpus_per_trial == 0)
+    ):
+        raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial} disagree. Give one.")
     on_cpu = device == "cpu" or gpus_per_trial == 0
     resources = resources_of(address, threads, 0 if on_cpu else gpus_per_trial, parallel)
 

@@ -18,6 +18,7 @@ from arcsweep._arguments import (
     several,
     treebank_of,
 )
+from orchestration.execution.resources import GpuShare
 from orchestration.results.status import sweep_status
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from parser.errors import InputError
@@ -52,7 +53,7 @@ def sweep(
     time_budget: str | float | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
-    gpus_per_trial: float | None = None,
+    gpus_per_trial: GpuShare = None,
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -127,7 +128,7 @@ def resume(
     time_budget: str | float | None = None,
     address: str | None = None,
     threads_per_trial: int = 1,
-    gpus_per_trial: float | None = None,
+    gpus_per_trial: GpuShare = None,
     parallel: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -20,6 +20,15 @@ def choose_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"--device is {name}, but torch finds {torch.cuda.device_count()} CUDA devices.")
     return device
+
+
+def on_host(tensors: Sequence[torch.Tensor]) -> list[np.ndarray]:
+    """From a GPU they come in one copy, since the host waits for each."""
+    if all(tensor.is_cpu for tensor in tensors):
+        return [tensor.detach().numpy() for tensor in tensors]
+    joined = torch.cat([tensor.detach().flatten() for tensor in tensors]).cpu()
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    return [part.view(tensor.shape).numpy() for part, tensor in zip(parts, tensors, strict=True)]
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def with_morphology(treebank, out):
                 following, is_verb = "".join(tree.forms[n : n + 1]), tag == "VERB"
                 if (form, following) == ("with", "the"):
                     rows.append(f"{n}-{n + 1}\twiththe" + "\t_" * 8)
-                lemma = form.lower().removesuffix("s" * is_verb)
+                lemma = form.lower().removesuffix("ed" * is_verb)
                 cells = [n, form, lemma, tag, "_" if tag == "ADV" else tag[0], "Person=3" if is_verb else "_"]
                 cells += [
                     tree.heads[n - 1],

@@ -12,6 +12,10 @@ def _run_plugins(files: list[str] | None) -> None:
         run_plugin(file)
 
 
+def _gpu_share(text: str) -> float | str:
+    return "auto" if text.strip().lower() == "auto" else float(text)
+
+
 Plugins = Annotated[
     list[str] | None,
     Option(
@@ -74,7 +78,12 @@ TimeBudget = Annotated[str | None, Option(metavar="2h", help="Stop by then; `res
 Address = Annotated[str | None, Option(metavar="auto", help="Join a running Ray cluster.")]
 ThreadsPerTrial = Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")]
 GpusPerTrial = Annotated[
-    float | None, Option(metavar="SHARE", help="From 0 to 1. By default 1 if there are GPUs.")
+    Any,
+    Option(
+        metavar="SHARE",
+        parser=_gpu_share,
+        help="From 0 to 1, or auto: as many trials on a card as fit. By default 1 if there are GPUs.",
+    ),
 ]
 Parallel = Annotated[int | None, Option(metavar="N", help="Most trials at once. By default all that fit.")]
 

@@ -41,7 +41,7 @@ def auto(
     tokenizer: o.Tokenizer = False,
     address: o.Address = None,
     threads_per_trial: o.ThreadsPerTrial = 1,
-    gpus_per_trial: o.GpusPerTrial = None,
+    gpus_per_trial: o.GpusPerTrial = "auto",
     parallel: o.Parallel = None,
     plugins: o.Plugins = None,
     as_json: o.Json = False,

@@ -265,7 +265,7 @@ def run_final(
         for seed in seeds:
             final.prepare(seed, untrained)
         del untrained
-        executor = executor_for_few(len(final.waiting), resources, device)
+        executor = executor_for_few(final.waiting, resources, device)
         final.work(executor, [corpus], "To go on, repeat the command with --resume.")
         return final_scores(ledger, seeds, final.count())
 

@@ -82,7 +82,7 @@ def train_members(
             training = {"seed": run.seed, "checksums": corpus.checksums}
             save_description(untrained.pop(0), ledger.folder_of(run), training)
         resources = Resources(None, threads, 0 if device.type == "cpu" else None, None)
-        executor = executor_for_few(len(driver.waiting), resources, device)
+        executor = executor_for_few(driver.waiting, resources, device)
         driver.work(executor, [corpus], "To go on, repeat the command with --resume.")
         votes = members_votes([ledger.folder_of(run) for run in driver.runs], corpus.dev, device)
         return join(folder, len(members), votes, {"seed": seed, "checksums": corpus.checksums}), driver.runs

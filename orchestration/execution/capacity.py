@@ -9,15 +9,31 @@ from typing import Any, NamedTuple
 import ray
 import yaml
 
+from orchestration.execution.cards import card_memory
 from orchestration.execution.resources import Resources
+from parser.machine import usable_memory
 
 LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # where `ray up` leaves the cluster's file on the head
+MOST_ON_A_CARD = 16
+FINEST_SHARE = 10_000  # parts of a GPU that Ray can count
 
 
 class Machine(NamedTuple):
     cores: int
     gpus: int
     memory: float = math.inf  # the bytes that Ray hands out; unknown before a machine is up
+    card_memory: float | None = None  # the bytes of each GPU, if known
+
+    @classmethod
+    def of_node(cls, node: dict[str, Any], asked: Resources) -> "Machine":
+        """A GPU that torch cannot use is not counted, unless the user has asked for a share of one."""
+        machine = cls.of(node["Resources"])
+        if asked.is_local:
+            machine = machine._replace(memory=min(machine.memory, usable_memory()))
+        if machine.gpus and asked.gpus_per_trial in (None, "auto"):
+            memory = card_memory(node["NodeID"], node["NodeManagerHostname"])
+            machine = machine._replace(gpus=0 if memory == 0 else machine.gpus, card_memory=memory)
+        return machine
 
     @classmethod
     def of(cls, resources: dict[str, float]) -> "Machine":
@@ -36,7 +52,7 @@ class Capacity:
 
     @classmethod
     def of_cluster(cls, resources: Resources) -> "Capacity":
-        up = [Machine.of(node["Resources"]) for node in ray.nodes() if node["Alive"]]
+        up = [Machine.of_node(node, resources) for node in ray.nodes() if node["Alive"]]
         path = Path(LAUNCHER_CONFIG).expanduser()
         launched = not resources.is_local and path.is_file()
         return cls.given(resources, up, yaml.safe_load(path.read_bytes()) if launched else {})
@@ -54,9 +70,11 @@ class Capacity:
 
     @property
     def gpus_per_trial(self) -> float:
-        if self.resources.gpus_per_trial is not None:
+        if isinstance(self.resources.gpus_per_trial, float | int):
             return self.resources.gpus_per_trial
-        return 1 if any(machine.gpus for machine in [*self.up, *self.launchable]) else 0
+        if not any(machine.gpus for machine in [*self.up, *self.launchable]):
+            return 0
+        return FINEST_SHARE // self._trials_on_a_card() / FINEST_SHARE
 
     @property
     def trial_bytes(self) -> int:
@@ -82,6 +100,16 @@ class Capacity:
             f"{self.gpus_per_trial:g} GPUs: the largest has {largest.cores} cores and {largest.gpus} GPUs. "
             "Lower --threads-per-trial or --gpus-per-trial."
         )
+
+    def _trials_on_a_card(self) -> int:
+        """As many as the smallest card has memory for, and as any has cores for. Cards fill up evenly."""
+        asked, known = self.resources, [machine for machine in self.up if machine.card_memory]
+        if asked.gpus_per_trial != "auto" or not known:
+            return 1
+        by_memory = min((machine.card_memory or 0) // asked.card_bytes for machine in known)
+        by_cores = max(machine.cores // asked.threads_per_trial / machine.gpus for machine in known)
+        by_count = (asked.parallel or math.inf) / sum(machine.gpus for machine in known)
+        return max(1, math.ceil(min(by_memory, by_cores, by_count, MOST_ON_A_CARD)))
 
     def _fit(self, machine: Machine) -> int:
         fit, share = machine.cores // self.resources.threads_per_trial, self.gpus_per_trial

@@ -1,6 +1,7 @@
 """Which executor a command gets. Ray is imported only if it is used."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -8,9 +9,13 @@ import torch
 from orchestration.execution.executor import Executor
 from orchestration.execution.in_process import InProcess
 from orchestration.execution.resources import Resources
+from orchestration.store.records import Run
 from orchestration.store.sweep_ledger import Definition
+from parser.config.schema import Config
 from parser.devices import choose_device
 from parser.errors import InputError
+from parser.machine import usable_cores
+from parser.model.size import card_bytes
 
 SETTING = "ARCSWEEP_EXECUTOR"
 
@@ -29,18 +34,26 @@ def executor_for(resources: Resources, device: torch.device | None = None) -> Ex
 
 
 def sweep_executor(resources: Resources, definition: Definition) -> Executor:
-    return executor_for(replace(resources, trial_bytes=definition.trial_bytes))
+    base, uses = definition.base, definition.space.values_of("pretrained_use", definition.base)
+    configs = [base.model_copy(update={"pretrained_use": use}) for use in uses]
+    return executor_for(replace(_sized(resources, configs), trial_bytes=definition.trial_bytes))
 
 
-def executor_for_few(runs: int, resources: Resources, device: torch.device) -> Executor:
+def executor_for_few(runs: Sequence[Run], resources: Resources, device: torch.device) -> Executor:
     """Ray is not started for runs that could only be trained one at a time on this machine."""
-    at_once = min(runs, resources.parallel or runs, (os.cpu_count() or 1) // resources.threads_per_trial)
+    at_once = min(len(runs), resources.parallel or len(runs), usable_cores() // resources.threads_per_trial)
     if device.type == "cuda":
         at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
     is_asked_for = not resources.is_local or resources.gpus_per_trial
     if runs and (is_asked_for or (at_once > 1 and _can_send_plugins())):
-        return executor_for(resources, device)
+        return executor_for(_sized(resources, [run.config for run in runs]), device)
     return InProcess(device, resources.threads_per_trial)
+
+
+def _sized(resources: Resources, configs: Sequence[Config]) -> Resources:
+    if resources.gpus_per_trial != "auto":
+        return resources
+    return replace(resources, card_bytes=max(map(card_bytes, configs)))
 
 
 def _can_send_plugins() -> bool:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import ray
 
@@ -14,6 +15,7 @@ from orchestration.execution.plugins import pack_plugins
 from orchestration.execution.ray_session import logging_to, ray_session
 from orchestration.execution.resources import Resources
 from orchestration.execution.tuning import Round
+from orchestration.store.records import Run
 from parser.data.corpus import Corpus
 from parser.errors import InputError, RunError
 
@@ -25,6 +27,7 @@ log = logging.getLogger("arcsweep")
 class OnRay(Executor):
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
+        self.crowded: list[Run] = []  # those that ran out of memory on a card that they shared
 
     def session(self) -> AbstractContextManager[None]:
         return ray_session(self.resources)
@@ -39,24 +42,36 @@ class OnRay(Executor):
             each = f", each on {capacity.gpus_per_trial:g} GPU" if capacity.gpus_per_trial else ""
             more = f", and {capacity.demand} as the cluster grows" if capacity.demand > capacity.slots else ""
             log.info("Trials at a time: up to %d%s%s.", capacity.slots, each, more)
-            current = Round(source, capacity, shared, plugins, deadline)
+            self._suggest_packing(capacity)
+            current = Round(source, capacity, self._capacity, shared, plugins, deadline)
             with logging_to(source.log_file):
                 current.run()
+            self.crowded += current.crowded
             if current.out_of_time:
                 return not source.has_work
             if source.has_work and not current.closing:
                 raise RunError(f"Ray Tune ended before the work did. Its log is {source.log_file}.")
         return True
 
+    def _capacity(self) -> Capacity:
+        """No card is shared until each run that was crowded out has ended."""
+        alone = any(run.state == "running" for run in self.crowded)
+        return Capacity.of_cluster(replace(self.resources, gpus_per_trial=1) if alone else self.resources)
+
+    def _suggest_packing(self, capacity: Capacity) -> None:
+        packed = replace(capacity, resources=replace(self.resources, gpus_per_trial="auto"))
+        if self.resources.gpus_per_trial is None and packed.slots > capacity.slots:
+            log.info("With --gpus-per-trial auto, up to %d would share the GPUs.", packed.slots)
+
     def _wait_for_room(self, deadline: float) -> Capacity:
         """A cluster that can hold a run, or can grow to. Only the hosts that it lists are waited for."""
         patience = min(deadline, time.monotonic() + 60 * JOIN_MINUTES)
-        capacity = Capacity.of_cluster(self.resources)
+        capacity = self._capacity()
         if not capacity.demand and capacity.awaited:
             log.info("No node can hold a trial yet. Waiting up to %d minutes for the others.", JOIN_MINUTES)
         while not capacity.demand and capacity.awaited and time.monotonic() < patience:
             time.sleep(1)
-            capacity = Capacity.of_cluster(self.resources)
+            capacity = self._capacity()
         if not capacity.demand:
             raise InputError(capacity.why_none_fits())
         return capacity

@@ -19,6 +19,7 @@ from orchestration.execution.ray_internals import adjusted_ray
 from orchestration.execution.resources import Resources
 from orchestration.scratch import scratch_folder
 from parser.errors import InputError
+from parser.machine import usable_cores
 
 LONGEST_TEMPORARY = 18  # bytes
 TUNE_SETTINGS = {
@@ -111,7 +112,14 @@ def _start(address: str | None, scratch: Path) -> None:
     with chdir(scratch), patch.object(sys, "path", [entry for entry in sys.path if entry != script_folder]):
         if address is None:
             with patch.dict(os.environ, _private_home(scratch) | {"RAY_TMPDIR": str(scratch)}):
-                ray.init("local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+                cores = usable_cores()  # Ray itself ignores affinity, and the limits that Slurm sets
+                ray.init(
+                    "local",
+                    num_cpus=cores,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                )
             return
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)

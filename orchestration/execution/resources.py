@@ -1,22 +1,29 @@
 """What each trial is given, and where."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from parser.errors import InputError
+from parser.machine import CARD_BYTES
+
+GpuShare = float | Literal["auto"] | None  # None for a whole card where there are any
 
 
 @dataclass(frozen=True)
 class Resources:
     address: str | None = None  # of a running cluster
     threads_per_trial: int = 1
-    gpus_per_trial: float | None = None  # None for one where there are any
+    gpus_per_trial: GpuShare = None
     parallel: int | None = None
     trial_bytes: int = 0  # of memory
+    card_bytes: int = CARD_BYTES  # of a GPU's memory, by which `auto` packs trials
 
     def __post_init__(self) -> None:
         share = self.gpus_per_trial
-        if share is not None and not (share == 0 or 0.0001 <= share <= 1):  # Ray counts no finer
-            raise InputError(f"--gpus-per-trial is {share}, but must be 0, or from 0.0001 to 1.")
+        if share not in (None, "auto", 0) and not (isinstance(share, float | int) and 0.0001 <= share <= 1):
+            raise InputError(  # Ray counts no finer
+                f"--gpus-per-trial is {share}, but must be auto, 0, or from 0.0001 to 1."
+            )
 
     @property
     def is_local(self) -> bool:

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from orchestration.store.records import Run
 from parser.kernels.backend import kernels_are_on
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
+FULL_CARD = "CUDA.*out of memory|_STATUS_ALLOC_FAILED"  # as torch, CUDA, cuBLAS and cuDNN say it
 CAUSES = {  # Ray's own messages run to pages
     "low on memory|out of memory|OutOfMemory": "Out of memory: Ray killed it to save its host.",
     "node has died|ObjectLost|could not be retrieved|Failed to retrieve": "Its host went away.",
@@ -39,7 +40,7 @@ log = logging.getLogger("arcsweep")
 class Round:
     """One `Tuner`, whose attempts all need the same resources.
 
-    It closes when time runs out, or when the cluster changes so that runs need other resources.
+    It closes when time runs out, or when runs need other resources, as after a change in the cluster.
     Its runs are then set aside at the ends of their epochs, so nothing is lost.
     """
 
@@ -47,14 +48,16 @@ class Round:
         self,
         source: RunSource,
         capacity: Capacity,
+        look: Callable[[], Capacity],
         corpora: ray.ObjectRef,
         plugins: ray.ObjectRef,
         deadline: float,
     ) -> None:
-        self.source, self.capacity, self.deadline = source, capacity, deadline
+        self.source, self.capacity, self.look, self.deadline = source, capacity, look, deadline
         self.corpora, self.plugins, self.gpus = corpora, plugins, capacity.gpus_per_trial
         self.runs: dict[str, Run] = {}  # by attempt
         self.lost: dict[str, str] = {}  # why an attempt's epoch could not be collected
+        self.crowded: list[Run] = []  # to be tried again on a whole card
         self.started: set[str] = set()
         self.closing = self.out_of_time = self.warned = False
         self.looked_at = time.monotonic()
@@ -101,7 +104,7 @@ class Round:
         if time.monotonic() >= self.deadline:
             self.closing = self.out_of_time = True
         if time.monotonic() > self.looked_at + LOOK_SECONDS:
-            before, self.capacity = self.capacity, Capacity.of_cluster(self.capacity.resources)
+            before, self.capacity = self.capacity, self.look()
             self.looked_at = time.monotonic()
             self.closing |= self.capacity.gpus_per_trial != self.gpus or not self.capacity.demand
             if self.capacity.slots != before.slots and not self.closing:
@@ -138,6 +141,13 @@ class Round:
             self.lost[attempt] = str(error)
             ray.kill(actor)  # so that its next step fails, and Tune gives it up as any lost worker
             return True
+        if 0 < self.gpus < 1 and re.search(FULL_CARD, result.failure or ""):
+            log.warning("A shared GPU had too little memory for %s, which will get a whole one.", run.name)
+            self.crowded.append(run)
+            self.closing = True
+            self.source.set_aside(run)
+            self.release(attempt)
+            return False
         self.source.receive(run, result)
         if self.gpus and result.history and not result.on_gpu and not self.warned:
             log.warning("Torch cannot use the GPU of %s, so its trials run on the CPU.", result.host)

@@ -1,4 +1,4 @@
-"""XPOS and FEATS, which training may learn from. Parsing never reads them."""
+"""XPOS and FEATS as features, which training may learn to fill. They are never an input."""
 
 from collections import Counter
 from collections.abc import Sequence

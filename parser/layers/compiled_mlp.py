@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import nn
 
+from parser.devices import on_host
 from parser.kernels.activations import tanh
 from parser.kernels.compiling import fast_kernel, kernel
 from parser.kernels.hidden import normalise
@@ -40,7 +41,7 @@ def flatten(mlp: MLP) -> FlatMLP:
         layer.weight.item() if isinstance(layer, nn.PReLU) else getattr(layer, "negative_slope", 0.0)
         for layer in mlp.activations
     ]
-    arrays = [part.detach().cpu().numpy() for part in mlp.linears.parameters()]
+    arrays = on_host(list(mlp.linears.parameters()))
     weights = np.concatenate([as_right(weight.T, False).ravel() for weight in arrays[::2]])
     activation, biases = KERNELS[mlp.activation], np.concatenate(arrays[1::2])
     return FlatMLP(mlp.norm, activation, np.array(slopes, np.float32), np.array(mlp.widths), weights, biases)

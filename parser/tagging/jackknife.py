@@ -19,6 +19,7 @@ from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import PREFIXES, RESERVED, ROOT, SHAPE, SUFFIXES, TAG, UNKNOWN, WORD
 from parser.devices import flushed_denormals, seeded
+from parser.kernels.adamw import AdamW
 from parser.tagging.tagger import Tagger, TaggerOptions
 
 SEED = 0  # not the parser's, so that trials and seeds can share a tagger
@@ -93,7 +94,7 @@ def _train(
     batch_words = min(BATCH_WORDS, max(50, int(lengths.sum()) // LEAST_BATCHES))
     with seeded([SEED, int(fold)], device) as rng:
         tagger = Tagger(TaggerOptions.of(config), corpus.lexicon, vectors).to(device).train()
-        optimizer = torch.optim.Adam(tagger.parameters(), betas=(0.9, 0.99), fused=True)
+        optimizer = AdamW(beta2=0.99)
         batches = [
             b for _ in range(config.tagger_epochs) for b in batch_by_length(lengths, batch_words, None, rng)
         ]
@@ -109,7 +110,5 @@ def _train(
                 scores.flatten(0, 1), targets, ignore_index=ROOT - RESERVED, reduction="sum"
             )
             (loss / batch_words).backward()
-            optimizer.param_groups[0]["lr"] = LR * min((step + 1) / 20, 1 - step / len(batches))
-            optimizer.step()
-            optimizer.zero_grad()
+            optimizer.step(tagger.parameters(), LR * min((step + 1) / 20, 1 - step / len(batches)))
     return tagger

@@ -37,8 +37,7 @@ class Averaging:
     def update(self, epochs_done: float) -> None:
         share = 1 - math.exp((self.done - epochs_done) / min(self.epochs, MOST_OF_THE_PAST * epochs_done))
         self.done = epochs_done
-        for name, average in self.others.items():
-            average.lerp_(self.weights[name], share)
+        torch._foreach_lerp_(list(self.others.values()), list(self.weights.values()), share)
 
     @torch.no_grad()
     def _swap(self) -> None:

@@ -2,16 +2,17 @@
 
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parser.config.options import Options
+from parser.kernels.adamw import BETA1, EPSILON, AdamW
 from parser.kernels.compiling import fast_kernel
 from parser.model.network import Network
 
-BETA1, EPSILON = 0.9, 1e-8
 LEAST_LAZY_BETA2 = 0.9  # below it, EPSILON soon matters to a row that is not read
 LEAST_LAZY_SIZE = 20_000
 MOST_OWED = 256  # steps
@@ -26,6 +27,12 @@ class OptimizerOptions(Options, frozen=True):
     epoch_decay: float
     clipping: str
     clip_at: float
+
+
+class _Group(NamedTuple):
+    parameters: list[nn.Parameter]
+    peak: float  # learning rate
+    decay: float
 
 
 class Optimizer:
@@ -50,26 +57,19 @@ class Optimizer:
             if network.encoder.embeddings.contextual
             else ()
         )
-        self.adam = torch.optim.AdamW(
-            [
-                {
-                    "params": [
-                        p for p in self.dense if (p.ndim > 1, p in pretrained) == (decays, is_pretrained)
-                    ],
-                    "weight_decay": decays * (options.weight_decay if is_pretrained else self.decay),
-                    "peak": options.pretrained_lr if is_pretrained else options.lr,
-                }
-                for decays, is_pretrained in product((True, False), repeat=2)
-            ],
-            betas=(BETA1, options.beta2),
-            eps=EPSILON,
-            fused=True,
-        )
-        self.state = self.adam.state  # by parameter, for checkpoints
+        self.groups = [
+            _Group(
+                [p for p in self.dense if (p.ndim > 1, p in pretrained) == (decays, is_pretrained)],
+                options.pretrained_lr if is_pretrained else options.lr,
+                decays * (options.weight_decay if is_pretrained else self.decay),
+            )
+            for decays, is_pretrained in product((True, False), repeat=2)
+        ]
+        self.adam = AdamW(options.beta2)
+        self.state = self.adam.state  # for checkpoints
         for table in self.lazy:
             table.grad = torch.zeros_like(table)
-            moments = {"exp_avg": torch.zeros_like(table), "exp_avg_sq": torch.zeros_like(table)}
-            self.state[table] = {"step": torch.zeros(()), **moments}
+            self.adam.state_of(table)
         # What a row is owed, by the step up to which it is settled. Steps count from the last `settle`.
         self.owed, self.now = np.tile([0.0, 1.0, 1.0, 1.0], (MOST_OWED + 1, 1)), 0
 
@@ -95,10 +95,8 @@ class Optimizer:
         elif options.clipping == "value":
             for gradient in gradients:
                 gradient.clamp_(-options.clip_at, options.clip_at)
-        for group in self.adam.param_groups:
-            group["lr"] = group["peak"] * share
-        self.adam.step()
-        self.adam.zero_grad()
+        for group in self.groups:
+            self.adam.step(group.parameters, group.peak * share, group.decay)
         if taken:
             self._step_rows(taken, options.lr * share)
 
@@ -138,13 +136,13 @@ class _Rows:
 
 
 def _clip_norm(gradients: list[Tensor], limit: float) -> None:
-    norm: Tensor | float
     if gradients[0].is_cpu:
         norm = math.sqrt(sum(_squares(gradient.numpy().ravel()) for gradient in gradients))
         if norm > limit:
             torch._foreach_mul_(gradients, limit / (norm + 1e-6))
     else:  # asking a GPU would cost more than scaling
-        torch._foreach_mul_(gradients, (limit / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1))
+        size = torch.stack(torch._foreach_norm(gradients)).norm()
+        torch._foreach_mul_(gradients, (limit / (size + 1e-6)).clamp(max=1))
 
 
 @fast_kernel

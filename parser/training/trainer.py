@@ -29,6 +29,7 @@ from parser.training.grafting import Grafter, TrainingSet
 from parser.training.optimizer import Optimizer, OptimizerOptions
 from parser.training.word_dropout import WordDropout, WordDropoutOptions
 
+BATCHES_BETWEEN_READS = 32  # of the loss from a GPU, for which the host has to wait
 SCHEDULES: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
@@ -83,15 +84,16 @@ class Trainer:
         config, done, count = self.config, len(self.history), len(batches)
         words = [int(self.training_set.trees.lengths[batch].sum()) for batch in batches]
         mean_words = sum(words) / count  # one divisor for all, so that every word weighs the same
-        total, violations = 0.0, 0
+        total, violations = torch.zeros((), dtype=torch.float64, device=self.device), 0
         needed_violations = config.applicable().get("min_violations", 0)
         for index, batch in enumerate(batches):
             with precision(config.precision, self.device):
                 losses = self.losses(batch, rng)
                 loss = losses.main.sum()
                 ((loss + losses.auxiliary) / mean_words).backward()
-            total += loss.item()
-            if not math.isfinite(total):
+            total += loss.detach()
+            is_checked = total.is_cpu or (count - 1 - index) % BATCHES_BETWEEN_READS == 0
+            if is_checked and not math.isfinite(total.item()):
                 raise RunError(f"Training diverged in epoch {done + 1}. Try a lower `lr`.")
             violations += int(losses.main.count_nonzero()) if needed_violations else 0
             if violations >= needed_violations or index == count - 1:
@@ -102,7 +104,7 @@ class Trainer:
                 self.averaging.update(done + (index + 1) / count)
             on_words(words[index])
         self.optimizer.settle()
-        return total
+        return total.item()
 
     def losses(self, sentences: np.ndarray, rng: np.random.Generator) -> Losses:
         trees, epoch = self.training_set.trees, len(self.history) + 1

@@ -65,7 +65,7 @@ def test_it_starts_with_the_entries_for_the_time_even_while_they_are_pending(tim
     study.draw()
     for name in learned().by_time[time]:
         pending.append(study.propose(Allowance(2.0 * time, 2.0), pending))
-        entry = changed(AUTO.base, learned().entries[name].changes)
+        entry = changed(AUTO.base, learned().entries[name].changes | {"lemma_loss": 0.15})
         assert changed(AUTO.base, pending[-1].params).identity() == entry.identity()
     assert study.propose(Allowance(2.0 * time, 2.0), pending) not in pending
 

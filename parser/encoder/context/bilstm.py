@@ -1,5 +1,7 @@
 """The bidirectional LSTM."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -66,9 +68,15 @@ class BiLSTM(Context):
 
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
             y = (self.dropout(x) if depth else x).transpose(0, 1).contiguous()  # [N, B, width]
-            y = torch.cat([forwards(y)[0], reverse(backwards(reverse(y))[0])], dim=-1).transpose(0, 1)
+            y = torch.cat([_read(forwards, y), reverse(_read(backwards, reverse(y)))], dim=-1).transpose(0, 1)
             x = x + y if self.residual and depth else y
         return x.contiguous()
+
+
+def _read(lstm: nn.Module, x: Tensor) -> Tensor:
+    """Asked for bfloat16, cuDNN would take float16, whose small gradients vanish. So a GPU keeps float32."""
+    with nullcontext() if x.is_cpu else torch.autocast(x.device.type, enabled=False):
+        return lstm(x)[0]
 
 
 def _lstm(input_width: int, width: int) -> nn.LSTM:

@@ -169,7 +169,9 @@ def _load(source: str, depth: int | None, revision: str | None) -> tuple[Any, An
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             source, add_prefix_space=True, split_special_tokens=True, **safe
         )
-        model = transformers.AutoModel.from_pretrained(source, config=settings, dtype=torch.float32, **safe)
+        model = transformers.AutoModel.from_pretrained(
+            source, config=settings, dtype=torch.float32, use_kernels=False, **safe
+        )  # or, on CUDA, it asks the hub for kernels
     return tokenizer, model
 
 

@@ -127,7 +127,7 @@ def test_a_sweep_is_not_overwritten_or_shrunk(sweep, cli):
     again = cli("sweep", "--treebank", "demo", "--workspace", sweep.parent, "--name", "first")
     assert again.refused("already exists", "resume")
     assert cli("resume", sweep, "--trials", 3).refused("already has 7")
-    assert cli("status", sweep.parent).refused("not a sweep folder")
+    assert cli("resume", sweep.parent).refused("not a sweep folder")
 
 
 @pytest.mark.long

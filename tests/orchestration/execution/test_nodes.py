@@ -1,6 +1,7 @@
 """Sweeps on a Ray cluster whose nodes come and go, and the shipped cluster files."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 
@@ -18,6 +20,7 @@ from orchestration.execution.resources import Resources
 from orchestration.store.sweep_ledger import SweepLedger
 from tests.support import (
     ROOT,
+    SPEEDY,
     assert_as_if_unbroken,
     assert_mlflow_agrees,
     epochs_of,
@@ -99,6 +102,8 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
 
 @pytest.mark.long
 def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_path):
+    usable = tmp_path / "usable.py"  # Ray's GPUs are only a count here
+    usable.write_text("from orchestration.execution import capacity as c\nc.card_memory = lambda *_: 2**34\n")
     sweep, log = tmp_path / "runs" / "s", tmp_path / "log"
     start = [
         "sweep",
@@ -115,7 +120,9 @@ def test_a_trial_moves_to_a_gpu_that_joins_and_back_when_it_leaves(small, tmp_pa
     with (
         cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
         log.open("w") as said,
-        started(*start, "--address", address, stdout=said, stderr=said, **options) as process,
+        started(
+            *start, "--address", address, "--plugin", usable, stdout=said, stderr=said, **options
+        ) as process,
     ):
         wait_until(lambda: epochs_of(sweep), process)
         for command, sign in [("add 1 1", "each on 1 GPU"), ("kill", "The worker of trial 0 died")]:
@@ -163,6 +170,64 @@ def test_seeds_wait_for_an_autoscaler_and_share_the_gpu_that_comes(small, tmp_pa
 def test_how_many_trials_fit(asked, machines, gpus, slots):
     capacity = Capacity.given(Resources(**asked), [Machine(*machine) for machine in machines], {})
     assert (capacity.gpus_per_trial, capacity.slots, capacity.demand) == (gpus, slots, slots)
+
+
+@pytest.mark.parametrize(
+    ("asked", "machines", "slots"),
+    [
+        ({}, [(16, 1, 80)], 16),
+        ({}, [(64, 1, 80)], 16),
+        ({}, [(16, 1, 7)], 3),
+        ({}, [(16, 1, 1)], 1),
+        ({}, [(7, 2, 80)], 7),
+        ({"threads_per_trial": 4}, [(16, 2, 80)], 4),
+        ({"card_bytes": 30 * 2**30}, [(16, 2, 80)], 4),
+        ({}, [(16, 1, 80), (16, 1, 8), (8, 0, 0)], 8),
+        ({}, [(6, 0, 0)], 6),
+    ],
+)
+def test_auto_packs_a_card_by_its_memory_and_the_cores(asked, machines, slots):
+    up = [Machine(cores, gpus, card_memory=gibibytes * 2**30) for cores, gpus, gibibytes in machines]
+    assert Capacity.given(Resources(gpus_per_trial="auto", **asked), up, {}).slots == slots
+
+
+def test_few_trials_get_a_card_each():
+    asked, up = Resources(gpus_per_trial="auto", parallel=4), [Machine(32, 4, card_memory=2**36)]
+    assert Capacity.given(asked, up, {}).gpus_per_trial == 1
+
+
+CROWDED = """
+import arcsweep, ray, torch
+
+@arcsweep.register_scoring("crowded")
+class Crowded(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+
+    def forward(self, queries, keys):
+        if ray.get_runtime_context().get_assigned_resources()["GPU"] < 1:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+        return keys.sum(-1)
+"""
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that is only a count")
+def test_an_unusable_gpu_leaves_the_cores_and_a_crowded_trial_gets_a_whole_one(small, tmp_path):
+    sweep, plugin = tmp_path / "runs" / "s", tmp_path / "crowded.py"
+    plugin.write_text(CROWDED)
+    (tmp_path / "crowded.yaml").write_text(
+        yaml.safe_dump(SPEEDY | {"state": "sentence", "scoring": "crowded", "epochs": 2})
+    )
+    with cluster(tmp_path, 0, {"provider": {"type": "local"}}) as (address, options, tell):
+        tell("add 2 1")
+        joined = ["--address", address, "--plugin", plugin]
+        start = ["sweep", write_space(tmp_path), "--treebank", small, "--name", "s", "--epochs", 2]
+        first = run(*start, "--trials", 1, *joined, **options)
+        second = run("resume", sweep, "--add", "crowded.yaml", "--gpus-per-trial", 0.5, *joined, **options)
+    assert first.code == 0 and "stays idle" in first.err and "Trials at a time: up to 2." in first.err, first
+    assert second.code == 0 and "too little memory for trial 1" in second.err, second
+    assert re.findall(r"each on (\S+) GPU", second.err) == ["0.5", "1"]
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 2)] * 2
 
 
 def test_a_cloud_is_judged_by_what_it_can_launch_and_own_hosts_are_awaited():

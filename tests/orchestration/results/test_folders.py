@@ -76,10 +76,10 @@ def test_a_model_says_how_it_was_made_and_an_edited_readme_stays(cli, small, tmp
     assert about["scores"] == {"dev": trained["dev"]} and {"arcsweep", "torch"} <= about["versions"].keys()
     assert about["command"].startswith("arcsweep train") and "--out 'my model'" in about["command"]
     assert f"LAS {trained['dev']['las']:.2f}" in readme.read_text() and about["command"] in readme.read_text()
-    longer = cli(*command, "--epochs", 3, "--resume").json
+    longer = cli(*command, "--epochs", 6, "--resume").json
     assert longer["dev"] != trained["dev"] and f"LAS {longer['dev']['las']:.2f}" in readme.read_text()
     readme.write_text("Mine")
-    assert "has been edited" in cli(*command, "--epochs", 6, "--resume").err and readme.read_text() == "Mine"
+    assert "has been edited" in cli(*command, "--epochs", 12, "--resume").err and readme.read_text() == "Mine"
 
 
 def test_clean_lists_first_and_leaves_all_that_is_needed(work, cli, small):

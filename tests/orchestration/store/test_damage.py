@@ -178,6 +178,7 @@ def test_final_resumes_over_lost_files_to_a_whole_folder(cli, small, tmp_path):
     command = ["final", "default", "--treebank", small, "--out", "f", "--seeds", 1, "--epochs", 2, *SET_TINY]
     before = cli(*command, "--json").json
     shutil.copytree("f/seed-1", "kept")
+    dated = ["--ignore-matching-lines", "date\\|Made on\\|arcsweep final"]  # a model made anew says so
     for damage, name in [
         (shutil.rmtree, ""),
         (flip, "model/weights.safetensors"),
@@ -186,7 +187,7 @@ def test_final_resumes_over_lost_files_to_a_whole_folder(cli, small, tmp_path):
     ]:
         damage(tmp_path / "f/seed-1" / name)
         assert cli(*command, "--resume", "--json").json == before
-        assert subprocess.run(["diff", "-r", "f/seed-1", "kept"]).returncode == 0
+        assert subprocess.run(["diff", "-r", *dated, "f/seed-1", "kept"]).returncode == 0
 
 
 def test_a_reader_without_write_access_sees_that_a_sweep_runs(sweep):

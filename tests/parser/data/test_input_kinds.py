@@ -156,7 +156,7 @@ def test_no_sentence_is_on_both_sides_of_a_split(without_ray, cli, tmp_path):
 
 def test_a_sentence_without_a_tree_is_named(cli):
     file = KINDS / "some-sentences-unannotated-train.conllu"
-    assert cli("train", "--out", "m", "--train", file).refused("line 44", "take it out")
+    assert cli("train", "--out", "m", "--train", file).refused("line 44", "--partial")
 
 
 def test_every_use_of_vectors_says_what_they_cover(without_ray, cli):

@@ -85,7 +85,12 @@ def mirror(tmp_path_factory):
 
 def test_download_fetches_a_release_and_does_not_overwrite(cli, mirror, tmp_path):
     assert cli("download", "UD_Tiny-Test", *mirror).out == "UD_Tiny-Test\n"
-    assert sorted(p.name for p in tmp_path.rglob("*")) == ["README.md", "UD_Tiny-Test", "xx-ud-train.conllu"]
+    assert sorted(p.name for p in tmp_path.rglob("*")) == [
+        ".release",
+        "README.md",
+        "UD_Tiny-Test",
+        "xx-ud-train.conllu",
+    ]
     assert len(Treebank("UD_Tiny-Test").read("train")) == 2
     assert cli("download", "UD_Tiny-Test", *mirror).refused("already exists")
 

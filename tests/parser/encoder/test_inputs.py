@@ -70,7 +70,7 @@ def test_the_morphology_loss_asks_each_described_word_about_each_feature():
         trainer.network.heads["morphology"].linear.bias, math.log(1 / 9)
     )  # yes, with chance 0.1
     loss = trainer.losses(np.arange(2), np.random.default_rng(0)).auxiliary
-    assert loss.item() == pytest.approx(2 * -(4 * math.log(0.1) + 4 * math.log(0.9)))
+    assert loss.item() == pytest.approx(2 * -(4 * math.log(0.1) + 8 * math.log(0.9)))  # `Go` is left out
 
 
 def test_only_the_most_frequent_features_are_learned_and_a_treebank_may_have_none(corpus):

@@ -68,10 +68,13 @@ def test_columns_are_filled_on_request_and_leave_the_tree_alone(work, name, cli,
 
 def test_a_new_word_gets_its_lemma_by_a_rule(work):
     dev = read_trees(work / "data/small-ud-dev.conllu")
-    words = [["z" * (tag == "VERB") + form for form, tag in zip(t.forms, t.tags, strict=True)] for t in dev]
-    found = arcsweep.load(work / "transition").parse(words, fill="lemma")
-    verbs = [word for sentence in found for word in sentence if word["form"].startswith("z")]
-    assert sum(word["lemma"] + "s" == word["form"] for word in verbs) > 0.8 * len(verbs) > 20
+    words = [
+        [form[:3] + "qq" * (tag == "VERB") + form[3:] for form, tag in zip(t.forms, t.tags, strict=True)]
+        for t in dev
+    ]
+    found = arcsweep.load(work / "graph").parse(words, fill="lemma")
+    verbs = [word for sentence in found for word in sentence if "qq" in word["form"]]
+    assert sum(word["lemma"] + "ed" == word["form"] for word in verbs) > 0.8 * len(verbs) > 20
 
 
 def test_members_vote_by_weight_and_by_how_sure_they_are():

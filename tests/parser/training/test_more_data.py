@@ -23,7 +23,7 @@ def rewritten(source, out, change):
 
 def renamed(tree):
     """New words, a new inner relation and a new one for the root."""
-    names = {"det": "article", "root": "PRED"} if len(tree) % 2 else {}
+    names = {"det": "article"} | ({"root": "PRED"} if len(tree) % 2 else {})
     return {
         "DEPREL": [names.get(d, d) for d in tree.deprels],
         "FORM": [f.replace("the", "da") for f in tree.forms],

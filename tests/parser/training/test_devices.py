@@ -1,0 +1,51 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.parser.encoder.test_pretrained import make_bert
+from tests.support import ROOT, TINY
+
+TAGGER = {"tagger_epochs": 1}
+FAMILIES = {
+    "window": ("accurate", {"character_dim": 8, "lemma_loss": 0.1, "lstm_layers": 2}),
+    "margin": ("bist", {"batch_sentences": 20, "vectors": "tuned"}),
+    "graph": ("graph", {"characters": "convolution", "clipping": "value"}),
+    "both": ("default", {"decoder": "both", "encoder": "transformer"}),
+    "finished": ("attention-finished", {"batch_sentences": 20, "exploration_start": 1}),
+    "sentence": ("basic", {"state": "sentence", "scoring": "concat", "post_mlp": "plain"}),
+    "average": ("basic", {"state": "average", "encoder": "feed-forward"}),
+    "arc-standard": ("arc-standard-attention", TAGGER | {"beam": 2, "error_states": True}),
+}
+
+
+@pytest.fixture(scope="module")
+def attempts(tmp_path_factory, demo):
+    folder = tmp_path_factory.mktemp("imitation")
+    for split, count in [("train", 12), ("dev", 6)]:
+        blocks = (demo / f"demo-ud-{split}.conllu").read_text().split("\n\n")[:count]
+        (folder / f"{split}.conllu").write_text("\n\n".join([*blocks, ""]))
+    bert = make_bert(tmp_path_factory.mktemp("bert"), 0)
+    encoders = {use: ("basic", {"pretrained": bert, "pretrained_use": use}) for use in ("frozen", "tuned")}
+    families = {name: (config, TINY | own) for name, (config, own) in (FAMILIES | encoders).items()}
+    command = [
+        sys.executable,
+        "-m",
+        "tests.parser.training.on_imitation",
+        folder,
+        json.dumps(families),
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder, json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "frozen", "tuned"])
+def test_it_trains_resumes_parses_and_explains_on_a_device_as_strict_as_cuda(attempts, family):
+    folder, found = attempts
+    assert found[family]["epochs"] == 2 and found[family]["operations"] > 0
+    assert found[family]["agreement"] > 0.97
+    assert (folder / family / "page.html").exists()
