@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +12,25 @@ from torch import Tensor
 
 from parser.data.analyses import ANALYSES, LEMMA_RULES, TAG_SETS
 from parser.data.conllu.sentences import NO_TAG, Words, morph_features_of
-from parser.data.lemmas import Rule
+from parser.data.lemmas import Rule, rule_of
 from parser.data.lexicon import MORPH_FEATURES, RESERVED, Lexicon, canonical
 from parser.errors import InputError
 from parser.heads.head import Encoded
+from parser.model.endings import Endings
 from parser.model.network import Network
 
 TAG_COLUMNS = ("UPOS", "XPOS", "FEATS")
 COLUMNS = (*TAG_COLUMNS, "LEMMA")
 LOSSES = {"UPOS": "upos_loss", "XPOS": "morphology_loss", "FEATS": "morphology_loss", "LEMMA": "lemma_loss"}
-SEEN = 4.0  # added to the log-probability of a tag set that train has for the form
+SEEN = 7.0  # added to the log-probability of a tag set that train has for the form
 GIVEN = 1e3  # and to one that agrees with the input's UPOS
 FREQUENT = 1e-5  # by its rank, to settle tag sets that the heads cannot tell apart
+BY_ENDING, LEAST_BY_ENDING = (
+    0.7,
+    1e-4,
+)  # the weight of a new form's ending, and the least chance that it gives
 RULES_TRIED = 30
+KNOWN_LEMMA = 100.0  # how much likelier a rule is if it makes a lemma that train has
 
 log = logging.getLogger("arcsweep")
 
@@ -64,6 +71,7 @@ class Filler:
             if lemma not in NO_TAG:
                 self.lemmas.setdefault((form, self.numbers[tags]), lemma)
                 self.lemmas.setdefault((form, tags[0]), lemma)
+        self.known_lemmas = set(self.lemmas.values())
         self.columns = {"UPOS"} if "upos" in self.heads and set(self.upos) - set(NO_TAG) else set()
         self.columns |= {"XPOS", "FEATS"} if self.has_morphology else set()
         self.columns |= {"LEMMA"} if "lemma" in self.heads else set()
@@ -85,6 +93,20 @@ class Filler:
         }
         return found | ({"LEMMA": self._lemmas(words, forms, chosen, chances)} if "LEMMA" in columns else {})
 
+    @cached_property
+    def _tags_by_ending(self) -> Endings[int]:
+        return Endings((form, own) for form, sets in self.seen.items() for own in dict.fromkeys(sets))
+
+    @cached_property
+    def _rules_by_ending(self) -> dict[str | None, Endings[Rule]]:
+        """For each UPOS, and under None for all."""
+        examples: dict[str | None, list[tuple[str, Rule]]] = {tag: [] for tag in (*self.upos.tolist(), None)}
+        for (form, own), lemma in self.lemmas.items():
+            if isinstance(own, int) and (rule := rule_of(form, lemma)):
+                for tag in (self.tag_sets[own][0], None):
+                    examples[tag].append((form, Rule(*rule.split("\t"))))
+        return {tag: Endings(own) for tag, own in examples.items()}
+
     def _scores(self, head: str, words: Tensor) -> Tensor:
         return self.heads[head].get_submodule("linear")(words).float().cpu()
 
@@ -97,6 +119,12 @@ class Filler:
             scores += (self._scores("morphology", words) @ torch.from_numpy(self.features)).numpy()
         seen = [(word, own) for word, form in enumerate(forms) for own in self.seen.get(form.lower(), ())]
         scores[tuple(np.array(seen, int).reshape(-1, 2).T)] += SEEN
+        for word, form in enumerate(forms if self.has_morphology else ()):
+            if form.lower() not in self.seen:
+                likely = self._tags_by_ending.chances(form.lower())
+                scores[word, list(likely)] += BY_ENDING * np.log1p(
+                    np.array([*likely.values()]) / LEAST_BY_ENDING
+                )
         if tags:
             given = np.array([tag for own in tags for tag in own], str)[:, None]
             scores += GIVEN * ((given == self.upos) & (given != "_"))
@@ -106,7 +134,7 @@ class Filler:
     def _lemmas(
         self, words: Tensor, forms: list[str], chosen: list[int], chances: list[float]
     ) -> list[Guess]:
-        """Train's own lemma if it has the form with these tags, and else the likeliest rule that fits."""
+        """Train's own lemma if it has the form with these tags, and else the likeliest that a rule makes."""
         known = (
             self.lemmas.get((form, own)) or self.lemmas.get((form, self.tag_sets[own][0]), "")
             for form, own in zip(forms, chosen, strict=True)
@@ -115,12 +143,20 @@ class Filler:
         if new := [word for word, guess in enumerate(found) if not guess.value]:
             best = self._scores("lemma", words[new]).softmax(1).topk(min(RULES_TRIED, len(self.rules)))
             for word, rules, own in zip(new, best.indices.tolist(), best.values.tolist(), strict=True):
-                made = (
-                    Guess(self.rules[rule].applied(forms[word]) or "", p)
-                    for rule, p in zip(rules, own, strict=True)
-                )
-                found[word] = next((guess for guess in made if guess.value), Guess(forms[word], 0.0))
+                by_head = dict(zip(map(self.rules.__getitem__, rules), own, strict=True))
+                found[word] = self._new_lemma(forms[word], self.tag_sets[chosen[word]][0], by_head)
         return found
+
+    def _new_lemma(self, form: str, tag: str, by_head: dict[Rule, float]) -> Guess:
+        """Half of a rule's chance is the head's, and half is from the form's ending."""
+        by_ending = (self._rules_by_ending[own].chances(form) for own in (tag, None))
+        lemmas: dict[str, float] = defaultdict(float)
+        for weight, rules in zip((2, 1, 1), (by_head, *by_ending), strict=True):
+            for rule, chance in rules.items():
+                if lemma := rule.applied(form):
+                    lemmas[lemma] += weight * chance * (KNOWN_LEMMA if lemma in self.known_lemmas else 1)
+        best = max(lemmas, key=lemmas.__getitem__, default=form)
+        return Guess(best, lemmas[best] / (sum(lemmas.values()) or 1))
 
 
 def voted(members: Sequence[Guesses], weights: Sequence[float]) -> Guesses:

@@ -11,6 +11,7 @@ import arcsweep
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import format_sentences
 from parser.data.lemmas import Rule, rule_of
+from parser.model.endings import Endings
 from parser.model.filling import Guess, voted
 from tests.support import ROOT, TINY, with_morphology
 
@@ -130,3 +131,10 @@ def test_contradictions_are_refused_by_line(work, cli, arcs, said):
     rows = [f"{n}\tw\t_\t_\t_\t_\t{arc}\t_\t_".replace("/", "\t") for n, arc in enumerate(arcs.split(), 1)]
     text = "\n".join(["# a comment", *rows, ""])
     assert cli("parse", work / "graph", "--keep-annotated", stdin=text.encode()).refused(said)
+
+
+def test_a_longer_ending_outweighs_a_commoner_one_and_an_unknown_one_gets_the_overall_chances():
+    endings = Endings([("cats", "N"), ("dogs", "N"), ("rats", "N"), ("bless", "V"), ("dress", "V")])
+    likeliest = [next(iter(endings.chances(form))) for form in ("press", "pens", "run", "")]
+    assert likeliest == ["V", "N", "N", "N"]
+    assert endings.chances("run") == {"N": 3 / 7, "V": 2 / 7} and Endings([]).chances("any") == {}
