@@ -19,7 +19,8 @@ from parser.model.description import WEIGHTS, member_folder, read_any
 from parser.model.folder import load_model
 from parser.model.model import Model
 
-SHARE_OF_EPOCHS, LEAST_EPOCHS = 3, 10  # it trains for a third of the model's own, unless told otherwise
+SHARE_OF_EPOCHS, LEAST_EPOCHS = 0.3, 9  # of the model's own, unless told otherwise
+MOST_BATCH_WORDS = 250  # so that those few epochs hold enough steps
 AUXILIARY = ("heads.upos.", "heads.arcs.", "heads.morphology.", "heads.lemma.", "tagger.")  # may come and go
 
 
@@ -40,10 +41,9 @@ class Start:
 
     @property
     def config(self) -> Config:
-        epochs = self.model.config.epochs
-        return changed(
-            self.model.config, {"epochs": min(epochs, max(LEAST_EPOCHS, epochs // SHARE_OF_EPOCHS))}
-        )
+        own = self.model.config
+        epochs = min(own.epochs, max(LEAST_EPOCHS, int(own.epochs * SHARE_OF_EPOCHS)))
+        return changed(own, {"epochs": epochs, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)})
 
     def corpus(self, treebank: Treebank) -> Corpus:
         """Over the model's own lexicon and vectors. What is new comes after what it knows."""
