@@ -40,6 +40,7 @@ class Parser:
         threads: int = 1,
         beam: int | None = None,
         pretrained: Location | None = None,
+        fast_encoder: bool = False,
     ) -> None:
         from parser.devices import choose_device
         from parser.model.ensemble_folder import load_predictor
@@ -47,7 +48,9 @@ class Parser:
         require_at_least(1, threads=threads, beam=beam)
         if beam is not None and beam > MAX_BEAM:
             raise InputError(f"--beam is {beam}, but must be at most {MAX_BEAM}.")
-        self._model = load_predictor(path(model), choose_device(device), beam, optional_text(pretrained))
+        self._model = load_predictor(
+            path(model), choose_device(device), beam, optional_text(pretrained), fast_encoder
+        )
         self._folder, self._threads = path(model).absolute(), threads
 
     @cached_property
@@ -143,9 +146,12 @@ def load(
     threads: int = 1,
     beam: int | None = None,
     pretrained: Location | None = None,
+    fast_encoder: bool = False,
 ) -> Parser:
     """Open a model folder. `beam` replaces its beam's width, and `pretrained` its encoder's location."""
-    return Parser(model, device=device, threads=threads, beam=beam, pretrained=pretrained)
+    return Parser(
+        model, device=device, threads=threads, beam=beam, pretrained=pretrained, fast_encoder=fast_encoder
+    )
 
 
 def parse(
@@ -157,6 +163,7 @@ def parse(
     threads: int = 1,
     beam: int | None = None,
     pretrained: Location | None = None,
+    fast_encoder: bool = False,
     confidence: bool = False,
     input: str = "conllu",
     fill: Fill = None,
@@ -168,7 +175,9 @@ def parse(
             name, stream = str(path(source)), files.enter_context(open_decompressed(path(source)))
         else:
             name, stream = str(getattr(source, "name", "the input")), source
-        parser = load(model, device=device, threads=threads, beam=beam, pretrained=pretrained)
+        parser = load(
+            model, device=device, threads=threads, beam=beam, pretrained=pretrained, fast_encoder=fast_encoder
+        )
         if isinstance(out, str | PathLike):
             target = path(out).resolve()
             if target == path(name).resolve():

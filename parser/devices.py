@@ -1,14 +1,26 @@
 """Where the network runs."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import torch
 
 from parser.errors import InputError
+
+SWITCH = "ARCSWEEP_KERNELS"
+MOST_KERNEL_THREADS = 4
+
+_kernel_threads = ContextVar("kernel_threads", default=1)
+
+
+def kernels_are_on() -> bool:
+    """With ARCSWEEP_KERNELS=off, torch does all of the network's arithmetic."""
+    return os.environ.get(SWITCH) != "off"
 
 
 def choose_device(name: str) -> torch.device:
@@ -31,17 +43,23 @@ def on_host(tensors: Sequence[torch.Tensor]) -> list[np.ndarray]:
     return [part.view(tensor.shape).numpy() for part, tensor in zip(parts, tensors, strict=True)]
 
 
+def kernel_threads() -> int:
+    return _kernel_threads.get()
+
+
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
-    """Set torch's thread count for a while."""
+    """Work on so many threads for a while. A few share out the kernels, and more go to torch's layers."""
     if count < 1:
         raise InputError(f"--threads is {count}, but must be at least 1.")
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    for_kernels = count <= MOST_KERNEL_THREADS and kernels_are_on()
+    before, token = torch.get_num_threads(), _kernel_threads.set(count if for_kernels else 1)
+    torch.set_num_threads(1 if for_kernels else count)  # its idle threads would spin on the kernels' cores
     try:
         yield
     finally:
         torch.set_num_threads(before)
+        _kernel_threads.reset(token)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The `arcsweep` program: exit codes, logging and output encoding."""
 
+import atexit
+import gc
 import logging
 import os
 import shlex
@@ -22,6 +24,7 @@ class StandardError(logging.Handler):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would search all of torch's objects for garbage as it ends
     claim()  # before any of our inner packages is imported
     from arcsweep.cli.commands import app
     from orchestration.store.command import COMMAND

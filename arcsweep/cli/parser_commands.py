@@ -1,5 +1,6 @@
 """The commands for one parser. Each reads its arguments, calls one function of the API, and prints."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from arcsweep.cli import options as o
 from arcsweep.cli import summaries
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
+
+YOUNG_OBJECTS = 100_000  # between looks for garbage; at Python's 700, they take a fifth of a short parse
 
 
 def train(
@@ -101,11 +104,15 @@ def parse(
         bool, Option("--confidence", help="Add to MISC the chance that head and relation are both right.")
     ] = False,
     pretrained: o.Pretrained = None,
+    fast_encoder: Annotated[
+        bool, Option("--fast-encoder", help="Run a pretrained encoder in 16-bit integers.")
+    ] = False,
     device: o.Device = "auto",
     threads: o.Threads = 1,
     plugins: o.Plugins = None,
 ) -> None:
     """Parse CoNLL-U or plain text, and write CoNLL-U to standard output."""
+    gc.set_threshold(YOUNG_OBJECTS)
     source = sys.stdin.buffer if file == "-" else file
     arcsweep.parse(
         model,
@@ -115,6 +122,7 @@ def parse(
         threads=threads,
         beam=beam,
         pretrained=pretrained,
+        fast_encoder=fast_encoder,
         confidence=confidence,
         input=kind,
         fill=fill,

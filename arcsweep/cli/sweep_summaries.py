@@ -4,7 +4,6 @@ import shlex
 from typing import Any
 
 from arcsweep.cli.summaries import interval_text, pairs_text
-from reports.records import Confirmation
 from reports.text import listed, metric_text, p_text, tags_sentence
 
 
@@ -56,6 +55,8 @@ def of_sweep(status: dict[str, Any]) -> str:
 
 
 def of_confirmation(result: dict[str, Any]) -> str:
+    from reports.records import Confirmation
+
     found = Confirmation.model_validate(result)
     heading = f"{found.scored_on} {found.objective.label}"
     names = {each.trial: found.heading_of(each.trial) for each in found.candidates}

@@ -17,8 +17,7 @@ from orchestration.execution.plugins import unpack_plugins
 from orchestration.execution.worker import EpochResult, Resumption, Worker, failure_of
 from orchestration.store.records import Run
 from parser.data.corpus import Corpus
-from parser.devices import choose_device
-from parser.kernels.backend import SWITCH
+from parser.devices import SWITCH, choose_device, cpu_threads
 
 ASSIGNMENT, ACTOR = "assignment", "actor"  # the keys of Tune's config and result
 
@@ -53,9 +52,11 @@ class ParserTrainable(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
+        os.environ[SWITCH] = "on" if self.assignment.kernels else "off"
         try:
-            self.worker = self.worker or self._start()
-            self.result = self.worker.next_epoch()
+            with cpu_threads(self.assignment.threads):
+                self.worker = self.worker or self._start()
+                self.result = self.worker.next_epoch()
         except Exception as error:  # fails the run, and leaves the actor fit for the next
             self.worker, self.result = None, EpochResult(failure=failure_of(error))
         return {ACTOR: ray.get_runtime_context().current_actor}
@@ -67,7 +68,5 @@ class ParserTrainable(tune.Trainable):
     def _start(self) -> Worker:
         job = self.assignment
         unpack_plugins(ray.get(job.plugins))
-        torch.set_num_threads(job.threads)
-        os.environ[SWITCH] = "on" if job.kernels else "off"
         stored: Resumption = ray.get(job.stored)
         return Worker(job.run, self.corpora, choose_device("auto" if job.on_gpu else "cpu"), stored)

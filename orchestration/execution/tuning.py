@@ -22,7 +22,7 @@ from orchestration.execution.trainable import ACTOR, ASSIGNMENT, Assignment, Par
 from orchestration.execution.worker import EpochResult
 from orchestration.scratch import scratch_folder
 from orchestration.store.records import Run
-from parser.kernels.backend import kernels_are_on
+from parser.devices import kernels_are_on
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
 FULL_CARD = "CUDA.*out of memory|_STATUS_ALLOC_FAILED"  # as torch, CUDA, cuBLAS and cuDNN say it

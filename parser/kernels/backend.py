@@ -1,6 +1,5 @@
 """The one place that chooses between the compiled layers and torch's, and between float32 and bfloat16."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,20 +7,14 @@ from contextvars import ContextVar
 import torch
 from torch import Tensor
 
+from parser.devices import kernels_are_on
 from parser.kernels.tiles import FAST_BFLOAT16
-
-SWITCH = "ARCSWEEP_KERNELS"
 
 _LOWERED = ContextVar("lowered", default=False)
 
 
-def kernels_are_on() -> bool:
-    """With ARCSWEEP_KERNELS=off, torch does all of the network's arithmetic."""
-    return os.environ.get(SWITCH) != "off"
-
-
 def is_compiled(x: Tensor) -> bool:
-    """The kernels use one thread, so several are left to torch."""
+    """Where torch has several threads, it does the work."""
     return x.is_cpu and x.dtype == torch.float32 and torch.get_num_threads() == 1 and kernels_are_on()
 
 

@@ -21,6 +21,7 @@ import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
 from parser.storage import user_cache
@@ -35,6 +36,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     return _compiled(function)
+
+
+def shared_kernel(function: Function) -> Function:
+    """For one that several threads run at once."""
+    return _compiled(function, nogil=True)
 
 
 def fast_kernel(function: Function) -> Function:
@@ -132,7 +138,10 @@ class _LockedCache(FunctionCache):
         _tell_of_first_use(self.lock.parent)
         with suppress(OSError), FileLock(self.lock):
             try:
-                return super().load_overload(signature, context)
+                rtsys.initialize(
+                    context
+                )  # Numba would also import all that compiling needs, for most of a second
+                return self._load_overload(signature, context)
             except (EOFError, pickle.UnpicklingError):
                 self.flush()
         return None

@@ -11,6 +11,7 @@ The words' shares come as a table, so a word that occurs twice need be projected
 unsigned, since a check for negative ones would keep a loop from being vectorised.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,9 @@ from torch import Tensor
 
 from parser.kernels.activations import tanh
 from parser.kernels.backend import is_lowered
-from parser.kernels.compiling import fast_leaf_kernel, kernel, leaf_kernel
+from parser.kernels.compiling import fast_leaf_kernel, kernel, leaf_kernel, shared_kernel
 from parser.kernels.products import as_right, multiply, pair_columns, product
+from parser.kernels.sharing import together
 
 GATES, CANDIDATE = 4, 2
 ONE = np.float32(1)
@@ -55,27 +57,41 @@ class _Recurrence(torch.autograd.Function):
         (count, longest), width = layout.rows.shape, forwards.shape[1]
         out = np.empty((count, longest, 2 * width), np.float32)
         ctx.save_for_backward(forwards, backwards)
-        ctx.layout, ctx.shape, ctx.traces = layout, table.shape, []
-        for direction, weight in enumerate((forwards, backwards)):
+
+        def read(direction: int, weight: np.ndarray) -> Trace:
             steps = longest if keep else 1
             trace = Trace(*(np.empty((steps, count, n * width), np.float32) for n in (GATES, 1, 1, 1)))
-            _forward(table.numpy(), as_right(weight.numpy().T, layout.paired), layout, direction, trace, out)
-            ctx.traces.append(trace)
+            _forward(shares, as_right(weight.T, layout.paired), layout, direction, trace, out)
+            return trace
+
+        shares, ctx.layout, ctx.shape = table.numpy(), layout, table.shape
+        ctx.traces = together([partial(read, 0, forwards.numpy()), partial(read, 1, backwards.numpy())])
         return torch.from_numpy(out)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         layout, d_table, d_weights = ctx.layout, np.zeros(ctx.shape, np.float32), []
-        d_out = gradient.contiguous().numpy()
-        for direction, weight in enumerate(ctx.saved_tensors):
-            trace, width = ctx.traces.pop(0), weight.shape[1]
-            _backward(d_out, as_right(weight.numpy(), layout.paired), layout, direction, trace, d_table)
+        d_out, weights = gradient.contiguous().numpy(), [weight.numpy() for weight in ctx.saved_tensors]
+        traces, ctx.traces, width = ctx.traces, None, weights[0].shape[1]
+
+        def read_back(direction: int) -> None:
+            _backward(
+                d_out,
+                as_right(weights[direction], layout.paired),
+                layout,
+                direction,
+                traces[direction],
+                d_table,
+            )
+
+        together([partial(read_back, 0), partial(read_back, 1)])
+        for trace in traces:
             d_gates, hidden = trace.gates[1:].reshape(-1, GATES * width), trace.hidden[1:].reshape(-1, width)
             d_weights.append(torch.from_numpy(product(d_gates.T, hidden, layout.paired)))
         return torch.from_numpy(d_table), *d_weights, None, None
 
 
-@kernel
+@shared_kernel
 def _forward(
     table: np.ndarray, weights: np.ndarray, layout: Layout, direction: int, trace: Trace, out: np.ndarray
 ) -> None:
@@ -156,7 +172,7 @@ def _emit(
         out[b, word, start + j] = hidden[b, j] = gates[b, output + j] * squashed[b, j]
 
 
-@kernel
+@shared_kernel
 def _backward(
     d_out: np.ndarray, weights: np.ndarray, layout: Layout, direction: int, trace: Trace, d_table: np.ndarray
 ) -> None:

@@ -11,9 +11,13 @@ With `paired`, both sides are rounded to bfloat16, and two numbers that are neig
 float32 entry. That halves the depth. Sums are always float32.
 """
 
+from functools import partial
+
 import numpy as np
 
-from parser.kernels.compiling import kernel, leaf_kernel
+from parser.devices import kernel_threads
+from parser.kernels.compiling import kernel, leaf_kernel, shared_kernel
+from parser.kernels.sharing import together
 from parser.kernels.tiles import (
     COLUMNS,
     FAST_BFLOAT16,
@@ -25,6 +29,7 @@ from parser.kernels.tiles import (
     transpose_tile,
 )
 
+LEAST_SHARED = 10**7  # multiplications; fewer do not repay waking a thread
 ENTRY = 4  # bytes
 CACHE_LINE = 64  # bytes
 BLOCK_ROWS, BLOCK_DEPTH = 32 * ROWS, 512  # of the left side, which then stays in the second-level cache
@@ -56,7 +61,13 @@ def product(left: np.ndarray, right: np.ndarray, paired: bool, bias: np.ndarray 
     out = np.empty(shape, np.float32)
     if bias is not None:
         out[:] = bias
-    multiply(as_left(left, paired), as_right(right, paired), out, bias is None, paired)
+    if kernel_threads() == 1 or out.size * len(right) < LEAST_SHARED:
+        multiply(as_left(left, paired), as_right(right, paired), out, bias is None, paired)
+        return out
+    left, right = together([partial(as_left, left, paired), partial(as_right, right, paired)])
+    rows = ROWS * -(-len(left) // (ROWS * kernel_threads()))
+    parts = [slice(start, start + rows) for start in range(0, len(left), rows)]
+    together([partial(multiply, left[part], right, out[part], bias is None, paired) for part in parts])
     return out
 
 
@@ -68,7 +79,7 @@ def _stored(x: np.ndarray) -> tuple[np.ndarray, bool]:
     return np.ascontiguousarray(x.T if transposed else x), transposed
 
 
-@kernel
+@shared_kernel
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, overwrite: bool, paired: bool) -> None:
     """Add the product to `out`, or `overwrite` it. A row's result does not depend on the other rows."""
     _require_fit(left, right, out, paired)
@@ -120,11 +131,11 @@ def _multiply_at(
     )
     overhangs = width < COLUMNS
     multiply_tile(
-        _address(left, row * depth + start),
+        address(left, row * depth + start),
         ENTRY * depth,
-        _address(right, column * depth + start * COLUMNS),
+        address(right, column * depth + start * COLUMNS),
         steps,
-        _address(edge, 0) if overhangs else _address(out, row * columns + column),
+        address(edge, 0) if overhangs else address(out, row * columns + column),
         ENTRY * (COLUMNS if overhangs else columns),
         height,
         mode | OVERWRITE * overhangs,
@@ -136,7 +147,7 @@ def _multiply_at(
 
 
 @leaf_kernel
-def _address(x: np.ndarray, entry: int) -> int:
+def address(x: np.ndarray, entry: int) -> int:
     return int(np.int64(x.ctypes.data)) + ENTRY * entry
 
 
@@ -150,11 +161,11 @@ def _empty_panels(count: int, depth: int) -> np.ndarray:
     """[count, depth, COLUMNS], starting on a cache line."""
     size = count * depth * COLUMNS
     memory = np.empty(size + CACHE_LINE // ENTRY, np.float32)
-    start = -_address(memory, 0) % CACHE_LINE // ENTRY
+    start = -address(memory, 0) % CACHE_LINE // ENTRY
     return memory[start : start + size].reshape(count, depth, COLUMNS)
 
 
-@kernel
+@shared_kernel
 def _cut(x: np.ndarray, panels: np.ndarray) -> None:
     """Each of `panels` gets the next columns of `x` [depth, columns]. The last is filled up with zeros."""
     whole = x.shape[1] // COLUMNS
@@ -167,7 +178,7 @@ def _cut(x: np.ndarray, panels: np.ndarray) -> None:
             panels[whole, row, j] = x[row, column] if column < x.shape[1] else 0
 
 
-@kernel
+@shared_kernel
 def _transpose(x: np.ndarray, panels: np.ndarray) -> None:
     """Each of `panels` [count, depth, width] gets the next rows of `x` [rows, depth] as its columns."""
     _, depth, width = panels.shape
@@ -191,11 +202,11 @@ def _transpose_in_squares(source: np.ndarray, target: np.ndarray) -> None:
         for row in range(0, rows, LANES):
             i, j = min(row, rows - LANES), min(column, depth - LANES)
             transpose_tile(
-                _address(source, i * depth + j), ENTRY * depth, _address(target, j * width + i), ENTRY * width
+                address(source, i * depth + j), ENTRY * depth, address(target, j * width + i), ENTRY * width
             )
 
 
-@kernel
+@shared_kernel
 def pair_columns(x: np.ndarray) -> np.ndarray:
     """[rows, columns] to [rows, columns / 2]: each entry holds two neighbours in a row, as bfloat16."""
     bits, columns = x.view(np.uint32), x.shape[1]
@@ -208,7 +219,7 @@ def pair_columns(x: np.ndarray) -> np.ndarray:
     return halves.view(np.float32)
 
 
-@kernel
+@shared_kernel
 def _pair_rows(x: np.ndarray) -> np.ndarray:
     """[rows, columns] to [rows / 2, columns]: each entry holds two neighbours in a column, as bfloat16."""
     bits = x.view(np.uint32)

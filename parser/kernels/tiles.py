@@ -42,6 +42,27 @@ def multiply_tile(
 
     With PAIRED, each entry of left and right is two bfloat16 numbers that are neighbours in depth.
     """
+    return _tiles([_floats, _bfloat16_pairs][: 1 + FAST_BFLOAT16])
+
+
+@intrinsic
+def multiply_integer_tile(
+    typing: Any,
+    left: Any,
+    stride: Any,
+    right: Any,
+    depth: Any,
+    out: Any,
+    out_stride: Any,
+    rows: Any,
+    mode: Any,
+) -> Any:
+    """The same, where each entry of left and right is two 16-bit integers. Their sums must fit in 32 bits."""
+    return _tiles([_integer_pairs])
+
+
+def _tiles(kinds: list[Any]) -> Any:
+    """One for each height and each kind of multiplying, of which the mode's second bit picks one."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         *operands, rows, mode = arguments
@@ -49,18 +70,18 @@ def multiply_tile(
         variant = builder.add(builder.mul(builder.lshr(mode, mode.type(1)), mode.type(ROWS)), rows)
         end = builder.append_basic_block()
         switch = builder.switch(variant, end)
-        for paired in range(1 + FAST_BFLOAT16):
+        for number, multiply_add in enumerate(kinds):
             for height in range(1, ROWS + 1):
-                switch.add_case(paired * ROWS + height, block := builder.append_basic_block())
+                switch.add_case(number * ROWS + height, block := builder.append_basic_block())
                 builder.position_at_end(block)
-                _tile(builder, operands, height, bool(paired), overwrite)
+                _tile(builder, operands, height, multiply_add, overwrite)
                 builder.branch(end)
         builder.position_at_end(end)
 
     return types.void(*[types.int64] * 8), generate
 
 
-def _tile(builder: Any, operands: list[Any], height: int, paired: bool, overwrite: Any) -> None:
+def _tile(builder: Any, operands: list[Any], height: int, multiply_add: Any, overwrite: Any) -> None:
     left, stride, right, depth, out, out_stride = operands
     parts = range(COLUMNS // LANES)
     sums = {
@@ -78,7 +99,7 @@ def _tile(builder: Any, operands: list[Any], height: int, paired: bool, overwrit
             first = builder.insert_element(_VECTOR(None), entry, _INT(0))
             spread = builder.shuffle_vector(first, first, _PAIRS([0] * LANES))
             for part in parts:
-                total = _multiply_add(builder, builder.load(sums[row, part]), columns[part], spread, paired)
+                total = multiply_add(builder, builder.load(sums[row, part]), columns[part], spread)
                 builder.store(total, sums[row, part])
     with builder.if_else(overwrite) as branches:
         for adds, branch in enumerate(branches):
@@ -86,16 +107,31 @@ def _tile(builder: Any, operands: list[Any], height: int, paired: bool, overwrit
                 for (row, part), total in sums.items():
                     target = _pointer(builder, _offset(builder, out, out_stride, row), 4 * LANES, part)
                     value = builder.load(total)
+                    if multiply_add is _integer_pairs:
+                        value = builder.sitofp(builder.bitcast(value, _PAIRS), _VECTOR)
                     if adds:
                         value = builder.fadd(value, builder.load(target, align=4))
                     builder.store(value, target, align=4)
 
 
-def _multiply_add(builder: Any, total: Any, a: Any, b: Any, paired: bool) -> Any:
-    name, arguments = f"llvm.fmuladd.v{LANES}f32", [a, b, total]
-    if paired:
-        name = "llvm.x86.avx512bf16.dpbf16ps.512"
-        arguments = [total, builder.bitcast(a, _PAIRS), builder.bitcast(b, _PAIRS)]
+def _floats(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", [a, b, total])
+
+
+def _bfloat16_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    pairs = [builder.bitcast(side, _PAIRS) for side in (a, b)]
+    return _call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", [total, *pairs])
+
+
+def _integer_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """`total` holds the bits of integers. On x86, the products and their sum are one instruction."""
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(side, narrow), wide) for side in (a, b)))
+    halves = (builder.shuffle_vector(products, products, _PAIRS([*range(i, 2 * LANES, 2)])) for i in (0, 1))
+    return builder.bitcast(builder.add(builder.bitcast(total, _PAIRS), builder.add(*halves)), _VECTOR)
+
+
+def _call(builder: Any, name: str, arguments: list[Any]) -> Any:
     kind = ir.FunctionType(_VECTOR, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 

@@ -45,7 +45,11 @@ class Joined(NamedTuple):
 
 
 def load_predictor(
-    folder: Path, device: torch.device, beam: int | None = None, pretrained: str | None = None
+    folder: Path,
+    device: torch.device,
+    beam: int | None = None,
+    pretrained: str | None = None,
+    fast_encoder: bool = False,
 ) -> Predictor:
     """Of either kind. `pretrained` is another location of the pretrained encoder."""
     weights = read_any(folder).get("weights")
@@ -57,6 +61,12 @@ def load_predictor(
     models = [load_model(own, device, pretrained) for own in voters]
     for model in models:
         model.beam = beam or model.beam
+    if fast_encoder:
+        inputs = [own for model in models if (own := model.network.encoder.embeddings.contextual)]
+        if not inputs or device.type != "cpu":
+            raise InputError("--fast-encoder is for a model with a pretrained encoder, on the CPU.")
+        for own in inputs:
+            own.encoder.round_products()
     return models[0] if weights is None else Ensemble(models, [weight for weight in weights if weight])
 
 

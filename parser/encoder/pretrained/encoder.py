@@ -16,6 +16,7 @@ from parser.data.lexicon import canonical
 from parser.errors import InputError
 from parser.kernels.backend import autocast
 from parser.kernels.linear import Linear
+from parser.kernels.rounded import RoundedLinear
 
 BATCH_PIECES = 1500
 MOST_PIECES = 512  # in one pass, if the model allows as many
@@ -85,6 +86,12 @@ class WordEncoder(nn.Module):
             )
             sums.index_add_(0, words.flatten() % len(sums), mixed.sum(0).flatten(0, 1))
         return F.layer_norm(sums[:-1], [self.width])
+
+    def round_products(self) -> None:
+        """Trade a little exactness for speed, on a CPU. It can then no longer be trained or moved."""
+        for name, module in list(self.model.named_modules()):
+            if isinstance(module, Linear):
+                self.model.set_submodule(name, RoundedLinear(module))
 
     def fingerprint(self) -> str:
         """Of all that the vectors depend on."""

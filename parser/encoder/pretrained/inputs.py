@@ -41,6 +41,7 @@ class PretrainedOptions(Options, frozen=True):
 class Contextual(nn.Module):
     """The base of both uses. The root, and padding, get zeros."""
 
+    encoder: WordEncoder
     width: int
     revision: str | None  # on the hub
 

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import arcsweep
+from parser.data.conllu.reading import read_trees
 from parser.encoder.pretrained import cache
 from parser.encoder.pretrained.encoder import WordEncoder
 from parser.evaluation.history import parsing_speed
@@ -252,3 +253,17 @@ def test_the_members_of_an_ensemble_share_a_frozen_encoders_work(bert, small, tm
     expected, forward = [single.parse(batch) for batch in batches], WordEncoder.forward
     monkeypatch.setattr(WordEncoder, "forward", lambda *given: calls.append(1) or forward(*given))
     assert [joined.parse(batch) for batch in batches] == expected and len(calls) == 2
+
+
+@pytest.mark.parametrize("use", ["frozen", "tuned"])
+def test_a_fast_encoder_gives_nearly_the_same_vectors_and_trees(cli, small, bert, model, use):
+    overrides, dev = TINY | {"pretrained": bert, "pretrained_use": use}, small / "small-ud-dev.conllu"
+    arcsweep.train(treebank=small, out="m", epochs=2, overrides=overrides)
+    exact, fast = (
+        arcsweep.load("m", fast_encoder=flag)._model.encode([t.forms for t in read_trees(dev)]).tokens
+        for flag in (False, True)
+    )
+    assert 0 < (exact - fast).abs().max() < 0.01
+    exact, fast = (cli("parse", "m", dev, *flag).out.splitlines() for flag in ([], ["--fast-encoder"]))
+    assert sum(a != b for a, b in zip(exact, fast, strict=True)) < 0.03 * len(exact)
+    assert cli("parse", model, dev, "--fast-encoder").refused("a pretrained encoder")

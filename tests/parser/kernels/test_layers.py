@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections import Counter
 from copy import deepcopy
 from pathlib import Path
@@ -14,15 +15,16 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
-from parser.devices import cpu_threads
+from parser.devices import MOST_KERNEL_THREADS, cpu_threads
 from parser.encoder.context import BiLSTM
 from parser.encoder.word_table import WordTable
 from parser.heads.transition.attention.scoring import SCORINGS, Dot
-from parser.kernels import backend
+from parser.kernels import backend, products
 from parser.kernels.activations import tanh
 from parser.kernels.hidden import dropout, hidden_layer
 from parser.kernels.linear import linear
 from parser.kernels.products import as_right, multiply, product
+from parser.kernels.rounded import RoundedLinear
 from parser.kernels.rows import distinct_rows, row_sums
 from parser.kernels.tiles import FAST_BFLOAT16
 from parser.model.inspection import trace
@@ -30,6 +32,8 @@ from parser.training import optimizer
 from tests.support import NO_NOISE, ROOT, run, tiny_config, tiny_trainer
 
 SIZES = st.sampled_from([0, 1, 2, 5, 6, 7, 15, 16, 17, 63, 64, 65, 130, 200, 515, 1030])
+
+TORCH_THREADS = MOST_KERNEL_THREADS + 1
 
 
 def assert_twins(fast, plain, inputs, tolerance=1e-4):
@@ -152,16 +156,16 @@ def gradients(trainer):
 @pytest.mark.parametrize(
     "changes", [{"characters": "lstm"}, {"characters": "convolution", "state": "finished", "loss": "margin"}]
 )
-def test_a_whole_step_on_one_thread_equals_torchs_on_two(corpus, changes):
+def test_a_whole_step_on_one_thread_equals_torchs_on_many(corpus, changes):
     fast = gradients(tiny_trainer(corpus, **NO_NOISE, **changes))
-    with cpu_threads(2):
+    with cpu_threads(TORCH_THREADS):
         plain = gradients(tiny_trainer(corpus, **NO_NOISE, **changes))
     torch.testing.assert_close(fast, plain, rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [1, TORCH_THREADS])
 def test_bfloat16_gives_nearly_the_same_gradients(corpus, threads, monkeypatch):
-    if threads == 2:  # torch can round on any CPU, if slowly
+    if threads > 1:  # torch can round on any CPU, if slowly
         monkeypatch.setattr(backend, "FAST_BFLOAT16", True)
     elif not FAST_BFLOAT16:
         pytest.skip("needs a CPU with bfloat16 instructions")
@@ -246,7 +250,7 @@ class Reads(TorchFunctionMode):
 @pytest.mark.parametrize(("changes", "most"), [({}, 6), ({"loss": "margin"}, 9), ({"state": "finished"}, 30)])
 def test_reads_from_the_device_are_few_and_do_not_grow_with_the_steps(corpus, changes, most):
     def reads(sentence):
-        with cpu_threads(2), Reads() as mode:  # two threads take the path of a GPU
+        with cpu_threads(TORCH_THREADS), Reads() as mode:  # so many threads take the path of a GPU
             trainer.train_on([sentence], np.random.default_rng(0), lambda words: None)
         return mode.counts.total()
 
@@ -273,3 +277,26 @@ def test_a_new_scoring_function_is_not_compiled_as_another(corpus, monkeypatch):
     model, forms = tiny_trainer(corpus, state="stack-buffer", scoring="dot").model, corpus.dev[0].forms
     [traced] = trace(model, [forms])["sentences"]  # by torch
     assert model.predict([forms]) == [{"HEAD": traced["heads"], "DEPREL": traced["deprels"]}]
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_that_share_the_kernels_train_the_very_same_weights(corpus, threads, monkeypatch):
+    def weights():
+        trainer = tiny_trainer(corpus, characters="lstm", precision="bfloat16", upos_loss=1)
+        trainer.run_epoch()
+        return trainer.network.state_dict()
+
+    alone = weights()
+    monkeypatch.setattr(products, "LEAST_SHARED", 1)
+    with cpu_threads(threads):
+        torch.testing.assert_close(weights(), alone, rtol=0, atol=0)
+    assert any(thread.name.startswith("arcsweep-kernels") for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 4, 3), (1, 1, 1), (7, 33, 70), (200, 2500, 17)])
+def test_a_rounded_map_is_near_the_exact_one_and_its_largest_sums_fit(rows, inputs, outputs):
+    torch.manual_seed(0)
+    exact, x = torch.nn.Linear(inputs, outputs).requires_grad_(False), torch.randn(2, rows, inputs)
+    exact.weight[0], x[0, :1], x[1, :1] = -0.01, 3, 0
+    with cpu_threads(2):
+        torch.testing.assert_close(RoundedLinear(exact)(x), exact(x), rtol=1e-3, atol=5e-3)

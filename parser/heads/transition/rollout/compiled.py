@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from parser.devices import kernels_are_on
 from parser.heads.transition.classifier.classifier import Scorer
 from parser.heads.transition.classifier.state_encoders import Tables
 from parser.heads.transition.rollout import compiled_attention
@@ -18,7 +19,6 @@ from parser.heads.transition.systems.states import FIRST_ARC_ACTION, LEFT_ARC, R
 from parser.heads.transition.systems.steps import Exploration, follow_model, follow_oracle
 from parser.heads.transition.systems.windows import Slots, read_positions, read_window
 from parser.heads.transition.views import View
-from parser.kernels.backend import kernels_are_on
 from parser.kernels.compiling import kernel
 from parser.layers import compiled_mlp
 from parser.layers.compiled_mlp import FlatMLP, run_mlp
