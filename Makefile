@@ -5,7 +5,7 @@ DEMO := build/demo
 PEERS := build/peers
 TREEBANK ?= build/UD_English-EWT
 
-.PHONY: setup demo test test-long test-kills test-cluster wheels lint bench
+.PHONY: setup demo test test-long test-kills test-cluster test-slurm wheels lint bench
 
 setup: $(VENV)/.installed
 
@@ -35,7 +35,11 @@ test-kills: setup
 
 # As root. `ray up` and `ray down` stop processes by name, so the test gets a PID namespace of its own.
 test-cluster: wheels
-	unshare --net --pid --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster
+	unshare --net --pid --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster/test_ray_up.py
+
+# As root, with slurm-wlm installed.
+test-slurm: setup
+	unshare --net --pid --mount --uts --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster/test_slurm.py
 
 # The test's hosts reach no package index.
 wheels: build/wheels/.downloaded

@@ -12,6 +12,10 @@ auth:
   ssh_user: YOUR_USER
   ssh_private_key: ~/.ssh/id_ed25519  # Ray copies it to the head, which logs in to the workers with it
 
+# TORCH_INDEX chooses another build of torch, as for a driver older than 580 or a V100: see docs/cluster.md.
+setup_commands:
+  - TORCH_INDEX= bash ~/.arcsweep/cluster/install.sh
+
 # Nothing below needs editing.
 
 auth_mode: token
@@ -28,9 +32,6 @@ file_mounts:
   ~/.arcsweep/source/README.md: ./README.md
   ~/.arcsweep/cluster: ./cluster
 rsync_exclude: [__pycache__]
-
-setup_commands:
-  - bash ~/.arcsweep/cluster/install.sh
 
 # With these hosts, the second version of Ray's autoscaler starts only some of the workers.
 # Even with usage statistics off Ray posts one report, so its address is a closed local port.

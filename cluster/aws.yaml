@@ -17,14 +17,15 @@ auth:
 
 auth_mode: token
 
-# With no ImageId, Ray takes the region's Deep Learning AMI. Name another if that one lacks
-# Python 3.11 or later, or a driver new enough for the torch in constraints.txt.
+# Ray's default image is too old. Replace IMAGE_ID with the region's Deep Learning Base AMI for Ubuntu 24.04,
+# which has Python 3.12 and NVIDIA's driver. docs/cluster.md has the command that finds it.
 head_node_type: head
 available_node_types:
   head:
     resources: {CPU: 0}  # no trials here
     node_config:
       InstanceType: m6i.xlarge
+      ImageId: &image IMAGE_ID
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200}
@@ -34,6 +35,7 @@ available_node_types:
     resources: {CPU: 4, GPU: 1}
     node_config:
       InstanceType: g5.xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
 
@@ -50,7 +52,8 @@ file_mounts:
 rsync_exclude: [__pycache__]
 
 setup_commands:
-  - bash ~/.arcsweep/cluster/install.sh
+  - sudo apt-get -o DPkg::Lock::Timeout=600 update -qq && sudo apt-get -o DPkg::Lock::Timeout=600 install -qq -y python3-venv
+  - TORCH_INDEX= bash ~/.arcsweep/cluster/install.sh
 head_setup_commands:
   - ~/.arcsweep/venv/bin/python -m pip install --quiet boto3
 

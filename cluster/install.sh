@@ -3,6 +3,7 @@
 # ~/.arcsweep/venv, and puts `ray` and `arcsweep` on the PATH of Ray's logins.
 set -euo pipefail
 cd ~/.arcsweep
+torch_index=${TORCH_INDEX:-}  # of another build of torch
 
 # Hosts may share a home folder. Then one installs, and the others find it done.
 exec 9>install.lock
@@ -19,7 +20,7 @@ new_enough_python() {
     return 1
 }
 
-wanted=$(find source -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+wanted=$(find source -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)$torch_index
 if [ "$wanted" != "$(cat venv/installed 2>/dev/null)" ]; then
     rm -f venv/installed
     if [ ! -x venv/bin/pip ]; then
@@ -27,6 +28,14 @@ if [ "$wanted" != "$(cat venv/installed 2>/dev/null)" ]; then
         "$python" -m venv venv
     fi
     echo "arcsweep: installing on $(hostname). The first time takes some minutes."
+    if [ -n "$torch_index" ] || [ -e venv/other-torch ]; then
+        venv/bin/python -m pip uninstall --quiet --yes torch  # pip takes any build of a version for the same
+        rm -f venv/other-torch
+    fi
+    if [ -n "$torch_index" ]; then
+        touch venv/other-torch
+        venv/bin/python -m pip install --quiet --index-url "$torch_index" "$(grep '^torch==' source/constraints.txt)"
+    fi
     venv/bin/python -m pip install --quiet --constraint source/constraints.txt ./source
     echo "$wanted" >venv/installed
 fi
