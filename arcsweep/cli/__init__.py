@@ -24,6 +24,7 @@ class StandardError(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 3, 3)  # at the usual 700 objects, looking for garbage slows every import
     atexit.register(gc.freeze)  # or Python would search all of torch's objects for garbage as it ends
     claim()  # before any of our inner packages is imported
     from arcsweep.cli.commands import app

@@ -1,6 +1,5 @@
 """The commands for one parser. Each reads its arguments, calls one function of the API, and prints."""
 
-import gc
 import sys
 from typing import Annotated
 
@@ -11,8 +10,6 @@ from arcsweep.cli import options as o
 from arcsweep.cli import summaries
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
-
-YOUNG_OBJECTS = 100_000  # between looks for garbage; at Python's 700, they take a fifth of a short parse
 
 
 def train(
@@ -112,7 +109,6 @@ def parse(
     plugins: o.Plugins = None,
 ) -> None:
     """Parse CoNLL-U or plain text, and write CoNLL-U to standard output."""
-    gc.set_threshold(YOUNG_OBJECTS)
     source = sys.stdin.buffer if file == "-" else file
     arcsweep.parse(
         model,

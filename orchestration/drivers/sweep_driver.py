@@ -21,7 +21,6 @@ from parser.config.files import format_config
 from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
 from parser.storage import remove, require_still_ours, write_atomically
-from reports.attention.picture import attention_picture
 from reports.attention.steps import PAGE, PICTURE, WEIGHTS, steps_page
 
 log = logging.getLogger("arcsweep")
@@ -84,6 +83,8 @@ class SweepDriver(Driver):
         artifacts = self.ledger.artifacts(run)
         with suppress(FileNotFoundError, json.JSONDecodeError):  # it does not attend, or the trace is damaged
             trace = json.loads((artifacts / WEIGHTS).read_bytes())
+            from reports.attention.picture import attention_picture  # Matplotlib takes a second
+
             write_atomically(artifacts / PICTURE, attention_picture(trace["sentences"][0]))
             write_atomically(
                 artifacts / PAGE, steps_page(trace, f"{self.ledger.definition.name}, {run.name}")

@@ -1,8 +1,11 @@
 """How large a network is, before any of it is made."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from parser.config.registry import BUILT_IN
 from parser.config.schema import Config
@@ -17,6 +20,18 @@ BYTES_WHEN_FROZEN = 5
 PROCESS_BYTES = 900 * 2**20  # the libraries, the compiled kernels and a batch
 
 
+class _Unfilled(TorchFunctionMode):
+    """Gives weights no values. For tensors without memory, torch would import its compiler to do that."""
+
+    def __torch_function__(self, call: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if call is torch.randn:
+            return torch.empty(*args, **kwargs)
+        if call.__name__ in ("normal_", "uniform_", "kaiming_uniform_", "mul", "div"):
+            return args[0] if args else kwargs["tensor"]
+        return call(*args, **kwargs)
+
+
 def trainable_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters() if parameter.requires_grad)
 
@@ -28,7 +43,7 @@ def own_parameters(config: Config, lexicon: Lexicon) -> int:
         for key in BUILT_IN
         if getattr(config, key) not in BUILT_IN[key]
     }
-    with torch.device("meta"):
+    with torch.device("meta"), _Unfilled():
         network = Network(
             config.model_copy(update={**own, "pretrained_use": "none"}), lexicon, None, np.zeros(0)
         )

@@ -49,3 +49,11 @@ def test_it_trains_resumes_parses_and_explains_on_a_device_as_strict_as_cuda(att
     assert found[family]["epochs"] == 2 and found[family]["operations"] > 0
     assert found[family]["agreement"] > 0.97
     assert (folder / family / "page.html").exists()
+
+
+def test_training_does_without_torchs_optimisers_which_start_cuda_and_import_its_compiler(small, tmp_path):
+    code = (
+        "import arcsweep, sys; arcsweep.train(treebank=sys.argv[1], out='m', epochs=1); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code, small], cwd=tmp_path, text=True).split()
+    assert "parser.training.trainer" in modules and "torch._dynamo" not in modules
