@@ -22,9 +22,10 @@ class Rule(NamedTuple):
     def applied(self, form: str) -> str | None:
         """None if the form lacks its ends, or has nothing between them."""
         form = form.lower() if self.case == LOWER else form
-        stem = form[len(self.old_start) : max(0, len(form) - len(self.old_end))]
-        fits = stem and form.startswith(self.old_start) and form.endswith(self.old_end)
-        return (self.new_start + stem + self.new_end).strip() if fits else None
+        if not (form.endswith(self.old_end) and form.startswith(self.old_start)):
+            return None
+        stem = form[len(self.old_start) : len(form) - len(self.old_end)]
+        return (self.new_start + stem + self.new_end).strip() if stem else None
 
 
 @lru_cache(maxsize=200_000)
