@@ -17,7 +17,8 @@ def changes_text(params: Mapping[str, Any], base: Mapping[str, Any]) -> str:
 
 
 def tags_text(kinds: Iterable[str]) -> str:
-    return " or ".join("no" if kind == "none" else kind for kind in dict.fromkeys(kinds)) + " tags"
+    named = ("the words alone" if kind == "none" else f"{kind} tags" for kind in dict.fromkeys(kinds))
+    return " or ".join(named) + " as input"
 
 
 def tags_sentence(kinds: Iterable[str]) -> str:
