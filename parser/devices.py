@@ -75,13 +75,18 @@ def seeded(seeds: list[int], device: torch.device) -> Iterator[np.random.Generat
         yield rng
 
 
+def flushes_denormals() -> bool:
+    """Of this thread. Torch can set that, but not tell it."""
+    return not sys.float_info.min / 2
+
+
 @contextmanager
 def flushed_denormals() -> Iterator[None]:
     """Count this thread's tiniest numbers as zero for a while.
 
     A sharp softmax fills gradients with them, and a CPU then trains several times more slowly.
     """
-    before = not sys.float_info.min / 2
+    before = flushes_denormals()
     torch.set_flush_denormal(True)
     try:
         yield

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from parser.data.conllu.sentences import NO_TAG
+
 MAX_RULES = 1000  # the most frequent
 LOWER, KEEP = "lower", "keep"
 
@@ -31,7 +33,7 @@ class Rule(NamedTuple):
 @lru_cache(maxsize=200_000)
 def rule_of(form: str, lemma: str) -> str | None:
     """Around the longest part that the two share. None if they share none, or there is no lemma."""
-    if lemma in ("_", ""):
+    if lemma in NO_TAG:
         return None
     case = LOWER if lemma == lemma.lower() else KEEP
     form = form.lower() if case == LOWER else form

@@ -1,13 +1,12 @@
 """Sharing the kernels' work among threads. The results are those of one thread, bit for bit."""
 
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import torch
 
-from parser.devices import MOST_KERNEL_THREADS, kernel_threads
+from parser.devices import MOST_KERNEL_THREADS, flushes_denormals, kernel_threads
 
 Result = TypeVar("Result")
 
@@ -20,7 +19,7 @@ def together(calls: Sequence[Callable[[], Result]]) -> list[Result]:
     """No call may itself use this."""
     if kernel_threads() == 1:
         return [call() for call in calls]
-    flushes = not sys.float_info.min / 2
+    flushes = flushes_denormals()
     others = [_helpers.submit(_as_the_caller, call, flushes) for call in calls[1:]]
     try:
         return [calls[0](), *(other.result() for other in others)]
