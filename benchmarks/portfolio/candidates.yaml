@@ -16,6 +16,9 @@ medium-graph: {<<: *medium, decoder: graph, head_loss: 0}
 medium-75: &medium-75 {<<: *medium, beam: 4, grafting: 0.45, epoch_decay: 0.1, epochs: 75}
 medium-75-graph: {<<: *medium-75, decoder: graph, head_loss: 0, characters: lstm, upos_loss: 1, morphology_loss: 0.3}
 medium-75-arc-standard: {<<: *medium-75, system: arc-standard}
+medium-75-both: {<<: *medium-75, decoder: both, head_loss: 0}
+medium-75-grafted: {<<: *medium-75, grafting: 0.7}
+medium-75-tags: {<<: *medium-75, characters: lstm, upos_loss: 1.2, morphology_loss: 0.5, lr: 0.009, batch_words: 400}
 medium-150: {<<: *medium-75, token_dropout: 0.3, epoch_decay: 0.07, epochs: 150}
 accurate: &accurate
   <<: *medium
@@ -31,10 +34,7 @@ accurate: &accurate
 large-100: &large-100 {<<: *accurate, beam: 4, grafting: 0.45, epoch_decay: 0.09, epochs: 100}
 large-100-both: {<<: *large-100, decoder: both, head_loss: 0}
 large-100-graph: {<<: *large-100, decoder: graph, head_loss: 0, characters: lstm, upos_loss: 1, morphology_loss: 0.3}
-large-100-grafted: {<<: *large-100, grafting: 0.7}
-large-100-tags: {<<: *large-100, characters: lstm, upos_loss: 1.2, morphology_loss: 0.5, lr: 0.009, batch_words: 400}
-large-180: {<<: *large-100, lstm_dropout: 0.35, epoch_decay: 0.07, epochs: 180}
-wide-attention: {<<: *large-100, lstm_dim: 256, state: window-attention, scoring: scaled-dot, epoch_decay: 0.12, epochs: 60}
+large-attention: {<<: *large-100, state: window-attention, scoring: scaled-dot, epoch_decay: 0.14, epochs: 45}
 # Corners that a random draw reaches as readily as any of the above
 narrow-attention:
   {lstm_dim: 96, state: stack-buffer, scoring: general, positions: sinusoidal, mlp_layers: [128], embedding_dropout: 0.5,

@@ -1,6 +1,6 @@
 """Trains each candidate on a treebank, and records its curve, its time and its score beside each other one.
 
-python -m benchmarks.portfolio.record TREEBANK FOLDER
+python -m benchmarks.portfolio.record TREEBANK FOLDER [--train-fraction 0.5]
 
 FOLDER takes the models, so a stopped recording goes on. The record is written when all are trained.
 """
@@ -25,11 +25,16 @@ def candidates() -> dict[str, dict[str, Any]]:
     return yaml.safe_load(Path(__file__).with_name("candidates.yaml").read_bytes())
 
 
-def main(treebank: Path, folder: Path) -> None:
+def main(treebank: Path, folder: Path, train_fraction: float = 1.0) -> None:
     runs, votes = {}, {}
     for name, changes in candidates().items():
         epochs = arcsweep.train(
-            treebank=treebank, out=folder / name, overrides=changes, device="cpu", resume=True
+            treebank=treebank,
+            out=folder / name,
+            overrides=changes,
+            train_fraction=train_fraction,
+            device="cpu",
+            resume=True,
         )["epochs"]
         seconds, curve = sum(epoch["cpu_seconds"] for epoch in epochs), [round(e["las"], 2) for e in epochs]
         runs[name] = {"cpu_seconds": round(seconds, 1), "dev_las_by_epoch": curve}
@@ -39,7 +44,7 @@ def main(treebank: Path, folder: Path) -> None:
         f"{one} {other}": round(attachment_score(pooled_dev([votes[one], votes[other]], [0.5, 0.5])), 2)
         for one, other in combinations(votes, 2)
     }
-    record = {"cpu": get_host_cpu_name(), "runs": runs, "pairs": pairs}
+    record = {"cpu": get_host_cpu_name(), "train_fraction": train_fraction, "runs": runs, "pairs": pairs}
     CURVES.mkdir(exist_ok=True)
     (CURVES / f"{treebank.name}.json").write_text(json.dumps(record) + "\n", encoding="utf-8")
 
