@@ -2,35 +2,84 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from arcsweep.cli.concluding_commands import confirm, export, final, report
 from arcsweep.cli.folder_commands import clean, status
 from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, parse, train
 from arcsweep.cli.sweep_commands import auto, resume, spaces, sweep, ui
 
+# In the order of use, each with the arguments of its example
+GROUPS: dict[str, dict[Callable[..., None], str]] = {
+    "Get a parser": {
+        download: "UD_Tamil-TTB",
+        auto: "--treebank UD_Tamil-TTB --name tamil --time-budget 10m",
+        train: "accurate --treebank UD_Tamil-TTB --out model",
+        ensemble: "first second --out joined",
+    },
+    "Use it": {
+        parse: "model sentences.conllu > parsed.conllu",
+        evaluate: "gold.conllu parsed.conllu",
+        explain: "model sentences.conllu --out page.html",
+    },
+    "Run an experiment": {
+        spaces: "quick",
+        sweep: "quick --treebank UD_Tamil-TTB --name quick --trials 12",
+        resume: "runs/quick --trials 20",
+        ui: "runs/quick",
+        confirm: "runs/quick --rival accurate",
+        export: "runs/quick --out best.yaml",
+    },
+    "Write it up": {
+        final: "best.yaml --treebank UD_Tamil-TTB --out runs/tuned",
+        compare: "test.conllu runs/baseline runs/tuned",
+        report: "runs/baseline runs/tuned --tables tables",
+    },
+    "Look after stored work": {status: "runs", clean: "runs --yes"},
+}
+
 log = logging.getLogger("arcsweep")
 
 
-class Command(TyperCommand):
-    """Warns of a flag that is given twice, of which only the last value counts."""
+def name_of(command: Callable[..., None]) -> str:
+    return "eval" if command is evaluate else command.__name__
 
+
+class Program(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, group in GROUPS.items():
+            with formatter.section(title):
+                for command in (self.commands[name_of(each)] for each in group):
+                    formatter.write_dl([(f"{command.name:8}", command.help)])
+                    formatter.write(f"{'':12}$ {command.epilog}\n")
+
+
+class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Warns of a flag that is given twice, of which only the last value counts."""
         for flag, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
             if count > 1 and not flag.multiple:
                 log.warning("%s is given %d times, and its last value is used.", flag.opts[0], count)
         return super().parse_args(ctx, args)
 
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(f"\nExample:\n  {self.epilog}\n")
 
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    *(auto, sweep, spaces, resume, status, ui, confirm, report, export, final),
-    *(train, ensemble, parse, explain, evaluate, compare, download, clean),
-):
-    app.command("eval" if command is evaluate else None, cls=Command)(command)
+
+app = Typer(
+    cls=Program,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in GROUPS.values():
+    for command, arguments in group.items():
+        app.command(name_of(command), cls=Command, epilog=f"arcsweep {name_of(command)} {arguments}")(command)
 
 
 def _show_version(asked: bool) -> None:
