@@ -14,6 +14,7 @@ from arcsweep._arguments import (
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence
 from parser.data.conllu.token_lists import trees_in
+from parser.data.releases import DEFAULT
 from parser.errors import InputError
 from parser.evaluation import scores
 from parser.evaluation.alignment import aligned_scores
@@ -78,7 +79,7 @@ def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
 
 
 def download(
-    name: str, *, release: str = "2.16", out: Location | None = None, mirror: str | None = None
+    name: str, *, release: str = DEFAULT, out: Location | None = None, mirror: str | None = None
 ) -> str:
     """Fetch a UD treebank into `out`, by default a folder of its name, and return that folder."""
     from parser.data.download import download_treebank

@@ -10,6 +10,7 @@ from arcsweep.cli import options as o
 from arcsweep.cli import summaries
 from arcsweep.cli.options import overrides_of
 from arcsweep.cli.summaries import show
+from parser.data.releases import DEFAULT, LATEST
 
 
 def train(
@@ -150,7 +151,9 @@ def compare(
 
 def download(
     name: Annotated[str, Argument(metavar="TREEBANK", help="Such as UD_English-EWT, or `demo`.")],
-    release: Annotated[str, Option(metavar="X.Y", help="The UD release.")] = "2.16",
+    release: Annotated[
+        str, Option(metavar="X.Y", help=f"The UD release, or latest, which is {LATEST}.")
+    ] = DEFAULT,
     out: Annotated[str | None, Option(metavar="FOLDER", help="By default, the treebank's name.")] = None,
     mirror: Annotated[str | None, Option(metavar="URL", help="A server laid out like UD's GitHub.")] = None,
 ) -> None:

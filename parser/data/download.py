@@ -12,6 +12,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from parser.data.demo import SIZES, demo_lines
+from parser.data.releases import LATEST
 from parser.data.treebank import DEMO, RELEASE_NOTE
 from parser.errors import InputError, RunError
 from parser.storage import require_unused
@@ -27,8 +28,9 @@ def download_treebank(name: str, release: str, out: Path, mirror: str | None = N
     """Put the treebank's CoNLL-U files, README and licence in `out`, all or nothing."""
     if name != DEMO and not NAME.fullmatch(name):
         raise InputError(f"{name!r} is not a treebank's name, such as UD_English-EWT.")
+    release = LATEST if release == "latest" else release
     if not RELEASE.fullmatch(release):
-        raise InputError(f"--release is {release!r}, but must be a UD release, such as 2.16.")
+        raise InputError(f"--release is {release!r}, but must be a UD release, such as {LATEST}, or latest.")
     if mirror and not mirror.startswith(("http://", "https://")):
         raise InputError(f"--mirror is {mirror!r}, but must start with http:// or https://.")
     require_unused(out, "Choose another --out.")
@@ -57,7 +59,8 @@ def _fetch(url: str) -> dict[str, bytes]:
                 files = {path.name: archive.read(str(path)) for path in wanted}
     except (OSError, HTTPException, zipfile.BadZipFile, zlib.error) as error:
         if isinstance(error, HTTPError) and error.code == HTTPStatus.NOT_FOUND:
-            raise InputError(f"{url} does not exist. Check the treebank's name and --release.") from None
+            advice = f"Check the treebank's name, and --release: the latest is {LATEST}."
+            raise InputError(f"{url} does not exist. {advice}") from None
         raise RunError(f"Could not download {url}: {error}") from None
     if not any(name.endswith(".conllu") for name in files):
         raise InputError(f"{url} holds no CoNLL-U files.")

@@ -62,7 +62,7 @@ def test_missing_data_is_named(cli, tmp_path):
 
 @pytest.fixture
 def mirror(tmp_path_factory):
-    """A local server with release 2.16 of UD_Tiny-Test, laid out as on GitHub, and a cut-off 2.15."""
+    """A local server, laid out as GitHub is, with UD_Tiny-Test 2.16 and 2.19, and a cut-off 2.15."""
     root, archive = tmp_path_factory.mktemp("mirror"), io.BytesIO()
     with zipfile.ZipFile(archive, "w") as files:
         for name in (
@@ -76,6 +76,7 @@ def mirror(tmp_path_factory):
     tags = root / "UD_Tiny-Test/archive/refs/tags"
     tags.mkdir(parents=True)
     (tags / "r2.16.zip").write_bytes(archive.getvalue())
+    (tags / "r2.19.zip").write_bytes(archive.getvalue())
     (tags / "r2.15.zip").write_bytes(archive.getvalue()[:300])
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -93,6 +94,11 @@ def test_download_fetches_a_release_and_does_not_overwrite(cli, mirror, tmp_path
     ]
     assert len(Treebank("UD_Tiny-Test").read("train")) == 2
     assert cli("download", "UD_Tiny-Test", *mirror).refused("already exists")
+
+
+def test_the_latest_release_can_be_asked_for_by_that_word(cli, mirror):
+    assert cli("download", "UD_Tiny-Test", "--release", "latest", *mirror).code == 0
+    assert Treebank("UD_Tiny-Test").release == "2.19"
 
 
 def test_a_failed_download_says_why_and_leaves_nothing(cli, mirror, tmp_path):
