@@ -82,7 +82,7 @@ class Board:
         now, done = time.monotonic(), self._done()
         if self.began is None:
             self.began = now, done
-        elif done > self.began[1] and now > self.began[0] + 10:
+        elif self.total and done > self.began[1] and now > self.began[0] + 10:
             self.ends_at = now + (self.total - done) * (now - self.began[0]) / (done - self.began[1])
         if trial.role == "search" and (trial.state == "complete" or not self.leaders):
             self.leaders = ranked(sorted(self.trials.values(), key=lambda t: t.number))[:SHOWN_LEADERS]
@@ -92,8 +92,10 @@ class Board:
             len(self.trials) - len(self.running),
             min(self.ends_at, self.deadline) - time.monotonic(),
         )
-        known = math.isfinite(left) and ended < self.total
-        return f"{ended}/{self.total} ended" + (f", {_duration(left)} left" if known else "")
+        known = math.isfinite(left) and ended != (self.total or None)
+        return f"{ended}{f'/{self.total}' * bool(self.total)} ended" + (
+            f", {_duration(left)} left" if known else ""
+        )
 
     def _say(self, line: str, with_summary: bool = False) -> None:
         if with_summary and not self.console.is_terminal:

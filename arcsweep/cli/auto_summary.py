@@ -28,7 +28,7 @@ def of_auto(result: dict[str, Any]) -> str:
             f"Time ran out for trial {listed(result['unfinished'])}, whose best epoch so far is used."
         )
     speed = float(f"{result['words_per_second']:.2g}")
-    lines.append(f"It parses about {speed:,.0f} words a second, with what one trial ran on.")
+    lines.append(f"It parses about {speed:,.0f} words a second on this machine.")
     lines += [] if result["pretrained"] else [PRETRAINED]
     model, config = shlex.quote(result["model"]), shlex.quote(result["config"])
     return "\n".join(

@@ -48,7 +48,7 @@ class Driver(ABC):
     @property
     @abstractmethod
     def total(self) -> int:
-        """How many runs there will be in the end, as far as is known."""
+        """How many runs there will be in the end, as far as is known. 0 if only the time limits them."""
 
     @property
     def ended(self) -> list[Run]:

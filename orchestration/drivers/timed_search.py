@@ -51,6 +51,10 @@ class TimedSearch(Search):
         self._count_trials()
 
     @property
+    def total(self) -> int:
+        return 0 if math.isinf(self.most) else super().total
+
+    @property
     def seconds_left(self) -> float:
         return self.horizon - time.monotonic()
 

@@ -1,6 +1,7 @@
 """`auto`, and sweeps that fit their trials to the time."""
 
 import json
+import re
 import shutil
 import signal
 import time
@@ -155,7 +156,7 @@ def finished(small, tmp_path_factory):
         result = run(*command, "--time-budget", f"{seconds}s", "--json", cwd=folder)
         if sum(trial.state == "complete" for trial in trials_of(folder / "runs" / "s")) > 1:
             break
-    return SimpleNamespace(folder=folder, begun=begun, result=result.json)
+    return SimpleNamespace(folder=folder, begun=begun, result=result.json, log=result.err)
 
 
 @pytest.fixture
@@ -171,6 +172,10 @@ def test_a_killed_auto_goes_on_and_is_an_ordinary_sweep(finished):
     assert base.history[:3] == finished.begun[0].history[:3]
     assert_as_if_unbroken(sweep, base)
     assert all(SweepLedger(sweep).weights(t).exists() for t in [base, *others] if t.state == "complete")
+
+
+def test_its_progress_names_no_total_of_trials(finished):
+    assert re.search(r"\[\d+ ended, .* left", finished.log) and not re.search(r"/\d+ ended", finished.log)
 
 
 def test_its_model_scores_what_it_says_and_its_config_lists_the_members(copy, cli, tmp_path):
