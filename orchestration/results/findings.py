@@ -17,9 +17,9 @@ def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
     origin = definition.origin or nearest_origin(base)
     if (epochs := origin.changes.get("epochs")) and epochs.after < epochs.before:
         signs.append(f"they get {epochs.after} of the {epochs.before} epochs of {origin.config}")
-    if definition.base_batches and base.warmup > MOST_WARMUP * (
-        batches := definition.base_batches * base.epochs
-    ):
+    timed = definition.space.fit_epochs  # the time sets its trials' lengths, and the base's batches do not
+    batches = (definition.base_batches or 0) * base.epochs
+    if batches and not timed and base.warmup > MOST_WARMUP * batches:
         signs.append(f"warm-up takes {min(base.warmup, batches)} of the base's {batches} batches")
     if best := best_trial(trials):
         curves = map(best.objective.curve, best.histories)
@@ -27,7 +27,8 @@ def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
             signs.append(f"the best trial still gained {gain:.1f} {best.objective.label} in its last epoch")
     warning = (
         f"The trials may be too short to judge: {'; '.join(signs)}. "
-        "What wins a short run need not win a full one. Give a new sweep more --epochs."
+        "What wins a short run need not win a full one. "
+        f"Give a new sweep {'a larger --time-budget' if timed else 'more --epochs'}."
     )
     return Baseline(
         base=Base(config=origin.config, changes=origin.changes), warnings=[warning] if signs else []

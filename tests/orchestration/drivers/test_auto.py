@@ -112,6 +112,7 @@ def test_a_base_that_cannot_finish_is_cut_and_every_view_says_so(clocked_sweep, 
     status = sweep_status(clocked_sweep(Clocked(2, 20), 300))
     said = "epochs=13 (from 30)"
     assert said in status.base.description and "too short to judge" in status.warnings[0]
+    assert status.warnings[0].endswith("a larger --time-budget.") and "warm-up" not in status.warnings[0]
     assert [trial.state for trial in status.trials[:2]] == ["complete"] * 2
     experiment = mlflow_runs(tmp_path, "s")[0].get_experiment_by_name("s")
     assert said in experiment.tags["mlflow.note.content"].replace("\\", "")
