@@ -7,10 +7,7 @@ from typing import Any
 
 from conllu import TokenList
 
-from arcsweep._arguments import (
-    Location,
-    path,
-)
+from arcsweep._arguments import Location, path
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence
 from parser.data.conllu.token_lists import trees_in

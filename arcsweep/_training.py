@@ -103,7 +103,7 @@ def train(
                 start.corpus(data) if start else Corpus.read(data, optional_path(vectors), keep, preparation)
             )
             if len(configs) == 1:
-                history = train_into(folder, configs[0], corpus, seed, chosen, resume, [watcher], start)
+                history = train_into(folder, configs[0], corpus, seed, chosen, resume, watcher, start)
         if len(configs) == 1:
             return finished(_trained(str(folder), configs[0], history), corpus)
 

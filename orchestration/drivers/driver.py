@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -16,6 +15,7 @@ from orchestration.store.about import versions
 from orchestration.store.ledger import Ledger
 from orchestration.store.records import Run, State
 from orchestration.tracking.tracker import Tracker
+from parser.checksums import is_intact_file
 from parser.data.corpus import Corpus
 from parser.errors import FolderGoneError
 from parser.storage import remove, require_still_ours, write_atomically
@@ -30,7 +30,7 @@ OnChange = Callable[[Run, int], None]  # gets a run that has changed, and the nu
 log = logging.getLogger("arcsweep")
 
 
-class Driver(ABC):
+class Driver:
     """The only writer of its ledger, inside `ledger.driving()`. To an executor, it is a `RunSource`."""
 
     def __init__(self, ledger: Ledger, tracker: Tracker | None, runs: list[Run], on_change: OnChange) -> None:
@@ -46,9 +46,9 @@ class Driver(ABC):
     # What each kind of driver decides
 
     @property
-    @abstractmethod
     def total(self) -> int:
         """How many runs there will be in the end, as far as is known. 0 if only the time limits them."""
+        return len(self.runs)
 
     @property
     def ended(self) -> list[Run]:
@@ -65,12 +65,12 @@ class Driver(ABC):
     def should_prune(self, run: Run) -> bool:
         return False
 
-    def after_dataset(self, run: Run) -> None:  # noqa: B027
+    def after_dataset(self, run: Run) -> None:
         """While the weights of its best epoch are still there, and before its end is recorded."""
 
-    @abstractmethod
     def is_best_intact(self, run: Run) -> bool:
         """Whether what `keep_best` stored can still be used."""
+        return is_intact_file(self.ledger.weights(run))
 
     # Working
 

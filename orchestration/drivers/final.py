@@ -84,13 +84,6 @@ class Final(Driver):
         super().__init__(ledger, FinalTracker(ledger, workspace), runs, on_change)
         self.waiting = [run for run in runs if run.state == "running"]
 
-    @property
-    def total(self) -> int:
-        return len(self.runs)
-
-    def is_best_intact(self, run: Run) -> bool:
-        return is_intact_file(self.ledger.weights(run))
-
     def end(self, run: Run, state: State, failure: str | None = None) -> None:
         if failure is not None:  # it keeps its checkpoint, since the next launch tries again
             run.state, run.failure = state, failure

@@ -39,13 +39,6 @@ class Members(Driver):
         super().__init__(ledger, None, runs, on_change)
         self.waiting = [run for run in runs if run.state == "running"]
 
-    @property
-    def total(self) -> int:
-        return len(self.runs)
-
-    def is_best_intact(self, run: Run) -> bool:
-        return is_intact_file(self.ledger.weights(run))
-
     def keep_best(self, run: Run, result: EpochResult, checkpoint: bytes) -> None:
         """A model folder holds none of dev's sentences."""
         write_atomically(self.ledger.weights(run), weights_in(checkpoint))

@@ -63,5 +63,4 @@ class Decoder(Head):
         return self.votes(encoded).trees()
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-        scores = evaluate(gold, predicted)
-        return scores.by_metric()
+        return evaluate(gold, predicted).by_metric()

@@ -50,7 +50,7 @@ def train_into(
     seed: int,
     device: torch.device,
     resume: bool,
-    watchers: Sequence[Watcher] = (),
+    watcher: Watcher,
     start: Start | None = None,
 ) -> list[Epoch]:
     training = {"seed": seed, "checksums": corpus.checksums}
@@ -68,19 +68,12 @@ def train_into(
             remove(folder / DEV_VOTES)
             save_description(trainer.model, folder, training)
         corpus.tell_coverage()
-        for watcher in watchers:
-            watcher.started(config, int(corpus.train.lengths.sum()), trainer.history)
-
-        def advanced(words: int) -> None:
-            for watcher in watchers:
-                watcher.advanced(words)
-
+        watcher.started(config, int(corpus.train.lengths.sum()), trainer.history)
         while not trainer.finished:
-            trainer.run_epoch(advanced)
+            trainer.run_epoch(watcher.advanced)
             write_atomically(folder / CHECKPOINT, make_checkpoint(trainer))
             _keep_if_best(trainer, folder)
-            for watcher in watchers:
-                watcher.ended_epoch(trainer.history)
+            watcher.ended_epoch(trainer.history)
         if not is_intact_file(folder / DEV_VOTES):
             load_weights(trainer.model, folder / WEIGHTS)
             save_dev_votes(votes_on(trainer.model, corpus.dev), folder)

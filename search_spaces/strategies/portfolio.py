@@ -13,6 +13,7 @@ import yaml
 from optuna.distributions import BaseDistribution
 from pydantic import BaseModel
 
+from parser.evaluation.objective import LAS
 from search_spaces.space import Params, Space
 from search_spaces.strategies.neighbours import best_neighbour, nearest_value
 from search_spaces.strategies.strategy import Progress, Strategy
@@ -115,11 +116,7 @@ def _entries_for(allowance: Allowance | None) -> list[Entry]:
 
 
 def _ranking(trials: list[Trial]) -> list[list[Trial]]:
-    groups: dict[str, list[Trial]] = {}
-    for trial in trials:
-        if trial.state == "complete":
-            groups.setdefault(trial.identity, []).append(trial)
-    return sorted(groups.values(), key=_mean, reverse=True)
+    return LAS.ranked(trials, lambda trial: trial.score)  # all objectives rank scores alike
 
 
 def _mean(group: list[Trial]) -> float:

@@ -1,4 +1,4 @@
-"""The rollout of a static oracle, which query_maps the classifier nothing."""
+"""The rollout of a static oracle, which asks the classifier nothing."""
 
 import numpy as np
 
