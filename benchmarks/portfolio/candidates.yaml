@@ -19,7 +19,9 @@ medium-75-arc-standard: {<<: *medium-75, system: arc-standard}
 medium-75-both: {<<: *medium-75, decoder: both, head_loss: 0}
 medium-75-grafted: {<<: *medium-75, grafting: 0.7}
 medium-75-tags: {<<: *medium-75, characters: lstm, upos_loss: 1.2, morphology_loss: 0.5, lr: 0.009, batch_words: 400}
-medium-150: {<<: *medium-75, token_dropout: 0.3, epoch_decay: 0.07, epochs: 150}
+medium-150: &medium-150 {<<: *medium-75, token_dropout: 0.3, epoch_decay: 0.07, epochs: 150}
+medium-150-graph: {<<: *medium-150, decoder: graph, head_loss: 0, characters: lstm, upos_loss: 1, morphology_loss: 0.3}
+medium-150-tags: {<<: *medium-150, characters: lstm, upos_loss: 1.2, morphology_loss: 0.5, lr: 0.009, batch_words: 400}
 accurate: &accurate
   <<: *medium
   lstm_dim: 192
@@ -32,8 +34,6 @@ accurate: &accurate
   lr: 0.007
   batch_words: 600
 large-100: &large-100 {<<: *accurate, beam: 4, grafting: 0.45, epoch_decay: 0.09, epochs: 100}
-large-100-both: {<<: *large-100, decoder: both, head_loss: 0}
-large-100-graph: {<<: *large-100, decoder: graph, head_loss: 0, characters: lstm, upos_loss: 1, morphology_loss: 0.3}
 large-attention: {<<: *large-100, state: window-attention, scoring: scaled-dot, epoch_decay: 0.14, epochs: 45}
 # Corners that a random draw reaches as readily as any of the above
 narrow-attention:
