@@ -1,6 +1,6 @@
 # A Ray cluster on your own SSH hosts. Edit the addresses and the login, then, in this folder:
 #     ray up cluster.yaml
-# docs/cluster.md says what the hosts need, and how to run a sweep on them.
+# docs/guides/cluster.md says what the hosts need, and how to run a sweep on them.
 cluster_name: arcsweep
 
 provider:
@@ -12,7 +12,7 @@ auth:
   ssh_user: YOUR_USER
   ssh_private_key: ~/.ssh/id_ed25519  # Ray copies it to the head, which logs in to the workers with it
 
-# TORCH_INDEX chooses another build of torch, as for a driver older than 580 or a V100: see docs/cluster.md.
+# TORCH_INDEX chooses another build of torch, as for a driver older than 580 or a V100: see docs/guides/cluster.md.
 setup_commands:
   - TORCH_INDEX= bash ~/.arcsweep/cluster/install.sh
 

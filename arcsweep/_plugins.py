@@ -26,7 +26,7 @@ def register_state_encoder(name: str) -> Callable[[Module], Module]:
     """Make an `nn.Module` class a value of the option `state`.
 
     It is built as `cls(token_width)`, sets `self.width`, and maps a batch of states to [states, self.width].
-    The batch has the methods `stack`, `buffer`, `finished` and `sentence`: see docs/plugins.md.
+    The batch has the methods `stack`, `buffer`, `finished` and `sentence`: see docs/guides/plugins.md.
     """
     return _registering("state", name)
 

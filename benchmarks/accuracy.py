@@ -16,14 +16,12 @@ from llvmlite.binding import get_host_cpu_name
 
 EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
 WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
-ROBERTA = "--set pretrained=FacebookAI/roberta-base --set pretrained_use=frozen --set pretrained_depth=9"
 LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embedding_dropout=0.35 --epochs 12"
 NO_LSTM = "--set encoder=feed-forward --set batch_sentences=16 --epochs 15"
 OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "UD_Vietnamese-VTB"}
 RUNS = {
     "ewt-default": f"train default {EWT}",
     "ewt-accurate": f"final accurate {EWT} --seeds 3",
-    "ewt-roberta": f"train default --treebank TREEBANKS/ud-2.16/UD_English-EWT {ROBERTA} --epochs 3",
     "ewt-bist": f"train bist {EWT}",
     "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
     **{

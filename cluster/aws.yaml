@@ -18,7 +18,7 @@ auth:
 auth_mode: token
 
 # Ray's default image is too old. Replace IMAGE_ID with the region's Deep Learning Base AMI for Ubuntu 24.04,
-# which has Python 3.12 and NVIDIA's driver. docs/cluster.md has the command that finds it.
+# which has Python 3.12 and NVIDIA's driver. docs/guides/cluster.md has the command that finds it.
 head_node_type: head
 available_node_types:
   head:

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs an arcsweep command as a Slurm job, on one node or several. With arcsweep's environment active:
 #     sbatch [--nodes 2] [--gpus-per-node 1] cluster/slurm.sbatch sweep --treebank T --name NAME
-# Shortly before the time limit the job stops, is requeued, and goes on. See docs/cluster.md.
+# Shortly before the time limit the job stops, is requeued, and goes on. See docs/guides/cluster.md.
 #SBATCH --job-name=arcsweep
 #SBATCH --time=4:00:00
 #SBATCH --ntasks-per-node=1

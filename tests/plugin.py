@@ -1,4 +1,4 @@
-"""A user's own scoring function and state encoder. docs/plugins.md shows the same."""
+"""A user's own scoring function and state encoder. docs/guides/plugins.md shows the same."""
 
 import torch
 from torch import nn

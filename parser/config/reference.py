@@ -8,7 +8,8 @@ from parser.config.schema import Config, conditions_of, section_started_by
 
 HEAD = """# Options
 
-Every option can be set in a [config](configs.md) or with `--set`, and searched in a [space](spaces.md).
+Every option can be set in a [config](configs.md) or with `--set`. A [space](spaces.md) can search any but
+`keep_vectors`.
 The defaults shown are those of the config `default`. An option with a condition has no effect, and is
 neither sampled nor logged, where the condition does not hold.
 

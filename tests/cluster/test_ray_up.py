@@ -1,4 +1,4 @@
-"""The commands of docs/cluster.md, from a laptop, against a head and two workers. Run: make test-cluster"""
+"""The commands of docs/guides/cluster.md, against a head and two workers. Run: make test-cluster"""
 
 import json
 import os

@@ -98,6 +98,6 @@ def test_a_registered_state_encoder_reads_each_structure_in_order(corpus):
 
 
 def test_the_docs_show_this_plugin():
-    assert PLUGIN.read_text().partition("\n\n")[2] in (ROOT / "docs" / "plugins.md").read_text(
+    assert PLUGIN.read_text().partition("\n\n")[2] in (ROOT / "docs/guides/plugins.md").read_text(
         encoding="utf-8"
     )

@@ -1,0 +1,99 @@
+"""Runs the commands of the README and the guides, on parts of the demo treebank and with less training.
+
+Those of the guide to clusters are in tests/cluster.
+"""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from parser.text import training
+from tests.parser.encoder.test_pretrained import bert  # noqa: F401
+from tests.support import PLUGIN, ROOT, SET_TINY
+
+TESTED_ELSEWHERE = ("make ", "source ", "ray up", "ray rsync", "arcsweep ui ", "pdflatex ")
+BRIEFLY = ["--epochs", 1, *SET_TINY]
+LESS = {
+    "sweep": [*BRIEFLY, "--trials", 2],
+    "train": BRIEFLY,
+    "final": [*BRIEFLY, "--seeds", 1],
+    "confirm": ["--seeds", 2],
+}
+
+
+def commands_of(page):
+    """A here-document belongs to its command."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
+    return re.findall(r"^.*<<END\n(?:.*\n)*?END$|^.+$", "".join(blocks), re.M)
+
+
+@pytest.fixture
+def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
+    monkeypatch.setattr(training, "EPOCHS", 1)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def arcsweep(name, *words):
+        if name == "download":
+            shutil.copytree(small if "Tamil" in words[0] else other, words[0], dirs_exist_ok=True)
+            return ""
+        # For `auto`, the first time is enough unless the machine is slow or has to compile
+        times = [[*SET_TINY, "--time-budget", f"{seconds}s"] for seconds in (4, 20, 100)]
+        for flags in times if name == "auto" else [LESS.get(name, [])]:
+            if (result := cli(name, *words, *flags)).code == 0:
+                return result.out
+        pytest.fail(f"{name} {words}: {result.err}")
+
+    def follow(page, encoder=""):
+        for command in commands_of(page):
+            command = re.sub(r"^ray exec \S+ '(.*) --address auto'$", r"\1", command)
+            command = command.replace("FacebookAI/xlm-roberta-base", str(encoder))
+            if command.startswith(TESTED_ELSEWHERE):
+                continue
+            if not command.startswith("arcsweep "):
+                subprocess.run(command, shell=True, check=True)
+                continue
+            command, _, out = command.partition(" > ")
+            words = shlex.split(command, comments=True)[1:]
+            said = arcsweep(
+                *(
+                    each
+                    for word in words
+                    for each in (sorted(map(str, Path().glob(word))) if "*" in word else [word])
+                )
+            )
+            Path(out or "said").write_text(said, encoding="utf-8")
+
+    return follow
+
+
+def test_the_readme(follow):
+    follow("README.md")
+    assert "Test LAS" in Path("said").read_text() and Path("runs/tamil/result/report.html").exists()
+
+
+def test_getting_the_best_parser(follow, cli, bert):  # noqa: F811
+    follow("docs/guides/best-parser.md", bert)
+    assert cli("status", "runs/tamil-final", "--json").json["state"] == "finished"
+    assert bert in Path("runs/encoder/sweep.json").read_text()
+
+
+def test_designing_an_experiment(follow, cli):
+    follow("docs/guides/experiment.md")
+    assert cli("status", "runs/states", "--json").json["confirmation"]["by"]["option"] == "state"
+    assert "tuned" in Path("tables/main.md").read_text()
+
+
+def test_annotating(follow, cli):
+    follow("docs/guides/annotating.md")
+    assert "Confidence=" in Path("corrected.conllu").read_text(encoding="utf-8")
+    assert cli("parse", "second", "story.txt", "--input", "text").code == 0
+
+
+def test_adding_a_scoring_function(follow, plugin):
+    shutil.copy(PLUGIN, "mine.py")
+    follow("docs/guides/plugins.md")
+    assert "scoring=cosine" in Path("said").read_text()
