@@ -8,6 +8,7 @@ FOLDER takes the models, so a stopped recording goes on. The record is written w
 import json
 from itertools import combinations
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import typer
@@ -36,7 +37,8 @@ def main(treebank: Path, folder: Path, train_fraction: float = 1.0) -> None:
             device="cpu",
             resume=True,
         )["epochs"]
-        seconds, curve = sum(epoch["cpu_seconds"] for epoch in epochs), [round(e["las"], 2) for e in epochs]
+        curve = [round(epoch["las"], 2) for epoch in epochs]
+        seconds = len(epochs) * median(epoch["cpu_seconds"] for epoch in epochs)  # the first may compile
         runs[name] = {"cpu_seconds": round(seconds, 1), "dev_las_by_epoch": curve}
         votes[name] = load_dev_votes(folder / name) or []
         print(f"{name}: dev LAS {max(curve)} in {seconds:.0f} s", flush=True)
