@@ -48,10 +48,10 @@ def test_a_derived_portfolio_starts_with_the_best_pair_that_fits_the_time():
         name: {"cpu_seconds": 1, "dev_las_by_epoch": [71 if "graph" in name else 70]} for name in candidates()
     }
     pairs = {" ".join(pair): 72 for pair in combinations(runs, 2)}
-    pairs |= {"medium medium-graph": 73, "medium-150 large-100-graph": 75}
+    pairs |= {"medium medium-graph": 73, "medium-150 medium-150-graph": 75}
     by_time = derive([{"runs": runs, "pairs": pairs}]).by_time
     assert by_time[40][:2] == ["medium-graph", "medium"]
-    assert by_time[300][:2] == ["large-100-graph", "medium-150"]
+    assert by_time[300][:2] == ["medium-150-graph", "medium-150"]
 
 
 def test_every_candidate_lies_in_the_space():
