@@ -1,9 +1,10 @@
 """`auto` against what a user could do instead, in real runs. The machine must be quiet.
 
-python -m benchmarks.portfolio.targets TREEBANK FOLDER [--split test] [--out docs/figures] [--only ARM]...
+python -m benchmarks.portfolio.targets TREEBANK FOLDER [--every N] [--split test] [--only ARM]...
 
 The budget is four times the wall time of `train accurate` on this machine. `auto` starts from a portfolio
-that is derived without the treebank. An arm whose figures are in OUT is skipped. FOLDER takes the models.
+that is derived without the treebank. FOLDER takes the models, and `--out` the figures. An arm whose
+figures are there is skipped. `--every` makes a smaller treebank, from every Nth sentence of train and dev.
 """
 
 import json
@@ -137,17 +138,26 @@ ARMS: dict[str, Callable[[Arms], Path]] = {
 }
 
 
+def thinned(treebank: Path, every: int, folder: Path) -> Path:
+    (copy := folder / treebank.name).mkdir(exist_ok=True)
+    for path in [*treebank.glob("*-train.conllu"), *treebank.glob("*-dev.conllu")]:
+        sentences = path.read_text(encoding="utf-8").strip().split("\n\n")[::every]
+        (copy / path.name).write_text("\n\n".join(sentences) + "\n\n", encoding="utf-8")
+    return copy
+
+
 def main(
     treebank: Path,
     folder: Path,
+    every: int = 1,
     split: str = "test",
     out: Path = Path("docs/figures"),
     only: list[str] | None = None,
 ) -> None:
-    file, [gold] = out / f"auto-{treebank.name}.json", treebank.glob(f"*-{split}.conllu")
+    file, [gold] = out / f"auto-{treebank.name}-every-{every}.json", treebank.glob(f"*-{split}.conllu")
     figures = json.loads(file.read_bytes()) if file.exists() else {"accurate_seconds": {}, "arms": {}}
     folder.mkdir(parents=True, exist_ok=True)
-    arms = Arms(treebank, folder, figures)
+    arms = Arms(thinned(treebank, every, folder), folder, figures)
     for name in only or ARMS:
         if name in figures["arms"]:
             continue
