@@ -15,13 +15,13 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# A small network and few epochs: the demo treebank is synthetic, and shows the steps, not the accuracy.
+# The demo treebank is synthetic. A tenth of it leaves a search something to gain. The added trial has attention to look at.
+demo: DATA := --treebank demo --train-fraction 0.1 --workspace $(DEMO)
 demo: setup
 	rm -rf $(DEMO)
-	$(BIN)/arcsweep sweep --treebank demo --workspace $(DEMO) --name sweep --trials 6 --epochs 4 \
-		--set lstm_dim=32 --set word_dim=32 --set affix_dim=16 --set batch_words=150
-	$(BIN)/arcsweep export $(DEMO)/sweep --out $(DEMO)/best.yaml
-	$(BIN)/arcsweep final $(DEMO)/best.yaml --treebank demo --workspace $(DEMO) --out $(DEMO)/final --seeds 2
+	$(BIN)/arcsweep auto $(DATA) --name auto --time-budget 100s
+	$(BIN)/arcsweep resume $(DEMO)/auto --add attention-finished
+	$(BIN)/arcsweep final $(DEMO)/auto/result/best.yaml $(DATA) --out $(DEMO)/final --seeds 2
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
 test: setup
