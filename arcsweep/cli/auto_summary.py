@@ -23,10 +23,9 @@ def of_auto(result: dict[str, Any]) -> str:
         *_gains(result),
         *result["warnings"],
     ]
-    if result["unfinished"]:
-        lines.append(
-            f"Time ran out for trial {listed(result['unfinished'])}, whose best epoch so far is used."
-        )
+    lines += [
+        f"Time ran out for trial {trial}, whose best epoch so far is used." for trial in result["unfinished"]
+    ]
     speed = float(f"{result['words_per_second']:.2g}")
     lines.append(f"It parses about {speed:,.0f} words a second on this machine.")
     lines += [] if result["pretrained"] else [PRETRAINED]
