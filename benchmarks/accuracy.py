@@ -26,7 +26,7 @@ RUNS = {
     "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
     **{
         f"ewt-attention-{state}": f"train attention-{state} {EWT} --set batch_sentences=16 --epochs {epochs}"
-        for state, epochs in {"average": 30, "universal": 30, "stack-buffer": 25, "sentence": 15}.items()
+        for state, epochs in {"average": 30, "universal": 30, "stack-buffer": 30, "sentence": 15}.items()
     },
     **{f"ewt-no-lstm-{name}": f"train {name} {EWT} {NO_LSTM}" for name in ("bist", "attention-stack-buffer")},
     "ewt-grafting": f"train default {EWT} --set grafting=0.2",
