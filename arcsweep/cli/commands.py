@@ -10,7 +10,8 @@ from typer.core import TyperCommand, TyperGroup
 
 from arcsweep.cli.concluding_commands import confirm, export, final, report
 from arcsweep.cli.folder_commands import clean, status
-from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, parse, train
+from arcsweep.cli.parse_command import parse
+from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, train
 from arcsweep.cli.sweep_commands import auto, resume, spaces, sweep, ui
 
 # In the order of use, each with the arguments of its example

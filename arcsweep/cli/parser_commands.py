@@ -1,6 +1,5 @@
 """The commands for one parser. Each reads its arguments, calls one function of the API, and prints."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -80,51 +79,6 @@ def ensemble(
     """Join models into one that parses by their weighted votes."""
     result = arcsweep.ensemble(models, out=out, treebank=treebank, dev=dev, device=device, threads=threads)
     show(result, as_json, summaries.of_ensemble)
-
-
-def parse(
-    model: o.Model,
-    file: Annotated[str, Argument(metavar="[FILE]", help="The input; - is standard input.")] = "-",
-    kind: Annotated[
-        str,
-        Option("--input", metavar="KIND", help="conllu; running text; or lines of words, one a sentence."),
-    ] = "conllu",
-    fill: Annotated[
-        str | None, Option(metavar="COLUMNS", help="Also write upos,xpos,feats,lemma, or all.")
-    ] = None,
-    keep_annotated: Annotated[
-        bool, Option("--keep-annotated", help="Keep the heads, relations and tags that are filled in.")
-    ] = False,
-    beam: Annotated[
-        int | None, Option(metavar="N", help="The beam's width, in place of the model's.")
-    ] = None,
-    confidence: Annotated[
-        bool, Option("--confidence", help="Add to MISC the chance that head and relation are both right.")
-    ] = False,
-    pretrained: o.Pretrained = None,
-    fast_encoder: Annotated[
-        bool, Option("--fast-encoder", help="Run a pretrained encoder in 16-bit integers.")
-    ] = False,
-    device: o.Device = "auto",
-    threads: o.Threads = 1,
-    plugins: o.Plugins = None,
-) -> None:
-    """Parse CoNLL-U or plain text, and write CoNLL-U to standard output."""
-    source = sys.stdin.buffer if file == "-" else file
-    arcsweep.parse(
-        model,
-        source,
-        sys.stdout.buffer,
-        device=device,
-        threads=threads,
-        beam=beam,
-        pretrained=pretrained,
-        fast_encoder=fast_encoder,
-        confidence=confidence,
-        input=kind,
-        fill=fill,
-        keep_annotated=keep_annotated,
-    )
 
 
 def evaluate(

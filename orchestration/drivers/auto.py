@@ -20,7 +20,6 @@ from parser.config.origin import Change, changes_between
 from parser.config.schema import Config, tags_read_by
 from parser.data.corpus import checksums
 from parser.data.treebank import Treebank
-from parser.encoder.pretrained.encoder import encoder_size
 from parser.errors import InputError
 from parser.evaluation.objective import Objective
 from parser.storage import locked, require_unused, write_atomically
@@ -29,8 +28,6 @@ from search_spaces.files import Plan, load_plan
 
 RESULT = "result"  # in the sweep's folder, unless another is named
 OWNER, MODEL, CONFIG, REPORT = "sweep-id.json", "model", "best.yaml", "report.html"
-SEARCHED_LAYERS = 12  # the encoders whose depths `auto-pretrained` lists
-BEST_DEPTH = 0.75  # of any other encoder
 
 
 class Owner(BaseModel):
@@ -81,12 +78,7 @@ def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], with_vectors
     if pretrained is None:
         plan = load_plan("auto", None, overrides, with_vectors)
     else:
-        named = changed(Config(), {**overrides, "pretrained": pretrained}, "--pretrained")
-        layers = encoder_size(named.pretrained, named.pretrained_revision).layers
-        depth = {} if layers == SEARCHED_LAYERS else {"pretrained_depth": round(BEST_DEPTH * layers)}
-        plan = load_plan(
-            "auto-pretrained", None, {**depth, **overrides, "pretrained": pretrained}, with_vectors
-        )
+        plan = load_plan("auto-pretrained", None, {**overrides, "pretrained": pretrained}, with_vectors)
     if not plan.space.fit_epochs:
         raise InputError("`auto` fits `epochs` to the time, so it cannot be set.")
     return plan

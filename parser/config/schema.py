@@ -106,7 +106,11 @@ class Config(Strict):
     pretrained_revision: Annotated[str, Field(min_length=1)] | None = option(
         None, "Its commit, tag or branch on the hub; null for the latest", WITH_PRETRAINED
     )
-    pretrained_depth: Count | None = option(None, "Run only its first layers; null for all", WITH_PRETRAINED)
+    pretrained_depth: Count | Annotated[float, Field(gt=0, lt=1)] | None = option(
+        None,
+        "Run only its first layers: a share of them below 1, or their number; null for all",
+        WITH_PRETRAINED,
+    )
     pretrained_mix: Count = option(4, "Average the last so many of those layers", WITH_PRETRAINED)
     pretrained_lr: Annotated[float, Field(gt=0)] = option(
         2e-5, "Its peak learning rate", {"pretrained_use": ["tuned"]}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parser.config.schema import Config
-from parser.data.corpus import EncodedTrees
+from parser.data.encoded import EncodedTrees
 
 
 def batch_by_length(

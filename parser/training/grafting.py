@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parser.data.corpus import EncodedTrees
+from parser.data.encoded import EncodedTrees
 from parser.data.lexicon import TAG, TREEBANK
 from parser.evaluation.scores import CONTENT_DEPRELS, universal
 from parser.kernels.compiling import kernel

@@ -1,5 +1,5 @@
-description: The space auto, over a frozen encoder of 12 layers. Name it with --set pretrained=NAME.
-base: {base: default, pretrained_depth: 9}
+description: The space auto, over a frozen encoder. Name it with --set pretrained=NAME.
+base: {base: default, pretrained_depth: 0.75}
 include: auto
 strategy: portfolio
 fit_epochs: true
@@ -8,5 +8,5 @@ pruning: {by: schedule, grace: 0.4, keep: 0.75, after_trials: 4}
 parameters:
   pretrained_use: [frozen]
   frozen_grafting: [true]
-  pretrained_depth: [8, 9, 11]
+  pretrained_depth: [0.67, 0.75, 0.92]
   pretrained_mix: [2, 4]

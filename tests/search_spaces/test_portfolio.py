@@ -85,7 +85,7 @@ def test_over_an_encoder_every_trial_but_the_base_reads_it_and_grafts():
     plan = load_plan("auto-pretrained", None, {}, with_vectors=False)
     base, *others = [changed(plan.base, draw.params) for draw in search(plan, lambda draw: 0, 4)]
     assert base.identity() == AUTO.base.identity()
-    assert all(c.applicable()["pretrained_depth"] == 9 and c.applicable()["grafting"] for c in others)
+    assert all(c.applicable()["pretrained_depth"] == 0.75 and c.applicable()["grafting"] for c in others)
 
 
 def test_draws_from_auto_stay_in_the_space_and_reach_attention():

@@ -2,7 +2,7 @@
 base: default
 pretrained_use: frozen
 pretrained: FacebookAI/xlm-roberta-base
-pretrained_depth: 9
+pretrained_depth: 0.75
 decoder: both
 lstm_layers: 3
 lstm_dim: 192

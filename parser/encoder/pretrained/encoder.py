@@ -46,7 +46,7 @@ class WordEncoder(nn.Module):
     def __init__(
         self,
         source: str,
-        depth: int | None,
+        depth: float | None,
         mix: int,
         leading_spaces: bool = True,
         revision: str | None = None,
@@ -165,14 +165,16 @@ def _add_prefix_space(step: Any) -> None:
         step.add_prefix_space = True
 
 
-def _load(source: str, depth: int | None, revision: str | None) -> tuple[Any, Any]:
+def _load(source: str, depth: float | None, revision: str | None) -> tuple[Any, Any]:
     safe: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
     with _loading(source) as transformers, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
         settings = transformers.AutoConfig.from_pretrained(source, **safe)
         if settings.is_encoder_decoder:
             raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
-        settings.num_hidden_layers = min(settings.num_hidden_layers, depth or settings.num_hidden_layers)
+        if depth is not None:
+            layers = max(1, round(depth * settings.num_hidden_layers)) if depth < 1 else int(depth)
+            settings.num_hidden_layers = min(settings.num_hidden_layers, layers)
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             source, add_prefix_space=True, split_special_tokens=True, **safe
         )

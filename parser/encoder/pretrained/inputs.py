@@ -24,7 +24,7 @@ BySentence = dict[tuple[str, ...], np.ndarray]
 
 class PretrainedOptions(Options, frozen=True):
     pretrained: str
-    pretrained_depth: int | None
+    pretrained_depth: int | float | None
     pretrained_mix: int
     pretrained_revision: str | None = None
 

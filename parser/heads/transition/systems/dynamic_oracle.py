@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parser.data.corpus import EncodedTrees
+from parser.data.encoded import EncodedTrees
 from parser.heads.transition.systems.arc_hybrid import arc_head
 from parser.heads.transition.systems.legality import legal_actions
 from parser.heads.transition.systems.states import BUFFER, SHIFT, STACK, SWAP, States, peek

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from parser.data.corpus import EncodedTrees
+from parser.data.encoded import EncodedTrees
 from parser.heads.transition.rollout import compiled, plain, roll_out
 from parser.heads.transition.rollout.static import follow_gold
 from parser.heads.transition.systems.beam import advance, keep_best, movers, start_beam

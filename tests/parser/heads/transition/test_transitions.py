@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from parser.data.batching import batch_by_length
 from parser.data.conllu.reading import read_trees
-from parser.data.corpus import ANY_LABEL, Corpus
+from parser.data.corpus import Corpus
+from parser.data.encoded import ANY_LABEL
 from parser.data.projectivity import lifted, non_projective, projective_order
 from parser.data.treebank import Treebank
 from parser.heads.transition.head import SWAPS_PER_WORD
