@@ -6,12 +6,11 @@ import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypedDict, get_args
 
 from orchestration.execution.resources import GpuShare, Resources
-from parser.config.files import all_changed, settle_vectors
-from parser.config.schema import Config
-from parser.data.treebank import DEMO, Treebank
+from parser.config.documents import validated
+from parser.data.description import Data
 from parser.errors import InputError
 from parser.evaluation.objective import Metric, Objective
 
@@ -20,6 +19,37 @@ Locations = Location | Sequence[Location]
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION = re.compile(r"([0-9]*\.?[0-9]+) *(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d) *")
+
+
+class SharedDataFlags(TypedDict, total=False):
+    """The fields of `Data` that are the same for all of a sweep's treebanks."""
+
+    train: Locations | None
+    dev: Location | None
+    extra_train: Locations | None
+    train_fraction: float | None
+    partial: bool | None
+    keep_overlap: bool | None
+
+
+class DataFlags(SharedDataFlags, total=False):
+    treebank: Location | None
+    vectors: Location | None
+
+
+class ResourceFlags(TypedDict, total=False):
+    address: str | None
+    threads_per_trial: int
+    gpus_per_trial: GpuShare
+    parallel: int | None
+
+
+class AutoFlags(DataFlags, ResourceFlags):
+    pass
+
+
+class SweepFlags(SharedDataFlags, ResourceFlags):
+    pass
 
 
 def path(location: Location) -> Path:
@@ -43,24 +73,18 @@ def name_or_path(given: Location) -> str | Path:
     return given if isinstance(given, str) and not given.startswith("~") else path(given)
 
 
-def treebank_of(
-    treebank: Location | None,
-    train: Locations | None,
-    dev: Location | None,
-    test: Location | None,
-    share: float,
-    partial: bool = False,
-    extra: Locations | None = None,
-) -> Treebank:
-    location = DEMO if treebank == DEMO else optional_path(treebank)
-    return Treebank(
-        location,
-        tuple(map(path, several(train))) or None,
-        optional_path(dev),
-        optional_path(test),
-        share,
-        partial,
-        tuple(map(path, several(extra))),
+def data_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given."""
+    if unknown := flags.keys() - DataFlags.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    return {name: value for name, value in flags.items() if value is not None and value != []}
+
+
+def data_of(flags: Mapping[str, Any], recipe: Data | None = None) -> Data:
+    """Flags that name a treebank or training files stand alone. Any others change the recipe's data."""
+    given = validated(Data, data_flags(flags), "The data")
+    return (
+        recipe.changed(data_flags(flags)) if recipe and recipe.is_located and not given.is_located else given
     )
 
 
@@ -75,23 +99,23 @@ def objective_of(metric: str, min_speed: float | None) -> Objective:
 
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:
     require_at_least(1, epochs=epochs)
+    if epochs is not None and "epochs" in (overrides or {}):
+        raise InputError("--epochs and --set epochs are both given. Give one.")
     return {**(overrides or {}), **({} if epochs is None else {"epochs": epochs})}
 
 
-def configs_of(
-    given: list[Config], overrides: Mapping[str, Any] | None, epochs: int | None, vectors: Location | None
-) -> list[Config]:
-    """What is to be trained: one config, or the members of an ensemble."""
-    return [
-        settle_vectors(own, vectors is not None) for own in all_changed(given, changes_of(overrides, epochs))
-    ]
+def resources_of(flags: Mapping[str, Any], **defaults: Any) -> tuple[Resources, dict[str, Any]]:
+    """Also returns the other flags."""
+    own = {name: flags[name] for name in ResourceFlags.__optional_keys__ if name in flags}
+    require_at_least(1, threads_per_trial=own.get("threads_per_trial"), parallel=own.get("parallel"))
+    return Resources(**defaults | own), {name: value for name, value in flags.items() if name not in own}
 
 
-def resources_of(
-    address: str | None, threads_per_trial: int, gpus_per_trial: GpuShare, parallel: int | None
-) -> Resources:
-    require_at_least(1, threads_per_trial=threads_per_trial, parallel=parallel)
-    return Resources(address, threads_per_trial, gpus_per_trial, parallel)
+def only_resources(flags: Mapping[str, Any]) -> Resources:
+    resources, others = resources_of(flags)
+    if others:
+        raise TypeError(f"unexpected keyword argument {min(others)!r}")
+    return resources
 
 
 def deadline_of(budget: str | float | None) -> float:

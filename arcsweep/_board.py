@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from arcsweep._progress import plain_console
-from orchestration.store.records import Run, pooled_score, ranked
+from orchestration.store.records import Trial, pooled_score, ranked
 from reports.text import changes_text
 
 SHOWN_LEADERS, SHOWN_RUNNING = 3, 8
@@ -22,13 +22,13 @@ QUIET_SECONDS = 60  # off a terminal, a long trial still gives a line this often
 class Board:
     def __init__(self, console: Console, deadline: float) -> None:
         self.console, self.deadline = console, deadline
-        self.trials: dict[int, Run] = {}
-        self.running: dict[int, Run] = {}
-        self.total, self.leaders = 0, list[list[Run]]()
+        self.trials: dict[int, Trial] = {}
+        self.running: dict[int, Trial] = {}
+        self.total, self.leaders = 0, list[list[Trial]]()
         self.began: tuple[float, float] | None = None  # the time and the work done at the first epoch
         self.spoke_at, self.ends_at = time.monotonic(), math.inf
 
-    def __call__(self, trial: Run, total: int) -> None:
+    def __call__(self, trial: Trial, total: int) -> None:
         self.trials[trial.number], self.total = trial, total
         epochs = len(trial.epochs)
         if trial.state == "running" and trial.number not in self.running:
@@ -67,7 +67,7 @@ class Board:
             leaders.add_row(f"  {pooled_score(group):.2f}  {group[0].name}", Text(self._options(group[0])))
         return Group(bars, *map(Text, lines), leaders)
 
-    def _options(self, trial: Run) -> str:
+    def _options(self, trial: Trial) -> str:
         """How a trial differs from the base."""
         if trial.role != "search" or 0 not in self.trials:
             return ""
@@ -77,7 +77,7 @@ class Board:
         running = list(self.running.values())
         return len(self.trials) - len(running) + sum(map(_share_done, running))
 
-    def _estimate(self, trial: Run) -> None:
+    def _estimate(self, trial: Trial) -> None:
         """At the pace since the first epoch ended, which includes what pruning has saved."""
         now, done = time.monotonic(), self._done()
         if self.began is None:
@@ -105,17 +105,17 @@ class Board:
         self.spoke_at = time.monotonic()
 
 
-def _share_done(run: Run) -> float:
-    return (run.dataset + len(run.history) / run.config.epochs) / run.datasets
+def _share_done(trial: Trial) -> float:
+    return (trial.dataset + len(trial.history) / trial.config.epochs) / trial.datasets
 
 
-def _epoch(run: Run) -> str:
-    dataset = f" of dataset {run.dataset + 1}/{run.datasets}" if run.datasets > 1 else ""
-    return f"epoch {len(run.history)}/{run.config.epochs}{dataset}"
+def _epoch(trial: Trial) -> str:
+    dataset = f" of dataset {trial.dataset + 1}/{trial.datasets}" if trial.datasets > 1 else ""
+    return f"epoch {len(trial.history)}/{trial.config.epochs}{dataset}"
 
 
-def _score(run: Run) -> str:
-    return "" if run.score is None else f"  dev {run.objective.label} {run.score:.2f}"
+def _score(trial: Trial) -> str:
+    return "" if trial.score is None else f"  dev {trial.objective.label} {trial.score:.2f}"
 
 
 def _duration(seconds: float) -> str:
@@ -126,7 +126,7 @@ def _duration(seconds: float) -> str:
 
 
 @contextmanager
-def trials_progress(shown: bool, deadline: float = math.inf) -> Iterator[Callable[[Run, int], None]]:
+def trials_progress(shown: bool, deadline: float = math.inf) -> Iterator[Callable[[Trial, int], None]]:
     board = Board(plain_console(), deadline)
     if shown and board.console.is_terminal:
         with Live(board, console=board.console, transient=True, redirect_stdout=False, refresh_per_second=1):

@@ -1,29 +1,36 @@
 """The API for what comes after a search: confirm it, report it, export its config, and test that."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from arcsweep._arguments import (
+    DataFlags,
     Location,
     Locations,
-    configs_of,
+    ResourceFlags,
+    changes_of,
+    data_of,
     name_or_path,
+    only_resources,
     optional_path,
     path,
     require_at_least,
-    resources_of,
     several,
-    treebank_of,
 )
+from arcsweep._recipes import with_dataset
 from orchestration.execution.resources import GpuShare
 from orchestration.results import export as exporting
 from orchestration.results.findings import baseline_of
 from orchestration.results.inventory import kind_of
+from orchestration.store.final_ledger import FINAL_RECORD, FinalLedger
 from orchestration.store.sweep_ledger import SweepLedger
-from parser.config.files import load_configs, source_of
 from parser.config.origin import Change, changes_between, changes_text
+from parser.data.treebank import Treebank
 from parser.errors import InputError
+from parser.storage import require_unused
+from parser.training.recipe import load_recipe
 from reports.text import value_text
 
 MAX_SEEDS = 100
@@ -37,11 +44,8 @@ def confirm(
     seeds: int = 5,
     rival: Locations | None = None,
     by: str | None = None,
-    address: str | None = None,
-    threads_per_trial: int = 1,
-    gpus_per_trial: GpuShare = None,
-    parallel: int | None = None,
     progress: bool = False,
+    **flags: Unpack[ResourceFlags],
 ) -> dict[str, Any]:
     """Train the base and the `top` other configs on fresh seeds. Returns what `confirm --json` prints.
 
@@ -52,7 +56,7 @@ def confirm(
     if seeds > MAX_SEEDS:
         raise InputError(f"--seeds is {seeds}, but must be at most {MAX_SEEDS}.")
     ledger = SweepLedger(path(sweep))
-    resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
+    resources = only_resources(flags)
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.confirmation import Question, confirm_sweep
@@ -62,10 +66,11 @@ def confirm(
     with trials_progress(progress) as on_change:
         found = confirm_sweep(ledger, question, sweep_executor(resources, ledger.definition), on_change)
     tags = ledger.definition.space.values_of("tags", ledger.definition.base)
-    baseline = baseline_of(ledger, ledger.read_runs())
+    baseline = baseline_of(ledger, ledger.read_trials())
     return {
         "sweep": str(ledger.folder),
         "tags": tags,
+        "keep_overlap": ledger.definition.data.keep_overlap,
         **baseline.model_dump(mode="json"),
         **found.model_dump(mode="json"),
     }
@@ -118,12 +123,7 @@ def final(
     config: Location,
     *,
     out: Location,
-    treebank: Location | None = None,
-    train: Locations | None = None,
-    dev: Location | None = None,
     test: Location | None = None,
-    train_fraction: float = 1.0,
-    vectors: Location | None = None,
     seeds: int = 5,
     epochs: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -135,17 +135,11 @@ def final(
     parallel: int | None = None,
     resume: bool = False,
     tokenizer: bool = False,
-    partial: bool = False,
-    extra_train: Locations | None = None,
     progress: bool = False,
+    **flags: Unpack[DataFlags],
 ) -> dict[str, Any]:
-    """Train on seeds 1 to `seeds`, score the test set, and return what `arcsweep final --json` prints."""
+    """Train on so many fresh seeds, score the test set, and return what `arcsweep final --json` prints."""
     require_at_least(1, seeds=seeds, threads=threads)
-    given, source = load_configs(name_or_path(config)), source_of(name_or_path(config))
-    resolved = configs_of(given, overrides, epochs, vectors)
-    changes = changes_between(given[0], resolved[0])
-    if source and changes:
-        source["changes"] = changes_text(changes)
     if (
         gpus_per_trial not in (None, "auto")
         and device != "auto"
@@ -153,27 +147,46 @@ def final(
     ):
         raise InputError(f"--device {device} and --gpus-per-trial {gpus_per_trial} disagree. Give one.")
     on_cpu = device == "cpu" or gpus_per_trial == 0
-    resources = resources_of(address, threads, 0 if on_cpu else gpus_per_trial, parallel)
+    resources = only_resources(
+        {
+            "address": address,
+            "threads_per_trial": threads,
+            "gpus_per_trial": 0 if on_cpu else gpus_per_trial,
+            "parallel": parallel,
+        }
+    )
 
     from arcsweep._board import trials_progress
-    from orchestration.drivers.final import run_final
+    from orchestration.drivers.final import IN_THE_WAY, run_final
     from parser.devices import choose_device, cpu_threads
 
+    folder, given = path(out), load_recipe(name_or_path(config))
+    if not (
+        begun := FinalLedger.open(folder).record if resume and (folder / FINAL_RECORD).exists() else None
+    ):
+        require_unused(folder, IN_THE_WAY)
+    data = data_of(flags, given.data)
+    trees = Treebank(data.treebank, data.train, test=optional_path(test)).read("test")
+    recipe, dataset = with_dataset(
+        given, changes_of(overrides, epochs), data, flags, begun.recipe if begun else None
+    )
+    if test:  # which need not be the release's
+        dataset = replace(dataset, record=dataset.record.model_copy(update={"release": None}))
+    changes = changes_between(given.configs[0], recipe.configs[0])
+    source = recipe.source | ({"changes": changes_text(changes)} if recipe.source and changes else {})
     with cpu_threads(threads), trials_progress(progress) as on_change:
         return run_final(
-            resolved,
-            treebank_of(treebank, train, dev, test, train_fraction, partial, extra_train),
-            name=_system_name(config, changes, len(given) != len(resolved))
-            + ", with extra data" * bool(extra_train),
-            source=source,
-            vectors=optional_path(vectors),
-            out=path(out),
+            recipe.model_copy(update={"source": source, "tokenizer": tokenizer or recipe.tokenizer}),
+            dataset,
+            trees,
+            name=_system_name(config, changes, len(given.members) != len(recipe.members))
+            + ", with extra data" * bool(data.extra_train),
+            out=folder,
             workspace=path(workspace),
-            seeds=range(1, seeds + 1),
+            seed_count=seeds,
             device=choose_device("cpu" if on_cpu else device),
             resources=resources,
-            resume=resume,
-            tokenizer=tokenizer,
+            begun=begun,
             on_change=on_change,
         ).model_dump(mode="json")
 

@@ -55,14 +55,13 @@ def explain(
     """Write a page that steps through the parses of a CoNLL-U file's first sentences, and return its path."""
     require_at_least(1, sentences=sentences)
     from parser.devices import choose_device, cpu_threads
-    from parser.model.ensemble_folder import load_predictor
+    from parser.model.folder import load_predictor
     from parser.model.inspection import beginnings, trace
     from reports.attention.steps import steps_page
-    from reports.rendering.pages import is_page
+    from reports.rendering.pages import require_replaceable, sealed_page
 
     page = path(out)
-    if page.exists() and not is_page(page):
-        raise InputError(f"{page} already exists, and is not a page of arcsweep's. Choose another --out.")
+    require_replaceable(page, ["steps"], "a page of `explain`")
     with open_decompressed(path(source)) as stream:
         chosen = list(islice(filter(len, read_sentences(stream, str(source))), sentences + 1))
     if not chosen:
@@ -78,5 +77,6 @@ def explain(
     with cpu_threads(1):
         loaded = load_predictor(path(model), choose_device(device), pretrained=optional_text(pretrained))
         traced = trace(loaded, *beginnings(loaded, chosen[:sentences], MAX_EXPLAINED_WORDS))
-    write_atomically(page, steps_page(traced, f"{path(model).resolve().name} on {path(source).name}"))
+    html = steps_page(traced, f"{path(model).resolve().name} on {path(source).name}")
+    write_atomically(page, sealed_page(html, ["steps"]))
     return str(page)

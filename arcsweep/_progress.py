@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from parser.config.schema import Config
 from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS
 from parser.training.into_folder import Watcher
+from parser.training.run import Run
 
 
 def plain_console() -> Console:
@@ -19,12 +19,12 @@ def plain_console() -> Console:
 
 class TrainingBar(Watcher):
     def __init__(self, bars: Progress) -> None:
-        self.bars, self.epochs = bars, 0
+        self.bars, self.epochs, self.objective = bars, 0, LAS
         self.task = bars.add_task("Reading data", total=None)
 
-    def started(self, config: Config, words: int, history: Sequence[Epoch]) -> None:
-        self.epochs = config.epochs
-        self.bars.reset(self.task, total=words * config.epochs, completed=words * len(history))
+    def started(self, run: Run, words: int, history: Sequence[Epoch]) -> None:
+        self.epochs, self.objective = run.config.epochs, run.objective
+        self.bars.reset(self.task, total=words * self.epochs, completed=words * len(history))
         self.bars.update(self.task, description="Training")
 
     def advanced(self, words: int) -> None:
@@ -35,7 +35,7 @@ class TrainingBar(Watcher):
         self.bars.console.print(
             f"epoch {epoch.epoch}/{self.epochs}  loss {epoch.loss:.3f}  dev LAS {epoch.las:.2f}  "
             f"UAS {epoch.uas:.2f}  {epoch.train_words / epoch.train_seconds:.0f} words/s"
-            + ("  best" if LAS.best_epoch(history) is epoch else "")
+            + ("  best" if self.objective.best_epoch(history) is epoch else "")
         )
 
 

@@ -18,6 +18,8 @@ from parser.evaluation.alignment import aligned_scores
 from parser.evaluation.objective import LAS
 
 Trees = Location | Iterable[TokenList]
+# The columns that `parse` leaves as the input has them, each with the score that then gains from it
+PASSED_THROUGH = {"upos": "mlas", "xpos": "", "ufeats": "mlas", "lemmas": "blex"}
 
 
 def _trees(given: Trees, role: str) -> list[Sentence]:
@@ -35,7 +37,10 @@ def evaluate(gold: Trees, predicted: Trees, *, align: bool = False) -> dict[str,
         attachment = {metric: f1[metric] for metric in ("uas", "las", "clas")} | {
             "full_las": f1.pop("full_las")
         }
-        return {**attachment, "words": sum(map(len, both[0])), "sentences": len(both[0]), "f1": f1}
+        as_in_gold = [column for column in PASSED_THROUGH if f1[column] == 100]
+        as_in_gold += dict.fromkeys(PASSED_THROUGH[column] for column in as_in_gold if PASSED_THROUGH[column])
+        counts = {"words": sum(map(len, both[0])), "sentences": len(both[0])}
+        return {**attachment, **counts, "f1": f1, "as_in_gold": as_in_gold}
     return {
         **asdict(scores.evaluate(*both)),
         "tag_accuracy": scores.tag_accuracy(*both),
@@ -53,11 +58,12 @@ def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
     folders = [path(own) for own in (a, b) if isinstance(own, str | PathLike) and path(own).is_dir()]
     if len(folders) == 1:
         raise InputError(f"{folders[0]} is a folder. Compare two parses, or two `final` folders.")
-    words = LAS.words_by_sentence(trees)
+    words, finals = LAS.words_by_sentence(trees), []
     if folders:
-        from orchestration.results.finals_input import counts_against, scored_final
+        from orchestration.results.finals_input import counts_against, finished_final
 
-        right_a, right_b = (counts_against(trees, scored_final(folder)).right for folder in folders)
+        finals = list(map(finished_final, folders))
+        right_a, right_b = (counts_against(trees, final).right for final in finals)
     else:
         right_a, right_b = (LAS.right_by_sentence(trees, _trees(*own))[None] for own in [(a, "a"), (b, "b")])
     found = (
@@ -67,6 +73,7 @@ def compare(gold: Trees, a: Trees, b: Trees) -> dict[str, Any]:
         "las_a": float(scores_of(right_a, words).mean()),
         "las_b": float(scores_of(right_b, words).mean()),
         "seeds": [len(right_a), len(right_b)],
+        "keep_overlap": any(final.record.data.keep_overlap for final in finals),
         "difference": found.value,
         "interval": list(found.interval),
         "p_value": found.p_value,

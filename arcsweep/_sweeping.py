@@ -2,23 +2,25 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from itertools import cycle
+from typing import Any, Unpack
 
 from arcsweep._arguments import (
     Location,
     Locations,
+    ResourceFlags,
+    SweepFlags,
     changes_of,
+    data_of,
     deadline_of,
     name_or_path,
     objective_of,
+    only_resources,
     path,
     require_at_least,
     resources_of,
     several,
-    treebank_of,
 )
-from orchestration.execution.resources import GpuShare
 from orchestration.results.status import sweep_status
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from parser.errors import InputError
@@ -32,9 +34,6 @@ def sweep(
     space: Location = "quick",
     *,
     treebank: Locations | None = None,
-    train: Locations | None = None,
-    dev: Location | None = None,
-    train_fraction: float = 1.0,
     vectors: Locations | None = None,
     name: str | None = None,
     workspace: Location = "runs",
@@ -51,11 +50,8 @@ def sweep(
     min_speed: float | None = None,
     warm_start: Location | None = None,
     time_budget: str | float | None = None,
-    address: str | None = None,
-    threads_per_trial: int = 1,
-    gpus_per_trial: GpuShare = None,
-    parallel: int | None = None,
     progress: bool = False,
+    **flags: Unpack[SweepFlags],
 ) -> dict[str, Any]:
     """Search a space in a new folder of the workspace, and return its `status`.
 
@@ -63,18 +59,26 @@ def sweep(
     """
     deadline, objective = deadline_of(time_budget), objective_of(metric, min_speed)
 
-    from orchestration.store.creation import Source, draft_sweep
+    from orchestration.store.creation import draft_sweep
     from search_spaces.files import load_plan
 
     require_at_least(0, seed=seed)
     require_at_least(1, trials=trials, seeds=seeds, folds=folds)
     if folds > MAX_FOLDS:
         raise InputError(f"--folds is {folds}, but must be at most {MAX_FOLDS}.")
-    folders: Sequence[Location | None] = several(treebank)
-    treebanks = [treebank_of(folder, train, dev, None, train_fraction) for folder in folders or [None]]
-    if treebanks[1:] and (train or dev):
+    resources, others = resources_of(flags)
+    folders: Sequence[Location | None] = [*several(treebank)] or [None]
+    files: Sequence[Location | None] = [*several(vectors)] or [None]
+    if len(files) not in (1, len(folders)):
+        raise InputError(
+            f"--vectors is given {len(files)} times. Give one for all treebanks, or one for each."
+        )
+    data = [
+        data_of({**others, "treebank": folder, "vectors": file}).changed({"holdout": holdout})
+        for folder, file in zip(folders, cycle(files))
+    ]
+    if data[1:] and (data[0].train or data[0].dev):
         raise InputError("--train and --dev name the files of one treebank. Give several as folders alone.")
-    resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
     plan = load_plan(
         name_or_path(space),
         None if base is None else name_or_path(base),
@@ -86,11 +90,10 @@ def sweep(
     )
     draft = draft_sweep(
         plan,
-        list(map(Source, treebanks, _vectors_for_each(len(treebanks), several(vectors)))),
+        data,
         workspace=path(workspace),
         name=name,
         seed=seed,
-        holdout=holdout,
         folds=folds,
         objective=objective,
         older=None if warm_start is None else SweepLedger(path(warm_start)),
@@ -100,24 +103,13 @@ def sweep(
         log.info("`quick` keeps the base's width and epochs. `arcsweep auto` searches those too.")
 
     from arcsweep._board import trials_progress
-    from orchestration.drivers.launch import start_sweep
+    from orchestration.drivers.launch import launch, opened
     from orchestration.execution.choice import sweep_executor
 
-    with trials_progress(progress, deadline) as on_change:
-        ledger = start_sweep(draft, sweep_executor(resources, draft.definition), on_change, trials, deadline)
+    executor = sweep_executor(resources, draft.definition)
+    with trials_progress(progress, deadline) as on_change, opened(draft, executor, deadline) as ledger:
+        launch(ledger, executor, on_change, trials and plan.trials, deadline)
     return sweep_status(ledger).model_dump(mode="json")
-
-
-def _vectors_for_each(treebanks: int, files: list[Location]) -> list[Path | None]:
-    if treebanks == 1 and files[1:]:
-        log.warning("--vectors is given %d times, and its last value is used.", len(files))
-    elif len(files) == treebanks:
-        return list(map(path, files))
-    elif files[1:]:
-        raise InputError(
-            f"There are {treebanks} treebanks and {len(files)} --vectors. Give one for all, or one for each."
-        )
-    return [path(files[-1]) if files else None] * treebanks
 
 
 def resume(
@@ -126,11 +118,8 @@ def resume(
     trials: int | None = None,
     add: Locations | None = None,
     time_budget: str | float | None = None,
-    address: str | None = None,
-    threads_per_trial: int = 1,
-    gpus_per_trial: GpuShare = None,
-    parallel: int | None = None,
     progress: bool = False,
+    **flags: Unpack[ResourceFlags],
 ) -> dict[str, Any]:
     """Go on with a sweep, up to a new total of `trials` if given, and return its `status`.
 
@@ -138,16 +127,16 @@ def resume(
     """
     deadline = deadline_of(time_budget)
     require_at_least(1, trials=trials)
-    resources = resources_of(address, threads_per_trial, gpus_per_trial, parallel)
+    resources = only_resources(flags)
     ledger = SweepLedger(path(sweep))
 
     from arcsweep._board import trials_progress
-    from orchestration.drivers.launch import resume_sweep
+    from orchestration.drivers.launch import launch
     from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress, deadline) as on_change:
         executor, added = sweep_executor(resources, ledger.definition), list(map(name_or_path, several(add)))
-        resume_sweep(ledger, executor, on_change, trials, deadline, added)
+        launch(ledger, executor, on_change, trials, deadline, added)
     return sweep_status(ledger).model_dump(mode="json")
 
 

@@ -1,33 +1,40 @@
 """The API for making a model: train one, or join several. Only training an ensemble needs Ray."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from arcsweep._arguments import (
+    DataFlags,
     Location,
     Locations,
-    configs_of,
+    changes_of,
+    data_of,
     name_or_path,
-    optional_path,
     path,
     require_at_least,
-    treebank_of,
+    several,
 )
-from orchestration.results.model_card import describe_model
+from arcsweep._recipes import with_dataset
 from orchestration.store.about import About
-from parser.config.files import MAX_MEMBERS, load_configs
+from orchestration.store.members_ledger import TRAINING
+from parser.config.files import MAX_MEMBERS
 from parser.config.schema import Config, tags_read_by
-from parser.data.preparation import CURRENT
+from parser.data.conllu.reading import read_trees
+from parser.data.dataset import read_train_and_dev
+from parser.data.description import DataRecord
+from parser.data.overlap import Seen
 from parser.errors import InputError
 from parser.evaluation.history import Epoch
-from parser.evaluation.objective import LAS
-from parser.storage import locked, require_unused, write_atomically
-from parser.text.training import copy_tokenizer, train_tokenizer
+from parser.evaluation.objective import Objective
+from parser.model.description import DESCRIPTION, ModelFolder, member_folder, tokenizer_in
+from parser.records import read_record
+from parser.storage import require_unused
+from parser.training.recipe import Recipe, load_recipe
+from reports.text import overlap_notes
 
 if TYPE_CHECKING:
-    from parser.model.ensemble_folder import Joined
+    from parser.model.joining import Joined
     from parser.training.continuing import Start
 
 
@@ -35,11 +42,6 @@ def train(
     config: Location | None = None,
     *,
     out: Location,
-    treebank: Location | None = None,
-    train: Locations | None = None,
-    dev: Location | None = None,
-    train_fraction: float = 1.0,
-    vectors: Location | None = None,
     epochs: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -48,74 +50,68 @@ def train(
     resume: bool = False,
     tokenizer: bool = False,
     from_model: Location | None = None,
-    partial: bool = False,
-    extra_train: Locations | None = None,
     progress: bool = False,
+    **flags: Unpack[DataFlags],
 ) -> dict[str, Any]:
     """Train a parser into the folder `out`, and return what `arcsweep train --json` prints.
 
-    The config is `default` and the seed 0, unless given or stored in a model that is resumed.
+    The config is `default` and the seed 0, unless given, or stored in a recipe or a model that is resumed.
     With `from_model`, training starts from that model's weights, and by default with its config.
     """
-    from arcsweep._progress import training_progress
-    from orchestration.store.members_ledger import begun_training
-    from parser.data.corpus import Corpus
     from parser.devices import choose_device, cpu_threads
-    from parser.model.description import preparation_in, read_description
-    from parser.training.into_folder import IN_THE_WAY, is_started, train_into
+    from parser.training.into_folder import IN_THE_WAY
 
     require_at_least(0, seed=seed)
-    folder, start = path(out), None if from_model is None else _start(path(from_model), path(out), vectors)
-    if resume and (begun := begun_training(folder)):
-        given, stored_seed, preparation = begun.members, begun.seed, begun.preparation
-    elif resume and is_started(folder):
-        stored, description = read_description(folder)
-        given, stored_seed, preparation = (
-            [stored],
-            description["training"]["seed"],
-            preparation_in(description),
-        )
-    else:
+    folder, chosen = path(out), choose_device(device)
+    start = None if from_model is None else _start(path(from_model), folder, flags.get("vectors"))
+    if not (begun := _begun(folder) if resume else None):
         require_unused(folder, IN_THE_WAY)
-        given, stored_seed, preparation = [start.config] if start else load_configs("default"), 0, CURRENT
-    configs = configs_of(
-        given if config is None else load_configs(name_or_path(config)),
-        overrides,
-        epochs,
-        from_model if start and start.model.vectors else vectors,
-    )
-    if start and configs[1:]:
+    if config is None:
+        recipe = begun or (start.recipe if start else load_recipe("default"))
+    else:
+        recipe = load_recipe(name_or_path(config))
+    data, changes = data_of(flags, recipe.data), changes_of(overrides, epochs)
+    recipe, dataset = with_dataset(recipe, changes, data, flags, begun, start.parent if start else None)
+    recipe = recipe if seed is None else recipe.on_seed(seed)
+    recipe = recipe.model_copy(update={"tokenizer": tokenizer or recipe.tokenizer})
+    if begun:
+        may_change = ["seed"] * (seed is None) + ["epochs", "patience"] * (len(recipe.members) == 1)
+        recipe = recipe.resuming(begun, folder, may_change)
+    if start and recipe.members[1:]:
         raise InputError("--from trains a single model, and this config has `members`.")
-    data = treebank_of(treebank, train, dev, None, train_fraction, partial, extra_train)
+    for own in recipe.configs:
+        dataset.require_usable(own)
 
-    def finished(result: dict[str, Any], corpus: Corpus) -> dict[str, Any]:
-        if tokenizer:
-            train_tokenizer(folder, *data.read_train_and_dev(corpus.lexicon.preparation))
-        elif start:
-            copy_tokenizer([start.folder], folder)
-        return _described(result, configs, About.now([data]))
-
-    seed, chosen = stored_seed if seed is None else seed, choose_device(device)
     with cpu_threads(threads):
-        with training_progress(progress) as watcher:
-            keep = max(config.keep_vectors for config in configs)
-            corpus = (
-                start.corpus(data) if start else Corpus.read(data, optional_path(vectors), keep, preparation)
-            )
-            if len(configs) == 1:
-                history = train_into(folder, configs[0], corpus, seed, chosen, resume, watcher, start)
-        if len(configs) == 1:
-            return finished(_trained(str(folder), configs[0], history), corpus)
+        if recipe.members[1:]:
+            from arcsweep._board import trials_progress
+            from orchestration.drivers.members import train_members
 
-        from arcsweep._board import trials_progress
-        from orchestration.drivers.members import train_members
+            with trials_progress(progress) as on_change:
+                joined, histories = train_members(
+                    folder, recipe, dataset, chosen, threads, bool(begun), on_change
+                )
+            result = _joined(folder, recipe.configs, joined)
+            for member, own, history in zip(result["members"], recipe.configs, histories, strict=True):
+                member |= _trained(member["model"], own, history, recipe.objective)
+        else:
+            from arcsweep._progress import training_progress
+            from orchestration.drivers.single import train_single
 
-        with trials_progress(progress) as on_change:
-            joined, runs = train_members(folder, configs, corpus, seed, chosen, threads, resume, on_change)
-    result = _joined(out, configs, joined)
-    for member, run in zip(result["members"], runs, strict=True):
-        member |= _trained(member["model"], run.config, run.history)
-    return finished(result, corpus)
+            with training_progress(progress) as watcher:
+                history = train_single(folder, recipe, dataset, start, chosen, bool(begun), watcher)
+            result = _trained(str(folder), recipe.configs[0], history, recipe.objective)
+    return result | _overlap([dataset.record], dataset.record.unscored)
+
+
+def _begun(folder: Path) -> Recipe | None:
+    if (folder / TRAINING).exists():
+        return read_record(Recipe, folder / TRAINING)
+    if not (folder / DESCRIPTION).exists():
+        return None
+    if (model := ModelFolder.read(folder)).weights:
+        raise InputError(f"{folder} holds an ensemble that `train` did not make, so it cannot be resumed.")
+    return Recipe.of_model(model.members[0].description)
 
 
 def _start(model: Path, out: Path, vectors: Location | None) -> "Start":
@@ -128,26 +124,22 @@ def _start(model: Path, out: Path, vectors: Location | None) -> "Start":
     return Start.load(model)
 
 
-def _described(result: dict[str, Any], configs: list[Config], about: About) -> dict[str, Any]:
-    describe_model(path(result["model"]), configs, about, {"dev": result["dev"]} if result["dev"] else {})
-    return result
-
-
-def _trained(model: str, config: Config, history: list[Epoch]) -> dict[str, Any]:
-    best = LAS.best_epoch(history)
-    tagged = best.tag_accuracy
+def _trained(model: str, config: Config, history: list[Epoch], objective: Objective) -> dict[str, Any]:
+    best = objective.best_epoch(history)
+    names = ["uas", "las", objective.metric] + ["tag_accuracy"] * (best.tag_accuracy is not None)
+    by_patience = len(history) < config.epochs and objective.is_finished(history, config)
     return {
         "model": model,
         "tags": config.tags,
         "best_epoch": best.epoch,
-        "stopped_by": "epochs" if len(history) >= config.epochs else "patience",
-        "dev": {"uas": best.uas, "las": best.las} | ({} if tagged is None else {"tag_accuracy": tagged}),
+        "stopped_by": "patience" if by_patience else "epochs",
+        "dev": {name: best.score(name) for name in names},
         "epochs": [epoch.model_dump() for epoch in history],
     }
 
 
 def ensemble(
-    models: Sequence[Location],
+    models: Locations,
     *,
     out: Location,
     treebank: Location | None = None,
@@ -158,53 +150,64 @@ def ensemble(
     """Join models into one in the folder `out`, and return what `arcsweep ensemble --json` prints.
 
     Their weights are chosen on `dev`, on the treebank's, or else on the dev that they were trained with.
+    A single model is copied, with its confidence calibrated on that dev.
     """
-    from orchestration.tracking.model_files import mlflow_files
-    from parser.data.conllu.reading import read_trees
+    from orchestration.results.model_folder import write_model
     from parser.devices import choose_device, cpu_threads
-    from parser.model import ensemble_folder as ensembles
-    from parser.model.description import preparation_in, read_description, single_models
+    from parser.model.dev_votes import votes_on
+    from parser.model.folder import load_model
+    from parser.model.joining import join, own_votes, require_one_scheme
 
     require_at_least(1, threads=threads)
-    given = [models] if isinstance(models, str | PathLike) else models
-    members = [member for model in given for member in single_models(path(model))]
-    if not 2 <= len(members) <= MAX_MEMBERS:
+    given = [ModelFolder.read(path(model)).to_copy_from() for model in several(models)]
+    members, has_dev = [member for model in given for member in model.members], bool(dev or treebank)
+    if not 2 - has_dev <= len(members) <= MAX_MEMBERS:
         raise InputError(f"An ensemble has 2 to {MAX_MEMBERS} members, and not {len(members)}.")
-    folder, configs = path(out), [read_description(member)[0] for member in members]
-    require_unused(folder, "Choose another --out.")
-    ensembles.require_joinable(members)
-    trees = None if dev is None else read_trees(path(dev))
-    if trees is None and treebank is not None:
-        preparation = preparation_in(read_description(members[0])[1])  # which decides what is held out
-        _, trees = treebank_of(treebank, None, None, None, 1.0).read_train_and_dev(preparation)
-    with cpu_threads(threads):
-        votes = ensembles.members_votes(members, trees, choose_device(device))
-    with locked(folder):
-        require_unused(folder, "Choose another --out.")
-        ensembles.copy_members(members, folder)
-        copy_tokenizer(list(map(path, given)), folder)
-        for name, text in mlflow_files(configs).items():
-            write_atomically(folder / name, text)
-        result = _joined(out, configs, ensembles.join(folder, len(members), votes, {}))
-        theirs = [about for model in given if (about := About.stored(path(model)))]
-        names = list(dict.fromkeys(name for about in theirs for name in about.treebanks))
-        return _described(result, configs, About.now([]).model_copy(update={"treebanks": names}))
+    require_unused(path(out), "Choose another --out.")
+    require_one_scheme(members)
+    records, unscored = [member.description.training.data for member in members], 0
+    if has_dev:
+        seen = Seen.joined([member.description.seen for member in members])
+        if dev:
+            unscored = len(whole := read_trees(path(dev))) - len(trees := seen.scorable(whole))
+        else:
+            _, trees, unscored = read_train_and_dev(data_of({"treebank": treebank}), seen)
+        with cpu_threads(threads):
+            votes = [votes_on(load_model(member, choose_device(device)), trees) for member in members]
+    else:
+        votes = own_votes(members)
+    joined, overlap = join(votes), _overlap(records, unscored)
+    names = [name for model in given for name in (About.stored(model.path) or About.now([])).treebanks]
+    about = About.now([]).model_copy(
+        update={"treebanks": list(dict.fromkeys(names)), "notes": overlap_notes(**overlap)}
+    )
+    write_model(
+        path(out), members, joined, next(filter(None, (tokenizer_in(m.path) for m in given)), None), about
+    )
+    return _joined(path(out), [member.description.config for member in members], joined) | overlap
 
 
-def _joined(out: Location, configs: list[Config], joined: "Joined") -> dict[str, Any]:
-    from parser.model.description import member_folder
-
-    scores = joined.members_las
+def _overlap(records: Sequence[DataRecord], unscored: int) -> dict[str, Any]:
     return {
-        "model": str(path(out)),
+        "overlap": max(record.overlap for record in records),
+        "keep_overlap": any(record.keep_overlap for record in records),
+        "unscored": unscored,
+    }
+
+
+def _joined(out: Path, configs: list[Config], joined: "Joined") -> dict[str, Any]:
+    from parser.decoding.dev import attachment_score
+
+    return {
+        "model": str(out),
         "tags": tags_read_by(configs),
-        "dev": None if joined.las is None else {"uas": joined.uas, "las": joined.las},
+        "dev": {"uas": joined.uas, "las": joined.las},
         "members": [
             {
-                "model": str(member_folder(path(out), index)),
+                "model": str(member_folder(out, index) if configs[1:] else out),
                 "weight": weight,
-                "dev_las": scores and scores[index],
+                "dev_las": attachment_score(votes),
             }
-            for index, weight in enumerate(joined.weights)
+            for index, (weight, votes) in enumerate(zip(joined.weights, joined.votes, strict=True))
         ],
     }

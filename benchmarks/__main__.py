@@ -13,16 +13,16 @@ from llvmlite.binding import get_host_cpu_name
 from benchmarks import curves, scaling, sharing, speed
 from benchmarks.peers import Peer
 from benchmarks.workloads import CPU
-from parser.data.corpus import Corpus, vectors_for
-from parser.data.treebank import Treebank
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 
 
 def main(treebank: Path, peers: Path, out: Path, vectors: Path | None = None) -> None:
     """PEERS holds an environment for each peer. Writes performance.json and learning.png into OUT."""
     torch.set_num_threads(1)
     out.mkdir(parents=True, exist_ok=True)
-    train, dev = Treebank(treebank).read_train_and_dev()
-    corpus = Corpus.build(train, dev, vectors_for([*train, *dev], vectors, 0))
+    dataset = read_dataset(Data(treebank=treebank, vectors=vectors))
+    train, dev, corpus = dataset.train, dataset.dev, dataset.corpus
     figures: dict[str, Any] = {"train_words": sum(map(len, train)), "cpu": get_host_cpu_name()}
 
     def keep(name: str, found: dict[str, Any]) -> None:
@@ -38,7 +38,7 @@ def main(treebank: Path, peers: Path, out: Path, vectors: Path | None = None) ->
         curves.plot(figures["curves"], out / "learning.png")
         keep("speed", speed.measure(corpus, train, running))
         keep("sharing", sharing.measure(corpus, [1, 2], CPU))
-        keep("scaling", scaling.measure(train, dev, scratch))
+        keep("scaling", scaling.measure(dataset, scratch))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import torch
 import typer
 
 from parser.data.conllu.reading import read_trees
+from parser.model.description import ModelFolder
 from parser.model.folder import load_model
 
 ROUNDS, WIDTHS = 7, (1, 2, 4)
@@ -20,7 +21,7 @@ def main(file: Path, models: list[Path]) -> None:
     torch.set_num_threads(1)
     trees = read_trees(file)
     for folder in models:
-        model = load_model(folder, torch.device("cpu"))
+        model = load_model(ModelFolder.read(folder).members[0], torch.device("cpu"))
         seconds: dict[int, list[float]] = {width: [] for width in WIDTHS}
         for _ in range(1 + ROUNDS):  # the first warms up
             for model.beam in WIDTHS:

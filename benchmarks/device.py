@@ -14,7 +14,8 @@ import torch
 from benchmarks import sharing
 from benchmarks.workloads import CPU, BareBiLSTM, epoch_of, seconds, summary, train_on, trainer_of
 from parser.data.corpus import Corpus
-from parser.data.treebank import Treebank
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 from parser.devices import choose_device
 from parser.evaluation.scores import evaluate
 
@@ -51,7 +52,7 @@ def main() -> None:
     command.add_argument("--trials", type=int, nargs="+", default=[1, 4, 8])
     options = command.parse_args()
     torch.set_num_threads(1)
-    device, corpus = choose_device(options.device), Corpus.read(Treebank(options.treebank), None, 0)
+    device, corpus = choose_device(options.device), read_dataset(Data(treebank=options.treebank)).corpus
     figures = {
         name: epoch_figures(corpus, device, name, options.batch_words) for name in ("float32", "bfloat16")
     }

@@ -11,15 +11,15 @@ import typer
 from benchmarks.imitation import counts, imitation
 from parser.config.files import load_config
 from parser.data.batching import batch_by_length
-from parser.data.corpus import Corpus
-from parser.data.treebank import Treebank
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 from parser.training.trainer import Trainer
 
 BATCHES = 8
 
 
 def main(treebank: Path, configs: list[str]) -> None:
-    corpus = Corpus.build(*Treebank(treebank).read_train_and_dev())
+    corpus = read_dataset(Data(treebank=treebank)).corpus
     for name in configs:
         config = load_config(name).model_copy(update={"exploration_start": 1, "precision": "float32"})
         rng = np.random.default_rng(0)

@@ -31,7 +31,7 @@ app = typer.Typer()
 def record(sweep: Path, out: Path) -> None:
     ledger = SweepLedger(sweep)
     parameters = ledger.definition.space.model_dump(mode="json", exclude_defaults=True)["parameters"]
-    cells = [json.dumps([t.params, [round(e.las, 2) for e in t.history]]) for t in ledger.read_runs()]
+    cells = [json.dumps([t.params, [round(e.las, 2) for e in t.history]]) for t in ledger.read_trials()]
     lines = ",\n".join(cells)
     out.write_text(f'{{"parameters": {json.dumps(parameters)},\n"cells": [\n{lines}\n]}}\n', encoding="utf-8")
 

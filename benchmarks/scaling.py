@@ -8,9 +8,10 @@ from typing import Any
 
 from benchmarks.workloads import LARGE, epoch_of, seconds, summary, train_on, trainer_of
 from parser.config.files import load_config, single_names
-from parser.data.conllu.sentences import Sentence, format_sentences
+from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
-from parser.model.folder import save_description, save_weights
+from parser.data.dataset import Dataset
+from parser.model.folder import begin_model, describe, save_weights
 from parser.training.trainer import Trainer
 
 ROUNDS, LONG = 3, 2000
@@ -22,7 +23,8 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
-def measure(train: list[Sentence], dev: list[Sentence], folder: Path) -> dict[str, Any]:
+def measure(dataset: Dataset, folder: Path) -> dict[str, Any]:
+    train, dev = dataset.train, dataset.dev
     tenth, whole = (trainer_of("bist", Corpus.build(part, dev), **LARGE) for part in (train[::10], train))
 
     def time_a_word(trainer: Trainer) -> float:
@@ -35,14 +37,17 @@ def measure(train: list[Sentence], dev: list[Sentence], folder: Path) -> dict[st
     return {
         "time_a_word_with_ten_times_the_data": summary(ratios),
         "parse_gib": {
-            f"{times} times dev": _peak(whole, format_sentences(dev) * times, folder) for times in (2, 20)
+            f"{times} times dev": _peak(whole, format_sentences(dev) * times, dataset, folder)
+            for times in (2, 20)
         },
-        "long_sentence_gib": {name: _peak(trainer_of(name, whole.corpus), long, folder) for name in names},
+        "long_sentence_gib": {
+            name: _peak(trainer_of(name, whole.corpus), long, dataset, folder) for name in names
+        },
     }
 
 
-def _peak(trainer: Trainer, text: str, folder: Path) -> float:
-    save_description(trainer.model, folder, {})
+def _peak(trainer: Trainer, text: str, dataset: Dataset, folder: Path) -> float:
+    begin_model(folder, describe(trainer.model, dataset, trainer.seed, "las", None), None)
     save_weights(trainer.network.stored_weights(), folder)
     (folder / "input.conllu").write_text(text, encoding="utf-8")
     kibibytes = subprocess.check_output([sys.executable, "-c", WITH_PEAK, folder, folder / "input.conllu"])

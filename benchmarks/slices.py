@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from orchestration.store.records import Run, ranked
+from orchestration.store.records import Trial, ranked
 from orchestration.store.sweep_data import load_gold
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.data.conllu.reading import read_trees
@@ -22,12 +22,12 @@ def main(sweep: Path, out: Path) -> None:
     ledger, rows = SweepLedger(sweep), []
     [gold] = load_gold(ledger, "dev")
 
-    def contender(seeds: list[Run]) -> Contender:
+    def contender(seeds: list[Trial]) -> Contender:
         parses = [read_trees(ledger.predictions(run, "dev"), stored=True) for run in seeds]
         name = ", ".join(map(str, seeds[0].params.values()))
         return Contender(name, "", np.array([right_words(gold, parse) for parse in parses]))
 
-    base, *others = map(contender, sorted(ranked(ledger.read_runs()), key=lambda seeds: seeds[0].number))
+    base, *others = map(contender, sorted(ranked(ledger.read_trials()), key=lambda seeds: seeds[0].number))
     for other in others:
         views = slices_of(Matchup("", "dev", words_of(gold), [base, other]))
         rows += [

@@ -11,7 +11,8 @@ import typer
 
 import arcsweep
 from parser.data.conllu.sentences import format_sentences
-from parser.data.treebank import Treebank
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 
 # A model's name, its config, changes to that, and the widths that it parses with
 MODELS = [
@@ -27,7 +28,7 @@ MODELS = [
 def main(treebank: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     dev, parsed = folder / "dev.conllu", folder / "parsed.conllu"
-    dev.write_text(format_sentences(Treebank(treebank).read_train_and_dev()[1]), encoding="utf-8")
+    dev.write_text(format_sentences(read_dataset(Data(treebank=treebank)).dev), encoding="utf-8")
     print(
         "| Model | Beam | Tags | UAS | LAS | Non-projective LAS (arcs) | CPU minutes |\n" + "| --- " * 7 + "|"
     )

@@ -18,7 +18,7 @@ import typer
 import arcsweep
 from arcsweep._board import Board
 from orchestration.execution.tuning import Round
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import SweepLedger
 
 TINY = {"word_dim": 4, "affix_dim": 0, "shape_dim": 0, "lstm_dim": 4, "warmup_batches": 0}
@@ -61,7 +61,7 @@ def share(treebank: Path, trials: int = 20, epochs: int = 30) -> None:
         if sweep.returncode:
             raise SystemExit(sweep.returncode)
         history = [
-            epoch for trial in SweepLedger(Path(workspace, "s")).read_runs() for epoch in trial.history
+            epoch for trial in SweepLedger(Path(workspace, "s")).read_trials() for epoch in trial.history
         ]
     unused = sum(ends[-1] - end for end in ends[-cores:])
     useful = sum(min(e.cpu_seconds or 0.0, e.seconds) for e in history)
@@ -90,7 +90,7 @@ def driver(trials: int = 1000, epochs: int = 3) -> None:
 
     show = Board.__call__
 
-    def marking(board: Board, trial: Run, total: int) -> None:
+    def marking(board: Board, trial: Trial, total: int) -> None:
         show(board, trial, total)
         if trial.state != "running":
             marks.append((time.process_time(), blocked, time.perf_counter()))

@@ -18,8 +18,8 @@ from parser.data.conllu.reading import read_sentences, read_trees, trees_of
 from parser.data.conllu.sentences import MAX_WORDS
 from parser.decoding.spanning_tree import best_trees
 from parser.evaluation.scores import right_words
-from parser.model.description import single_models
-from parser.model.ensemble_folder import load_predictor
+from parser.model.description import ModelFolder
+from parser.model.folder import load_predictor
 
 ROUNDS, BINS = 7, 10
 
@@ -40,7 +40,10 @@ def confidence(gold: Path, model: Path) -> str:
 def speed(gold: Path, model: Path) -> str:
     """The ensemble and its members take turns. Reading and writing are left out."""
     sentences = [tree.forms for tree in read_trees(gold)]
-    parsers = [load_predictor(folder, torch.device("cpu")) for folder in (model, *single_models(model))]
+    parsers = [
+        load_predictor(folder, torch.device("cpu"))
+        for folder in (model, *(own.folder for own in ModelFolder.read(model).members))
+    ]
     ratios = []
     for _ in range(1 + ROUNDS):  # the first warms up
         seconds = []
@@ -66,7 +69,7 @@ def main(gold: Path, models: list[Path]) -> None:
     torch.set_num_threads(1)
     for model in models:
         print(f"{model}: {confidence(gold, model)}")
-        if single_models(model) != [model]:
+        if ModelFolder.read(model).weights:
             print(f"  {speed(gold, model)}")
     print(longest_tree())
 

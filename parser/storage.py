@@ -1,15 +1,15 @@
-"""Rules for everything that is stored: written whole or not at all, versioned, never overwritten."""
+"""Rules for everything that is stored: written whole or not at all, and never overwritten."""
 
-import json
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from parser.errors import DamageError, FolderGoneError, InputError, InUseError
+from parser.errors import FolderGoneError, InputError, InUseError
 
 LOCK = ".lock"
 WRITING = ".writing"  # a second lock, where a writer need not be one that trains
@@ -33,6 +33,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
+        partial.unlink(missing_ok=True)  # it may be a link, in a folder that came from someone else
         with partial.open("wb") as file:
             yield file
             file.flush()
@@ -46,32 +47,27 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def new_folder(folder: Path, advice: str) -> Iterator[Path]:
+    """Gives a hidden folder to fill, which then becomes `folder` in one move."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
+        yield (partial := Path(scratch, "new"))
+        if folder.exists():
+            raise InputError(f"Another process has just made {folder}. {advice}")
+        partial.rename(folder)
+
+
 def remove(path: Path) -> None:
     require_still_ours(path)
     path.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_atomically(path, json.dumps(content, ensure_ascii=False, indent=1) + "\n")
-
-
-def read_versioned(path: Path, supported: int) -> dict[str, Any]:
-    """A stored JSON object whose `format` this release can read."""
-    try:
-        content = json.loads(path.read_bytes())
-        version = content["format"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise DamageError(f"{path} is damaged, or was not written by arcsweep: {error}") from None
-    check_format(version, supported, path)
-    return content
-
-
-def check_format(version: object, supported: int, source: Path | str) -> None:
-    if str(version) not in {str(known) for known in range(1, supported + 1)}:
-        raise InputError(
-            f"{source} has format {version}, and this release reads formats up to {supported}. "
-            "Upgrade arcsweep."
-        )
+def require_inside(folder: Path, path: Path) -> Path:
+    """For a file that is to be copied. Through a link, it could be any file of the user's."""
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path} is a link that leads out of {folder}. Put the file itself there.")
+    return path
 
 
 def require_unused(folder: Path, advice: str) -> None:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, computed_field, model_validator
+from pydantic import AfterValidator, BaseModel, computed_field
 
 from parser.config.origin import Origin, changes_text
 from parser.evaluation.objective import LAS, Objective
@@ -53,7 +53,7 @@ class Ensembling(BaseModel):
     uas: float
     unseen_gain: float  # over the best trial, on dev sentences that chose neither
     objective: Objective
-    score: float | None = None  # by the objective. A record without it is by LAS
+    score: float  # by the objective
 
     @property
     def description(self) -> str:
@@ -64,7 +64,7 @@ class Ensembling(BaseModel):
             return f"No ensemble of the {self.candidates} best trials beat trial {last} on {unseen}."
         metric = self.objective.label
         return (
-            f"The ensemble of trials {listed(self.members)} has {self.score or self.las:.2f} dev {metric}. "
+            f"The ensemble of trials {listed(self.members)} has {self.score:.2f} dev {metric}. "
             f"On {unseen}, it gains {self.unseen_gain:.2f} {metric} over the best single trial."
         )
 
@@ -74,17 +74,11 @@ class Candidate(BaseModel):
     label: str | None = None  # of a config that the user gave
     state: Literal["complete", "dropped", "failed"]
     search_score: float | None = None
-    search_las: float | None = None
     scores: list[float] = []  # on each seed
     mean: float | None = None
     std: float | None = None
     by_treebank: dict[str, float] = {}  # if there are several
     failure: str | None = None
-
-    @model_validator(mode="after")
-    def _stored_without_a_score(self) -> Self:
-        self.search_score = self.search_las if self.search_score is None else self.search_score
-        return self
 
 
 class Gap(BaseModel):
@@ -233,7 +227,6 @@ class SweepTable:
     confirmation: Confirmation | None = None
     matchups: list[Matchup] = field(default_factory=list)
     baseline: Baseline | None = None
-    identity: str = ""  # tells it from another sweep of its name
     objective: Objective = LAS
     ensembling: Ensembling | None = None  # the last that `auto` made
     datasets: int = 1  # that each trial trains on

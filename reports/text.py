@@ -28,6 +28,17 @@ def tags_sentence(kinds: Iterable[str]) -> str:
     return f"Scores are with {tags_text(kinds)}." + " Without gold tags, expect less." * ("gold" in kinds)
 
 
+def overlap_notes(overlap: int, keep_overlap: bool, unscored: int = 0) -> list[str]:
+    """What must go with a score, on the sentences that training and scoring share."""
+    notes = {
+        f"Training left out {counted(overlap, 'sentence')} that the scored data has too.": overlap,
+        f"Scoring left out {counted(unscored, 'dev sentence')} that an earlier model trained on.": unscored,
+        "Training kept any sentences that the scored data has too (--keep-overlap), which can raise the "
+        "scores.": keep_overlap,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
 def metric_text(metric: str) -> str:
     return metric.upper().replace("_", " ")
 

@@ -74,8 +74,7 @@ def without_ray(monkeypatch):
 
 @pytest.fixture(scope="session")
 def corpus():
-    train, dev = Treebank("demo").read_train_and_dev()
-    return Corpus.build(train[:60], dev[:20])
+    return Corpus.build(Treebank("demo").read("train")[:60], Treebank("demo").read("dev")[:20])
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 import yaml
 
-from orchestration.store.sweep_data import load_corpora
+from orchestration.store.sweep_data import load_datasets
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.store.workspace import database_uri
 from parser.config.files import changed, load_config
@@ -20,6 +20,8 @@ from parser.data.conllu.reading import read_trees, sentences_of
 from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
 from parser.evaluation.history import Epoch
+from parser.model.description import ModelFolder
+from parser.model.folder import load_model
 from parser.training.trainer import Trainer
 from search_spaces.files import load_plan
 
@@ -134,7 +136,7 @@ def plan_of(folder, text, **options):
 
 
 def trials_of(sweep):
-    return SweepLedger(sweep).read_runs() if sweep.exists() else []
+    return SweepLedger(sweep).read_trials() if sweep.exists() else []
 
 
 def epochs_of(sweep):
@@ -157,7 +159,7 @@ def assert_mlflow_agrees(client, runs, sweep):
 def assert_as_if_unbroken(sweep, trial):
     """The trial's losses, scores and predictions are those of one uninterrupted run."""
     ledger = SweepLedger(sweep)
-    trainer = Trainer(trial.config, load_corpora(ledger)[0], trial.seed, torch.device("cpu"))
+    trainer = Trainer(trial.config, load_datasets(ledger)[0].corpus, trial.seed, torch.device("cpu"))
     parses = [trainer.run_epoch() for _ in trial.history]
     assert [(e.loss, e.las) for e in trial.history] == [(e.loss, e.las) for e in trainer.history]
     best = format_sentences(parses[trial.objective.best_epoch(trainer.history).epoch - 1])
@@ -226,7 +228,15 @@ def serving_ui(workspace):
 
 
 def epoch_with(**fields):
-    return Epoch(**dict.fromkeys(Epoch.model_fields, 1) | {"attention": {}, "other_scores": {}} | fields)
+    return Epoch(
+        **dict.fromkeys(Epoch.model_fields, 1)
+        | {"attention": {}, "other_scores": {}, "warming_up": False}
+        | fields
+    )
+
+
+def model_in(folder):
+    return load_model(ModelFolder.read(folder).members[0], torch.device("cpu"))
 
 
 def transition_head(model):

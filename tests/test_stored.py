@@ -20,7 +20,7 @@ def test_what_format_1_stored_opens_resumes_and_parses(cli, tmp_path):
 
     after = cli("resume", "sweep", "--trials", 4, "--json").json["trials"]
     assert [(t["state"], t["epochs"]) for t in after] == [("complete", 3)] * 4
-    assert [t["best_las"] for t in after[:2]] == [t["best_las"] for t in before[:2]]
+    assert [t["score"] for t in after[:2]] == [t["score"] for t in before[:2]]
     assert_mlflow_agrees(*mlflow_runs(tmp_path, "sweep"), tmp_path / "sweep")
     assert cli("confirm", "sweep", "--top", 1, "--seeds", 2).code == cli("report", "sweep").code == 0
 
@@ -80,9 +80,8 @@ def test_what_b00bfa8_stored_keeps_its_labels_and_its_split(cli, tmp_path):
         cli("parse", "exported", "sweep/data/dev.conllu").out
         == (tmp_path / "sweep/trials/0/dev.conllu").read_text()
     )
-    assert (
-        cli("report", "sweep", "--tables", "tables").code == cli("confirm", "sweep", "--seeds", 2).code == 0
-    )
+    assert cli("report", "sweep", "--tables", "tables").refused("grid.csv")  # nothing tells if it was edited
+    assert cli("report", "sweep", "--tables", "t").code == cli("confirm", "sweep", "--seeds", 2).code == 0
 
     final = ["final", "best.yaml", "--treebank", "data", "--workspace", ".", "--json"]
     old = cli(*final, "--out", "final", "--resume", "--seeds", 2).json
@@ -138,7 +137,7 @@ def test_a_stored_ensemble_and_a_stored_auto_parse_and_go_on(cli, tmp_path):
 
     assert cli("parse", "auto/result/model", test).out == (tmp_path / "auto.conllu").read_text()
     again = cli("auto", "--workspace", ".", "--name", "auto", "--time-budget", "0.01s", "--json").json
-    assert again["trials"] == 3 and round(again["best_trial"]["las"], 2) == 86.42
+    assert again["trials"] == 3 and round(again["best_trial"]["score"], 2) == 86.42
 
 
 @pytest.mark.parametrize("stored", ["release-b00bfa8", "format-3"])

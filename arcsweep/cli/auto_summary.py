@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from reports.text import counted, listed, metric_text, tags_text, value_text
+from reports.text import counted, listed, metric_text, overlap_notes, tags_text, value_text
 
 NAMED = ["pretrained_use", "epochs", "grafting", "decoder", "state"]  # the changes that usually count most
 PRETRAINED = (
@@ -22,6 +22,7 @@ def of_auto(result: dict[str, Any]) -> str:
         f"{what}, out of {counted(result['trials'], 'trial')}.",
         *_gains(result),
         *result["warnings"],
+        *overlap_notes(result["overlap"], keep_overlap=False),  # the warnings have that
     ]
     lines += [
         f"Time ran out for trial {trial}, whose best epoch so far is used." for trial in result["unfinished"]
@@ -29,14 +30,13 @@ def of_auto(result: dict[str, Any]) -> str:
     speed = float(f"{result['words_per_second']:.2g}")
     lines.append(f"It parses about {speed:,.0f} words a second on this machine.")
     lines += [] if result["pretrained"] else [PRETRAINED]
-    model, config = shlex.quote(result["model"]), shlex.quote(result["config"])
     return "\n".join(
         [
             *lines,
             "",
             f"Report: {result['report']}",
-            f"Next: arcsweep parse {model} FILE",
-            f"For a test score, on fresh seeds: arcsweep final {config} --treebank FOLDER --out final",
+            f"Next: arcsweep parse {shlex.quote(result['model'])} FILE",
+            f"For a test score, on fresh seeds: {result['final_command']}",
         ]
     )
 

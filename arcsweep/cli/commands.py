@@ -1,6 +1,5 @@
 """The list of commands."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -8,19 +7,20 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 from typer.core import TyperCommand, TyperGroup
 
-from arcsweep.cli.concluding_commands import confirm, export, final, report
+from arcsweep.cli.concluding_commands import Confirm, Final, export, report
 from arcsweep.cli.folder_commands import clean, status
 from arcsweep.cli.parse_command import parse
-from arcsweep.cli.parser_commands import compare, download, ensemble, evaluate, explain, train
-from arcsweep.cli.sweep_commands import auto, resume, spaces, sweep, ui
+from arcsweep.cli.parser_commands import Ensemble, Train, compare, download, evaluate, explain
+from arcsweep.cli.sweep_commands import Auto, Resume, Spaces, Sweep, ui
+from parser.errors import InputError
 
 # In the order of use, each with the arguments of its example
-GROUPS: dict[str, dict[Callable[..., None], str]] = {
+GROUPS: dict[str, dict[Callable[..., Any], str]] = {
     "Get a parser": {
         download: "UD_Tamil-TTB",
-        auto: "--treebank UD_Tamil-TTB --name tamil --time-budget 10m",
-        train: "accurate --treebank UD_Tamil-TTB --out model",
-        ensemble: "first second --out joined",
+        Auto: "--treebank UD_Tamil-TTB --name tamil --time-budget 10m",
+        Train: "accurate --treebank UD_Tamil-TTB --out model",
+        Ensemble: "first second --out joined",
     },
     "Use it": {
         parse: "model sentences.conllu > parsed.conllu",
@@ -28,25 +28,23 @@ GROUPS: dict[str, dict[Callable[..., None], str]] = {
         explain: "model sentences.conllu --out page.html",
     },
     "Run an experiment": {
-        spaces: "quick",
-        sweep: "quick --treebank UD_Tamil-TTB --name quick --trials 12",
-        resume: "runs/quick --trials 20",
+        Spaces: "quick",
+        Sweep: "quick --treebank UD_Tamil-TTB --name quick --trials 12",
+        Resume: "runs/quick --trials 20",
         ui: "runs/quick",
-        confirm: "runs/quick --rival accurate",
+        Confirm: "runs/quick --rival accurate",
         export: "runs/quick --out best.yaml",
     },
     "Write it up": {
-        final: "best.yaml --treebank UD_Tamil-TTB --out runs/tuned",
+        Final: "best.yaml --treebank UD_Tamil-TTB --out runs/tuned",
         compare: "test.conllu runs/baseline runs/tuned",
         report: "runs/baseline runs/tuned --tables tables",
     },
     "Look after stored work": {status: "runs", clean: "runs --yes"},
 }
 
-log = logging.getLogger("arcsweep")
 
-
-def name_of(command: Callable[..., None]) -> str:
+def name_of(command: Callable[..., Any]) -> str:
     return "eval" if command is evaluate else command.__name__
 
 
@@ -61,10 +59,10 @@ class Program(TyperGroup):
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Warns of a flag that is given twice, of which only the last value counts."""
+        """Refuses a flag of one value that is given twice, since only the last would count."""
         for flag, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
-            if count > 1 and not flag.multiple:
-                log.warning("%s is given %d times, and its last value is used.", flag.opts[0], count)
+            if count > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                raise InputError(f"{flag.opts[0]} is given {count} times, and takes one value here.")
         return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:

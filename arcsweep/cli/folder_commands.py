@@ -51,7 +51,9 @@ def _of_model(result: dict[str, Any]) -> str:
     lines = _heading(result, f"An ensemble of {result['members']}" if result["members"] > 1 else "A model")
     for split, scores in result["about"]["scores"].items():
         lines.append(f"On {split}: " + ", ".join(f"{metric_text(m)} {s:.2f}" for m, s in scores.items()))
-    return "\n".join(lines + [tags_sentence([result["tags"]])] * bool(result["tags"]))
+    return "\n".join(
+        lines + result["about"]["notes"] + [tags_sentence([result["tags"]])] * bool(result["tags"])
+    )
 
 
 def _heading(result: dict[str, Any], what: str) -> list[str]:

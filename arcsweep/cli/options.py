@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Flags that several commands share."""
 
 from typing import Annotated, Any
 
@@ -37,46 +37,17 @@ Strategy = Annotated[
 ]
 Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such as runs/NAME.")]
 
-Treebank = Annotated[
-    str | None, Option(metavar="FOLDER", help="A folder in UD's layout, or `demo`, which is synthetic.")
-]
-Train = Annotated[
-    list[str] | None, Option(metavar="FILE", help="A training file, in place of the treebank's. Repeatable.")
-]
-Dev = Annotated[
-    str | None, Option(metavar="FILE", help="The dev file. With none, a tenth of train is held out.")
-]
-UnreadTest = Annotated[str | None, Option(metavar="FILE", help="Accepted and never opened: see `final`.")]
-TrainFraction = Annotated[float, Option(metavar="SHARE", help="Train on a seeded part of train.")]
-Vectors = Annotated[
-    str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text.")
-]
-
-Tokenizer = Annotated[bool, Option("--tokenizer", help="Also train a tokeniser, for `parse --input text`.")]
-Partial = Annotated[bool, Option("--partial", help="Learn from unfinished annotation, where cells are `_`.")]
-ExtraTrain = Annotated[
-    list[str] | None, Option(metavar="TREEBANK", help="Also train on this other folder or file. Repeatable.")
-]
-
-Epochs = Annotated[int | None, Option(metavar="N", help="Most epochs, in place of the config's.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change an option. Repeatable.")]
+Tokenizer = Annotated[bool, Option("--tokenizer", help="Also train a tokeniser, for `parse --input text`.")]
+Epochs = Annotated[int | None, Option(metavar="N", help="Most epochs, in place of the config's.")]
 Workspace = Annotated[str, Option(metavar="FOLDER", help="The folder for sweeps and the MLflow store.")]
-Resume = Annotated[bool, Option("--resume", help="Go on from where the run in --out stopped.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
 
-Metric = Annotated[
-    str | None, Option(metavar="NAME", help="What ranks trials: las, uas, clas or full_las. By default las.")
-]
-MinSpeed = Annotated[
-    float | None,
-    Option(metavar="WORDS", help="Only parsers of so many words a second, on one CPU thread, count."),
-]
 TimeBudget = Annotated[str | None, Option(metavar="2h", help="Stop by then; `resume` goes on from there.")]
 Address = Annotated[str | None, Option(metavar="auto", help="Join a running Ray cluster.")]
-ThreadsPerTrial = Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")]
 GpusPerTrial = Annotated[
     Any,
     Option(
@@ -88,7 +59,59 @@ GpusPerTrial = Annotated[
 Parallel = Annotated[int | None, Option(metavar="N", help="Most trials at once. By default all that fit.")]
 
 
-def overrides_of(assignments: list[str] | None) -> dict[str, Any]:
-    from parser.config.files import parse_assignments
+class DataFlags:
+    treebank: Annotated[
+        str | None, Option(metavar="FOLDER", help="A folder in UD's layout, or `demo`, which is synthetic.")
+    ] = None
+    train: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="A training file, in place of the treebank's. Repeatable."),
+    ] = None
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="The dev file. With none, a tenth of train is held out.")
+    ] = None
+    extra_train: Annotated[
+        list[str] | None,
+        Option(metavar="TREEBANK", help="Also train on this other folder or file. Repeatable."),
+    ] = None
+    vectors: Annotated[
+        str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text.")
+    ] = None
+    train_fraction: Annotated[
+        float | None, Option(metavar="SHARE", help="Train on a seeded part of train.")
+    ] = None
+    partial: Annotated[
+        bool | None, Option("--partial", help="Learn from unfinished annotation, where cells are `_`.")
+    ] = None
+    keep_overlap: Annotated[
+        bool | None, Option("--keep-overlap", help="Also train on sentences that dev or test has too.")
+    ] = None
 
-    return parse_assignments(assignments or [])
+
+class TrainingFlags:
+    epochs: Epochs = None
+    overrides: Set = None
+    device: Device = "auto"
+    threads: Threads = 1
+    resume: Annotated[bool, Option("--resume", help="Go on from where the run in --out stopped.")] = False
+    tokenizer: Tokenizer = False
+
+
+class SearchFlags:
+    workspace: Workspace = "runs"
+    overrides: Set = None
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What ranks trials: las, uas, clas or full_las. By default las."),
+    ] = None
+    min_speed: Annotated[
+        float | None,
+        Option(metavar="WORDS", help="Only parsers of so many words a second, on one CPU thread, count."),
+    ] = None
+
+
+class ResourceFlags:
+    address: Address = None
+    threads_per_trial: Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")] = 1
+    gpus_per_trial: GpusPerTrial = None
+    parallel: Parallel = None

@@ -7,78 +7,39 @@ from typer import Argument, Option
 import arcsweep
 from arcsweep.cli import options as o
 from arcsweep.cli import summaries
-from arcsweep.cli.options import overrides_of
+from arcsweep.cli.declared import command
 from arcsweep.cli.summaries import show
 from parser.data.releases import DEFAULT, LATEST
 
 
-def train(
-    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the model.")],
+@command(summaries.of_training, progress=True)
+class Train(o.DataFlags, o.TrainingFlags):
+    """Train one parser, or the members of an ensemble, and keep the best epoch on dev."""
+
+    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the model.")]
     config: Annotated[
         str | None,
         Argument(metavar="[CONFIG]", help="A shipped config or a YAML file; `default` if left out."),
-    ] = None,
-    treebank: o.Treebank = None,
-    train: o.Train = None,
-    dev: o.Dev = None,
-    test: o.UnreadTest = None,
-    train_fraction: o.TrainFraction = 1.0,
-    vectors: o.Vectors = None,
-    epochs: o.Epochs = None,
-    assignments: o.Set = None,
-    seed: Annotated[int | None, Option(metavar="N", help="By default 0.")] = None,
-    device: o.Device = "auto",
-    threads: o.Threads = 1,
-    resume: o.Resume = False,
-    tokenizer: o.Tokenizer = False,
-    partial: o.Partial = False,
-    extra_train: o.ExtraTrain = None,
+    ] = None
+    seed: Annotated[int | None, Option(metavar="N", help="By default 0, or an exported config's own.")] = None
     from_model: Annotated[
         str | None,
         Option("--from", metavar="MODEL", help="Start from this model's weights. It stays as it is."),
-    ] = None,
-    plugins: o.Plugins = None,
-    as_json: o.Json = False,
-) -> None:
-    """Train one parser, or the members of an ensemble, and keep the best epoch on dev."""
-    result = arcsweep.train(
-        config,
-        out=out,
-        treebank=treebank,
-        train=train,
-        dev=dev,
-        train_fraction=train_fraction,
-        vectors=vectors,
-        epochs=epochs,
-        overrides=overrides_of(assignments),
-        seed=seed,
-        device=device,
-        threads=threads,
-        resume=resume,
-        tokenizer=tokenizer,
-        partial=partial,
-        extra_train=extra_train,
-        from_model=from_model,
-        progress=True,
-    )
-    show(result, as_json, summaries.of_training)
+    ] = None
 
 
-def ensemble(
-    models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Model folders, of any kinds.")],
-    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the ensemble.")],
-    treebank: Annotated[str | None, Option(metavar="FOLDER", help="Choose the weights on its dev.")] = None,
+@command(summaries.of_ensemble)
+class Ensemble:
+    """Join models into one that parses by their weighted votes."""
+
+    models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Model folders, of any kinds.")]
+    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the ensemble.")]
+    treebank: Annotated[str | None, Option(metavar="FOLDER", help="Choose the weights on its dev.")] = None
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Choose them on this. By default, on the models' own dev.")
-    ] = None,
-    device: o.Device = "auto",
-    threads: o.Threads = 1,
-    plugins: o.Plugins = None,
-    as_json: o.Json = False,
-) -> None:
-    """Join models into one that parses by their weighted votes."""
-    result = arcsweep.ensemble(models, out=out, treebank=treebank, dev=dev, device=device, threads=threads)
-    show(result, as_json, summaries.of_ensemble)
+    ] = None
+    device: o.Device = "auto"
+    threads: o.Threads = 1
 
 
 def evaluate(

@@ -4,24 +4,36 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from reports.text import counted, p_text, tags_text, value_text
+from reports.text import counted, listed, overlap_notes, p_text, tags_text, value_text
 
 F1_NAMES = {name: name.title() for name in ("tokens", "sentences", "words", "lemmas")} | {"ufeats": "UFeats"}
+NOT_PREDICTED = "  (as in GOLD, so probably not predicted)"
+AS_IN_GOLD = dict.fromkeys(["mlas", "blex"], "  (gains from a column that was probably not predicted)")
 
 
 def show(result: dict[str, Any], as_json: bool, summary: Callable[[dict[str, Any]], str]) -> None:
     print(json.dumps(result, indent=2) if as_json else summary(result))
 
 
+def notes_of(result: dict[str, Any]) -> list[str]:
+    return overlap_notes(result.get("overlap", 0), result["keep_overlap"], result.get("unscored", 0))
+
+
+def weights_notes(weights: list[float]) -> list[str]:
+    if not (idle := [index for index, weight in enumerate(weights) if not weight]):
+        return []
+    if len(idle) == len(weights) - 1:
+        return [f"Member {weights.index(max(weights))} parses alone: no ensemble beat it on dev."]
+    return [f"Members that add nothing on dev have no weight, and are not run: {listed(idle)}."]
+
+
 def of_ensemble(result: dict[str, Any]) -> str:
+    members, dev = result["members"], result["dev"]
     lines = ["member  weight  dev LAS"]
-    for index, member in enumerate(result["members"]):
-        score = "" if member["dev_las"] is None else f"{member['dev_las']:.2f}"
-        lines.append(f"{index:>6}  {member['weight']:6.2f}  {score:>7}".rstrip())
-    lines += ["", f"Saved the ensemble to {result['model']}"]
-    if dev := result["dev"]:
-        lines[-1] += f": dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}, with {tags_text([result['tags']])}"
-    return "\n".join(lines)
+    lines += [f"{index:>6}  {own['weight']:6.2f}  {own['dev_las']:7.2f}" for index, own in enumerate(members)]
+    scores = f"dev LAS {dev['las']:.2f}, UAS {dev['uas']:.2f}, with {tags_text([result['tags']])}"
+    lines += ["", f"Saved the {'ensemble' if members[1:] else 'model'} to {result['model']}: {scores}"]
+    return "\n".join([*lines, *weights_notes([own["weight"] for own in members]), *notes_of(result)])
 
 
 def of_training(result: dict[str, Any]) -> str:
@@ -31,20 +43,22 @@ def of_training(result: dict[str, Any]) -> str:
     scores += f", with {tags_text([result['tags']])}"
     if "tag_accuracy" in result["dev"]:
         scores += f" ({result['dev']['tag_accuracy']:.2f}% right)"
-    return f"Saved epoch {result['best_epoch']} to {result['model']}: {scores}"
+    return "\n".join(
+        [f"Saved epoch {result['best_epoch']} to {result['model']}: {scores}", *notes_of(result)]
+    )
 
 
 def of_scores(scores: dict[str, Any]) -> str:
     if "f1" in scores:
         return "\n".join(
-            f"{F1_NAMES.get(name, name.upper()):<9} {f1:6.2f}" for name, f1 in scores["f1"].items()
+            f"{F1_NAMES.get(name, name.upper()):<9} {f1:6.2f}"
+            + AS_IN_GOLD.get(name, NOT_PREDICTED) * (name in scores["as_in_gold"])
+            for name, f1 in scores["f1"].items()
         )
     lines = [f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas")]
     lines.append(f"Full LAS, which counts relation subtypes: {scores['full_las']:.2f}")
     if (tagged := scores["tag_accuracy"]) is not None:
-        lines.append(
-            f"UPOS {tagged:6.2f}" + ("  (as in GOLD, so probably not predicted)" if tagged == 100 else "")
-        )
+        lines.append(f"UPOS {tagged:6.2f}" + NOT_PREDICTED * (tagged == 100))
     if (crossing := scores["non_projective"])["words"]:
         lines.append(f"LAS on {counted(crossing['words'], 'non-projective arc')}: {crossing['las']:.2f}")
     return "\n".join(lines)
@@ -61,11 +75,13 @@ def of_comparison(result: dict[str, Any]) -> str:
         f"LAS of A  {result['las_a']:6.2f}\nLAS of B  {result['las_b']:6.2f}\n"
         f"B - A     {result['difference']:+6.2f}  95% interval {interval_text(result)}, "
         f"p {p_text(result['p_value'])}\n"
-        f"{call} on these {result['sentences']} sentences. {luck}"
+        f"{call} on these {result['sentences']} sentences. {' '.join([luck, *notes_of(result)])}"
     )
 
 
 def of_spaces(result: dict[str, Any]) -> str:
+    if len(result["spaces"]) == 1:
+        return _of_space(result["spaces"][0])
     lines = ["space           strategy    trials  what it searches"]
     lines += [
         f"{s['name']:<16}{s['strategy']:<12}{s['trials']:>6}  {s['description']}" for s in result["spaces"]
@@ -73,8 +89,7 @@ def of_spaces(result: dict[str, Any]) -> str:
     return "\n".join([*lines, "", "For one space's options and sample draws: arcsweep spaces NAME"])
 
 
-def of_space(result: dict[str, Any]) -> str:
-    [space] = result["spaces"]
+def _of_space(space: dict[str, Any]) -> str:
     seeds = f" on {space['seeds']} seeds" if space["seeds"] > 1 else ""
     lines = [f"{space['name']}: {space['strategy']}, {space['trials']} trials{seeds}", space["description"]]
     for key, p in space["parameters"].items():
@@ -104,6 +119,12 @@ def of_final(result: dict[str, Any]) -> str:
     spread = f"± {result['las']['std']:.2f} (standard deviation of {len(runs)} seeds)"
     lines += ["", f"Test LAS {result['las']['mean']:.2f} {spread if runs[1:] else '(one seed)'}"]
     lines[-1] += f", with {tags_text([result['tags']])}"
+    for run in (run for run in runs if "weights" in run):
+        weights = ", ".join(f"{weight:.2f}" for weight in run["weights"])
+        lines.append(
+            " ".join([f"Seed {run['seed']} weighs its members {weights}.", *weights_notes(run["weights"])])
+        )
+    lines += notes_of(result)
     if from_text := result.get("from_text"):
         means = (
             f"{F1_NAMES.get(name, name.upper())} {own['mean']:.2f}"
@@ -112,7 +133,10 @@ def of_final(result: dict[str, Any]) -> str:
         )
         lines.append(f"From raw text: {', '.join(means)}")
     if (scored := result["configs_scored"] or 0) > 1:
-        advice = "Choosing among them by test score makes it optimistic: report that count."
+        advice = (
+            "A config counts again with other data. "
+            "Choosing among them by test score makes it optimistic: report that count."
+        )
         lines.append(f"This workspace has scored {scored} configs on this test set. {advice}")
     elif scored:
         lines.append("This workspace has scored 1 config on this test set.")

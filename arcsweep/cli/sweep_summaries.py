@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from arcsweep.cli.summaries import interval_text, pairs_text
-from reports.text import listed, metric_text, p_text, tags_sentence
+from reports.text import listed, metric_text, overlap_notes, p_text, tags_sentence
 
 
 def of_sweep(status: dict[str, Any]) -> str:
@@ -97,6 +97,10 @@ def _scope(status: dict[str, Any]) -> list[str]:
         said.append(
             f"A score is the mean over {over}. That of a trial which is not complete covers only some."
         )
+    said += overlap_notes(status["overlap"], keep_overlap=False)  # the warnings have that
+    if stages := status["stages"]:
+        done = [stage["name"] for stage in stages if stage["result"] is not None]
+        said.append(f"The stages of `auto` that are done: {', '.join(done) or 'none'}.")
     if speed := status["objective"].get("min_speed"):
         said.append(f"Only parsers of at least {speed:,.0f} words a second, on one CPU thread, count.")
     return said

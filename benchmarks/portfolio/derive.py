@@ -24,7 +24,7 @@ TIMES = (40, 125, 300, 600)  # for one trial, in epochs of `default`
 SQUEEZE = 1.4  # a candidate that takes up to so many times as long still fits, with fewer epochs
 ENTRIES = 6
 # The values of the config `pretrained` that hold for any network over an encoder
-ENCODER_OPTIONS = ["pretrained_use", "frozen_grafting", "token_dropout", "embedding_dropout", "lr"]
+ENCODER_OPTIONS = ["pretrained_use", "token_dropout", "embedding_dropout", "lr"]
 
 Record = dict[str, Any]
 

@@ -1,51 +1,46 @@
-"""What `auto` adds to a sweep: its space, going on with one that exists, and the folder of its result."""
+"""`auto`: a sweep in three stages. It prepares a tokeniser, searches, and joins the best."""
 
-import shutil
+import shlex
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from orchestration.drivers.driver import OnChange
+from orchestration.drivers.launch import launch, opened
 from orchestration.drivers.reporting import write_report
+from orchestration.execution.executor import Executor
+from orchestration.results.auto_folder import write_result
 from orchestration.results.findings import baseline_of
 from orchestration.results.trial_ensemble import TrialEnsemble
-from orchestration.store.records import Run, read_record, write_record
-from orchestration.store.sweep_data import fingerprints
-from orchestration.store.sweep_ledger import ENSEMBLE, Definition, SweepLedger
-from orchestration.tracking.model_files import mlflow_files
+from orchestration.store.creation import Draft
+from orchestration.store.records import Trial
+from orchestration.store.sweep_data import fingerprints, load_datasets
+from orchestration.store.sweep_ledger import ENSEMBLE, Definition, Stage, SweepLedger
 from parser.config.files import changed
 from parser.config.origin import Change, changes_between
-from parser.config.schema import Config, tags_read_by
-from parser.data.corpus import checksums
-from parser.data.treebank import Treebank
+from parser.config.schema import tags_read_by
+from parser.data.dataset import read_dataset
+from parser.data.description import Data, DataRecord
 from parser.errors import InputError
 from parser.evaluation.objective import Objective
-from parser.storage import locked, require_unused, write_atomically
+from parser.records import write_record
+from parser.text.training import TOKENIZER, train_tokenizer
 from reports.records import Base
 from search_spaces.files import Plan, load_plan
-
-RESULT = "result"  # in the sweep's folder, unless another is named
-OWNER, MODEL, CONFIG, REPORT = "sweep-id.json", "model", "best.yaml", "report.html"
-
-
-class Owner(BaseModel):
-    sweep: str  # the id of the one whose result a folder holds
 
 
 class Single(BaseModel):
     trial: int
-    las: float  # on dev
-    score: float  # by the objective
+    score: float  # on dev, by the objective
     parameters: int | None
     complete: bool
 
     @classmethod
-    def of(cls, trial: Run) -> "Single":
+    def of(cls, trial: Trial) -> "Single":
         return cls(
             trial=trial.number,
-            las=trial.best_las or 0.0,
             score=trial.score or 0.0,
             parameters=trial.parameters,
             complete=trial.state == "complete",
@@ -60,6 +55,7 @@ class AutoResult(BaseModel):
     dev: dict[str, float]
     objective: Objective
     members: list[int]
+    weights: list[float]
     unfinished: list[int]  # the members that the time cut short
     unseen_gain: float
     base: Base
@@ -72,13 +68,15 @@ class AutoResult(BaseModel):
     tags: str
     pretrained: str | None
     warnings: list[str]
+    overlap: int
+    keep_overlap: bool
+    final_command: str  # which scores the result on the test set
 
 
-def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], with_vectors: bool) -> Plan:
-    if pretrained is None:
-        plan = load_plan("auto", None, overrides, with_vectors)
-    else:
-        plan = load_plan("auto-pretrained", None, {**overrides, "pretrained": pretrained}, with_vectors)
+def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], data: Data) -> Plan:
+    fixed = {"system": "arc-hybrid"} if data.partial else {}  # arc-standard needs whole trees
+    fixed |= {**overrides, **({"pretrained": pretrained} if pretrained else {})}
+    plan = load_plan("auto-pretrained" if pretrained else "auto", None, fixed, data.vectors is not None)
     if not plan.space.fit_epochs:
         raise InputError("`auto` fits `epochs` to the time, so it cannot be set.")
     return plan
@@ -86,31 +84,32 @@ def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], with_vectors
 
 def require_same_request(
     ledger: SweepLedger,
-    treebank: Treebank | None,
-    vectors: Path | None,
+    flags: Mapping[str, Any],
     pretrained: str | None,
     overrides: Mapping[str, Any],
-    seed: int | None,
-    metric: str | None,
-    min_speed: float | None,
+    **given: Any,
 ) -> None:
-    """Whatever is given again must be what the sweep began with."""
-    definition, differing = ledger.definition, []
-    if not definition.space.fit_epochs or definition.datasets > 1:
+    """Whatever is given again must be what the sweep began with. `given` has the seed and the objective."""
+    definition, begun = ledger.definition, ledger.definition.data
+    if definition.command != "auto":
         raise InputError(f"{ledger.folder} is a sweep that `auto` did not begin. Choose another --name.")
-    if treebank:
-        sums = checksums(*treebank.read_train_and_dev(definition.preparation), None)
-        differing += ["data"] * (not sums.items() <= definition.checksums.items())
-    if vectors and not set(fingerprints([vectors], ledger.folder).values()) & set(
-        definition.sources.values()
-    ):
-        differing.append("--vectors")
-    if pretrained and _encoder_of(definition) != changed(Config(), {"pretrained": pretrained}).pretrained:
-        differing.append("--pretrained")
+    values = {"seed": definition.seed, **dict(definition.objective)}
+    differing = [
+        f"--{key.replace('_', '-')}" for key, value in given.items() if value not in (None, values[key])
+    ]
     differing += ["--set"] * (changed(definition.base, overrides) != definition.base)
-    differing += ["--seed"] * (seed not in (None, definition.seed))
-    differing += ["--metric"] * (metric not in (None, definition.objective.metric))
-    differing += ["--min-speed"] * (min_speed not in (None, definition.objective.min_speed))
+    if (
+        pretrained
+        and _encoder_of(definition) != changed(definition.base, {"pretrained": pretrained}).pretrained
+    ):
+        differing.append("--pretrained")
+    if vectors := Data(vectors=flags.get("vectors")).vectors:
+        known = set(fingerprints([vectors], ledger.folder).values()) & set(definition.sources.values())
+        differing += ["--vectors"] * (not known)
+    if flags.keys() - {"vectors"}:
+        place = {"treebank": None, "train": (), "dev": None} if Data(**flags).is_located else {}
+        parts = read_dataset(begun.changed({**place, **flags, "vectors": None})).record.differences(begun)
+        differing += ["data"] * bool(set(parts) - {"vectors"})
     if differing:
         raise InputError(
             f"{ledger.folder} began with other {' and '.join(differing)}. "
@@ -118,40 +117,57 @@ def require_same_request(
         )
 
 
-def require_ours(out: Path, definition: Definition, sweep: Path) -> None:
-    """The folder must be unused, or hold an earlier result of this sweep."""
-    place, own = out.resolve(), sweep.resolve()
-    if own.is_relative_to(place) or (place.is_relative_to(own) and place != own / RESULT):
-        raise InputError(f"--out {out} and the sweep's folder, {sweep}, lie one inside the other.")
-    with suppress(OSError, InputError):
-        if read_record(Owner, out / OWNER).sweep == definition.id:
+def run_auto(
+    sweep: Draft | SweepLedger,
+    executor: Executor,
+    out: Path,
+    tokenizer: bool,
+    deadline: float,
+    on_change: OnChange,
+) -> AutoResult:
+    with opened(sweep, executor, deadline) as ledger:
+        _prepare(ledger, tokenizer)
+        launch(ledger, executor, on_change, None, deadline)
+    return _join(ledger, out)
+
+
+def _prepare(ledger: SweepLedger, tokenizer: bool) -> None:
+    with ledger.driving():
+        has_tokenizer = (ledger.folder / TOKENIZER).exists()
+        if "prepare" in ledger.stages_done and (has_tokenizer or not tokenizer):
             return
-    require_unused(out, "Choose another --out.")
-    if place != own / RESULT:
-        out.mkdir(parents=True, exist_ok=True)  # so that a place which cannot be written is refused now
+        if tokenizer:
+            [dataset] = load_datasets(ledger)
+            train_tokenizer(ledger.folder, dataset.train, dataset.dev)
+        inputs = {"checksums": ledger.definition.data.checksums, "tokenizer": tokenizer}
+        result = {"tokenizer": tokenizer or has_tokenizer}
+        ledger.store_stage(Stage(name="prepare", inputs=inputs, result=result))
 
 
-def write_result(ledger: SweepLedger, out: Path) -> AutoResult:
+def _join(ledger: SweepLedger, out: Path) -> AutoResult:
     with ledger.driving():
         chosen = TrialEnsemble.choose(ledger, with_unfinished=True)
-        with locked(out):
-            require_ours(out, ledger.definition, ledger.folder)
-            write_record(out / OWNER, Owner(sweep=ledger.definition.id))
-            _replace_model(chosen, out)
-            write_atomically(out / CONFIG, chosen.config_text())
+        result = _result(chosen, *write_result(chosen, out))
         write_record(ledger.folder / ENSEMBLE, chosen.found)
-    write_report(ledger, out / REPORT, None)
-    trials = ledger.read_runs()
+        inputs = {"epochs_by_trial": [len(trial.epochs) for trial in ledger.read_trials()]}
+        ledger.store_stage(Stage(name="join", inputs=inputs, result=result.model_dump(mode="json")))
+    write_report(ledger, Path(result.report), None)
+    return result
+
+
+def _result(chosen: TrialEnsemble, model: Path, config: Path, report: Path) -> AutoResult:
+    ledger, data = chosen.ledger, chosen.ledger.definition.data
+    trials = ledger.read_trials()
     baseline, objective = baseline_of(ledger, trials), ledger.definition.objective
     return AutoResult(
         sweep=str(ledger.folder),
-        model=str(out / MODEL),
-        config=str(out / CONFIG),
-        report=str(out / REPORT),
-        dev={"uas": chosen.found.uas, "las": chosen.found.las}
-        | {objective.metric: chosen.found.score or 0.0},
+        model=str(model),
+        config=str(config),
+        report=str(report),
+        dev={"uas": chosen.found.uas, "las": chosen.found.las} | {objective.metric: chosen.found.score},
         objective=objective,
         members=chosen.found.members,
+        weights=chosen.found.weights,
         unfinished=[trial.number for trial in chosen.members if trial.state != "complete"],
         unseen_gain=chosen.found.unseen_gain,
         base=baseline.base,
@@ -161,24 +177,21 @@ def write_result(ledger: SweepLedger, out: Path) -> AutoResult:
         changes=changes_between(ledger.definition.base, chosen.best.config),
         trials=len(trials),
         words_per_second=chosen.words_per_second,
-        tags=tags_read_by(chosen.configs),
+        tags=tags_read_by(chosen.recipe.configs),
         pretrained=_encoder_of(ledger.definition),
         warnings=baseline.warnings,
+        overlap=data.overlap,
+        keep_overlap=data.keep_overlap,
+        final_command=_final_command(config, data),
     )
 
 
-def _replace_model(chosen: TrialEnsemble, out: Path) -> None:
-    """The earlier one stays until the new one is whole."""
-    new, old = out / f".{MODEL}.partial", out / f".{MODEL}.old"
-    for leftover in (new, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-    chosen.write_model(new)
-    for name, text in mlflow_files(chosen.configs).items():
-        write_atomically(new / name, text)
-    with suppress(FileNotFoundError):
-        (out / MODEL).rename(old)
-    new.rename(out / MODEL)
-    shutil.rmtree(old, ignore_errors=True)
+def _final_command(config: Path, data: DataRecord) -> str:
+    """With a word in capitals for each file that the sweep does not know."""
+    unknown = [] if data.is_located else ["--treebank", "FOLDER"]
+    unknown += ["--test", "FILE"] * (data.is_located and not data.treebank)
+    unknown += ["--vectors", "FILE"] * ("vectors" in data.checksums and not data.vectors)
+    return shlex.join(["arcsweep", "final", str(config), *unknown, *data.arguments, "--out", "final"])
 
 
 def _encoder_of(definition: Definition) -> str | None:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from orchestration.store.records import Run, ranked
+from orchestration.store.records import Trial, ranked, rival_numbers
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.schema import Config
 from parser.errors import InputError
@@ -14,14 +14,14 @@ from reports.text import listed
 log = logging.getLogger("arcsweep")
 
 
-def leaders(trials: list[Run], top: int) -> dict[int, Run]:
+def leaders(trials: list[Trial], top: int) -> dict[int, Trial]:
     """The base, unless it is too slow, and the best of the other configs."""
     base = trials[BASE]
     others = [group[0] for group in ranked(trials) if group[0].identity != base.identity]
     return {trial.number: trial for trial in [base] * (not base.is_too_slow) + others[:top]}
 
 
-def tuning_of(ledger: SweepLedger, trials: list[Run], option: str) -> Tuning:
+def tuning_of(ledger: SweepLedger, trials: list[Trial], option: str) -> Tuning:
     """Each value's best trial. Those in which the option has no effect are left out."""
     choices = {key: own.choices for key, own in ledger.definition.space.parameters.items() if own.choices}
     if option not in choices:
@@ -42,20 +42,18 @@ def tuning_of(ledger: SweepLedger, trials: list[Run], option: str) -> Tuning:
 
 
 def with_rivals(
-    ledger: SweepLedger, candidates: dict[int, Run], rivals: Sequence[tuple[str, Config]]
-) -> dict[int, Run]:
-    """A rival's number is below 0, and stays the same from one call to the next."""
-    found, trials = dict(candidates), ledger.read_runs()
-    numbers = {
-        run.identity: run.repeats or 0 for run in ledger.read_runs("confirmation") if not run.is_repeat
-    }
+    ledger: SweepLedger, candidates: dict[int, Trial], rivals: Sequence[tuple[str, Config]]
+) -> dict[int, Trial]:
+    """By the numbers that `confirm` shows."""
+    found, trials = dict(candidates), ledger.read_trials()
+    numbers = rival_numbers(ledger.read_trials("confirmation"))
     for label, config in rivals:
         known = [*found.values(), *(trial for trial in trials if trial.state == "complete")]
-        if same := next((run for run in known if run.identity == config.identity()), None):
-            log.info("%s is the same config as %s.", label, same.name if same.number >= 0 else same.label)
+        if same := next((trial for trial in known if trial.identity == config.identity()), None):
+            log.info("%s is the same config as %s.", label, same.label or same.name)
             found[same.number] = same
             continue
-        number = numbers.setdefault(config.identity(), min([0, *numbers.values()]) - 1)
+        number = numbers.setdefault(config.identity(), -len(numbers) - 1)
         params = ledger.definition.params_of(config)
-        found[number] = Run(number=number, label=label, params=params, config=config, seed=0)
+        found[number] = Trial(number=number, label=label, params=params, config=config, seed=0)
     return found

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestration.store.final_ledger import FinalLedger, finals_of
 from orchestration.store.ledger import Ledger
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from orchestration.tracking.final_view import FinalTracker
 from orchestration.tracking.sweep_view import SweepTracker
@@ -36,13 +36,13 @@ def catch_up_if_idle(ledger: SweepLedger, seconds: float = math.inf) -> None:
         store_run_ids(ledger, tracker, tracker.catch_up(seconds))
 
 
-def store_run_ids(ledger: Ledger, tracker: Tracker, runs: list[Run]) -> list[Run]:
+def store_run_ids(ledger: Ledger, tracker: Tracker, trials: list[Trial]) -> list[Trial]:
     """Returns those that MLflow has by now."""
-    linked = [run for run in runs if tracker.run_id(run)]
-    for run in linked:
-        if run.mlflow_run_id != tracker.run_id(run):
-            run.mlflow_run_id = tracker.run_id(run)
-            ledger.write(run)
+    linked = [trial for trial in trials if tracker.run_id(trial)]
+    for trial in linked:
+        if trial.mlflow_run_id != tracker.run_id(trial):
+            trial.mlflow_run_id = tracker.run_id(trial)
+            ledger.write(trial)
     return linked
 
 

@@ -1,4 +1,4 @@
-"""What a search, a confirmation and a final run have in common: runs to hand out, and epochs to store."""
+"""What a search, a confirmation and `final` have in common: runs to hand out, and epochs to store."""
 
 import logging
 import math
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from orchestration.drivers.catching_up import store_run_ids
 from orchestration.execution.executor import Executor
-from orchestration.execution.worker import EpochResult, Resumption
+from orchestration.execution.worker import EpochResult, Job, Resumption
 from orchestration.store.about import versions
 from orchestration.store.ledger import Ledger
-from orchestration.store.records import Run, State
+from orchestration.store.records import State, Trial
 from orchestration.tracking.tracker import Tracker
 from parser.checksums import is_intact_file
-from parser.data.corpus import Corpus
+from parser.data.dataset import Dataset
 from parser.errors import FolderGoneError
 from parser.storage import remove, require_still_ours, write_atomically
 from parser.tagging.jackknife import tagger_key
@@ -25,7 +25,7 @@ from parser.training.checkpoint import weights_in
 MAX_LOST_WORKERS = 3  # in a row, within one epoch; by then the run itself is the likely cause
 KEPT_TAGGERS = 8  # the most recently used, for each dataset
 
-OnChange = Callable[[Run, int], None]  # gets a run that has changed, and the number of runs in all
+OnChange = Callable[[Trial, int], None]  # gets a trial that has changed, and the number of trials in all
 
 log = logging.getLogger("arcsweep")
 
@@ -33,61 +33,68 @@ log = logging.getLogger("arcsweep")
 class Driver:
     """The only writer of its ledger, inside `ledger.driving()`. To an executor, it is a `RunSource`."""
 
-    def __init__(self, ledger: Ledger, tracker: Tracker | None, runs: list[Run], on_change: OnChange) -> None:
-        self.ledger, self.tracker, self.runs, self.on_change = ledger, tracker, runs, on_change
+    def __init__(
+        self,
+        ledger: Ledger,
+        tracker: Tracker | None,
+        trials: list[Trial],
+        datasets: Sequence[Dataset],
+        on_change: OnChange,
+    ) -> None:
+        self.ledger, self.tracker, self.trials, self.on_change = ledger, tracker, trials, on_change
+        self.datasets, self.corpora = datasets, [dataset.corpus for dataset in datasets]
+        self.handed_out: dict[int, Trial] = {}  # by number
         self.log_file = ledger.log_file
-        self.waiting: list[Run] = []  # begun, and without a worker
+        self.waiting: list[Trial] = []  # begun, and without a worker
         self.lost_workers: Counter[int] = Counter()
-        self.unlinked: dict[int, Run] = {}  # those whose record may lack the id of their MLflow run
-        for run in runs:
-            if run.state != "running":
-                remove(ledger.checkpoint(run))
+        self.unlinked: dict[int, Trial] = {}  # those whose record may lack the id of their MLflow run
+        for trial in trials:
+            if trial.state != "running":
+                remove(ledger.checkpoint(trial))
 
     # What each kind of driver decides
 
     @property
     def total(self) -> int:
-        """How many runs there will be in the end, as far as is known. 0 if only the time limits them."""
-        return len(self.runs)
+        """How many trials there will be in the end, as far as is known. 0 if only the time limits them."""
+        return len(self.trials)
 
     @property
-    def ended(self) -> list[Run]:
+    def ended(self) -> list[Trial]:
         """Those that count towards the total."""
-        return [run for run in self.runs if run.state != "running"]
+        return [trial for trial in self.trials if trial.state != "running"]
 
     def can_begin(self) -> bool:
         return False
 
-    def begin(self) -> Run | None:
-        """A new run, or None if it turns out that there is none."""
+    def begin(self) -> Trial | None:
+        """A new trial, or None if it turns out that there is none."""
         return None
 
-    def should_prune(self, run: Run) -> bool:
+    def should_prune(self, trial: Trial) -> bool:
         return False
 
-    def after_dataset(self, run: Run) -> None:
+    def after_dataset(self, trial: Trial) -> None:
         """While the weights of its best epoch are still there, and before its end is recorded."""
 
-    def is_best_intact(self, run: Run) -> bool:
+    def is_best_intact(self, trial: Trial) -> bool:
         """Whether what `keep_best` stored can still be used."""
-        return is_intact_file(self.ledger.weights(run))
+        return is_intact_file(self.ledger.weights(trial))
 
     # Working
 
-    def work(
-        self, executor: Executor, corpora: Sequence[Corpus], advice: str, deadline: float = math.inf
-    ) -> None:
+    def work(self, executor: Executor, advice: str, deadline: float = math.inf) -> None:
         """Train what is left, and leave MLflow up to date. `advice` says how to go on after a stop."""
         try:
             if self.has_work:
-                for corpus in corpora:
+                for corpus in self.corpora:
                     corpus.tell_coverage()
                 if self.tracker:
                     self.tracker.show_stored()
                 with executor.session(), self.tracker.publisher if self.tracker else nullcontext():
-                    for run in self.ended:
-                        self.on_change(run, self.total)
-                    if not executor.train(self, corpora, deadline):
+                    for trial in self.ended:
+                        self.on_change(trial, self.total)
+                    if not executor.train(self, self.corpora, deadline):
                         log.info("The time budget is spent. Every epoch that was trained is stored.")
         except FolderGoneError:
             raise
@@ -102,101 +109,115 @@ class Driver:
     def has_work(self) -> bool:
         return bool(self.waiting) or self.can_begin()
 
-    def next_run(self) -> Run | None:
-        run = self.waiting.pop(0) if self.waiting else self.begin()
-        if run is not None:
-            run.versions = run.versions or versions()
-            run.started = run.started or (None if run.history else time.time())
-            self.record(run)
-        return run
+    def next_job(self) -> Job | None:
+        if (trial := self.waiting.pop(0) if self.waiting else self.begin()) is None:
+            return None
+        trial.versions = trial.versions or versions()
+        trial.started = trial.started or (None if trial.history else time.time())
+        self.record(trial)
+        self.handed_out[trial.number] = trial
+        run = trial.run_on(self.corpora[trial.dataset].id)
+        needs_speed = bool(trial.objective.min_speed) and trial.repeats is None
+        return Job(trial.number, trial.name, run, needs_speed, trial.only_timed)
 
-    def stored_for(self, run: Run) -> Resumption:
-        checkpoint, tagger = self.ledger.checkpoint(run), self._tagger(run)
-        if checkpoint.exists() and not self.is_best_intact(run):
-            log.warning("The best epoch of %s is damaged, so it trains again from its seed.", run.name)
+    def stored_for(self, job: Job) -> Resumption:
+        trial = self.handed_out[job.trial]
+        checkpoint, tagger = self.ledger.checkpoint(trial), self._tagger(trial)
+        if checkpoint.exists() and not self.is_best_intact(trial):
+            log.warning("The best epoch of %s is damaged, so it trains again from its seed.", trial.name)
             remove(checkpoint)
-        elif run.history and not checkpoint.exists():
-            log.warning("%s has no checkpoint, so it trains again from its seed.", run.name.capitalize())
-        if shares := run.config.tags == "predicted" and tagger.exists():
+        elif trial.history and not checkpoint.exists():
+            log.warning("%s has no checkpoint, so it trains again from its seed.", trial.name.capitalize())
+        if shares := trial.config.tags == "predicted" and tagger.exists():
             tagger.touch()
         return Resumption(
             checkpoint.read_bytes() if checkpoint.exists() else None,
             tagger.read_bytes() if shares else None,
-            len(run.history),
+            len(trial.history),
         )
 
-    def receive(self, run: Run, result: EpochResult) -> None:
-        """Store an epoch, and end the run if it is over.
+    def receive(self, job: Job, result: EpochResult) -> bool:
+        trial = self.handed_out[job.trial]
+        dataset = trial.dataset
+        self.store(trial, result)
+        return trial.state == "running" and trial.dataset == dataset
+
+    def pause(self, job: Job) -> None:
+        self.waiting.append(self.handed_out[job.trial])
+
+    def lose_worker(self, job: Job, reason: str) -> None:
+        self.lost_workers[job.trial] += 1
+        if self.lost_workers[job.trial] < MAX_LOST_WORKERS:
+            log.warning("The worker of %s died, and another will take it up. %s", job.name, reason)
+            return self.pause(job)
+        failure = f"Its worker died {MAX_LOST_WORKERS} times in one epoch. {reason}"
+        self.end(self.handed_out[job.trial], "failed", failure)
+
+    def has_ended(self, job: Job) -> bool:
+        return self.handed_out[job.trial].state != "running"
+
+    # Storing
+
+    def store(self, trial: Trial, result: EpochResult) -> None:
+        """Store an epoch, and end the trial if it is over.
 
         The checkpoint comes first, since a worker can make the other files again from it. The record
         comes last, and commits the epoch.
         """
         if result.failure is not None:
-            return self.end(run, "failed", result.failure)
-        del self.lost_workers[run.number]
-        checkpoint = self.ledger.checkpoint(run)
+            return self.end(trial, "failed", result.failure)
+        del self.lost_workers[trial.number]
+        checkpoint = self.ledger.checkpoint(trial)
         if result.damaged_checkpoint:
-            log.warning("%s was damaged, so %s trains again from its seed.", checkpoint, run.name)
+            log.warning("%s was damaged, so %s trains again from its seed.", checkpoint, trial.name)
         if result.tagger is not None:
-            self._keep_tagger(run, result.tagger)
+            self._keep_tagger(trial, result.tagger)
         if result.checkpoint is not None:
             write_atomically(checkpoint, result.checkpoint)
         if result.predictions is not None:
-            self.keep_best(run, result, result.checkpoint or checkpoint.read_bytes())
-        finished = run.objective.is_finished(result.history, run.config)
-        if len(result.history) <= len(run.history) and not finished:
+            self.keep_best(trial, result, result.checkpoint or checkpoint.read_bytes())
+        finished = trial.is_finished(result.history)
+        if len(result.history) <= len(trial.history) and not finished:
             return  # the checkpoint was gone, and the run is catching up with its record
-        run.history, run.parameters = result.history, result.parameters
-        run.hosts = list(dict.fromkeys([*run.hosts, result.host]))
-        run.speed = min(filter(None, [run.speed, result.speed]), default=None)
+        trial.history, trial.parameters = result.history, result.parameters
+        trial.hosts = list(dict.fromkeys([*trial.hosts, result.host]))
+        trial.speed = min(filter(None, [trial.speed, result.speed]), default=None)
         if finished:
-            self.after_dataset(run)
-        if run.is_too_slow:
-            self.end(run, "pruned")
-        elif finished and run.dataset + 1 == run.datasets:
-            self.end(run, "complete")
-        elif self.should_prune(run):
-            self.end(run, "pruned")
+            self.after_dataset(trial)
+        if trial.is_too_slow:
+            self.end(trial, "pruned")
+        elif finished and trial.dataset + 1 == trial.datasets:
+            self.end(trial, "complete")
+        elif self.should_prune(trial):
+            self.end(trial, "pruned")
         elif finished:
-            self._go_to_next_dataset(run)
+            self._go_to_next_dataset(trial)
         else:
-            self.record(run)
+            self.record(trial)
 
-    def set_aside(self, run: Run) -> None:
-        self.waiting.append(run)
+    def keep_best(self, trial: Trial, result: EpochResult, checkpoint: bytes) -> None:
+        write_atomically(self.ledger.predictions(trial), result.predictions or "")
+        write_atomically(self.ledger.weights(trial), weights_in(checkpoint))
 
-    def lose_worker(self, run: Run, reason: str) -> None:
-        self.lost_workers[run.number] += 1
-        if self.lost_workers[run.number] < MAX_LOST_WORKERS:
-            log.warning("The worker of %s died, and another will take it up. %s", run.name, reason)
-            self.set_aside(run)
-        else:
-            self.end(run, "failed", f"Its worker died {MAX_LOST_WORKERS} times in one epoch. {reason}")
-
-    # Storing
-
-    def keep_best(self, run: Run, result: EpochResult, checkpoint: bytes) -> None:
-        write_atomically(self.ledger.predictions(run), result.predictions or "")
-        write_atomically(self.ledger.weights(run), weights_in(checkpoint))
-
-    def record(self, run: Run) -> None:
-        self.ledger.write(run)
+    def record(self, trial: Trial) -> None:
+        self.ledger.write(trial)
         if self.tracker:
-            self.tracker.show(run)
-            self.unlinked[run.number] = run
+            self.tracker.show(trial)
+            self.unlinked[trial.number] = trial
             for linked in store_run_ids(self.ledger, self.tracker, list(self.unlinked.values())):
                 del self.unlinked[linked.number]
-        self.on_change(run, self.total)
+        self.on_change(trial, self.total)
 
-    def end(self, run: Run, state: State, failure: str | None = None) -> None:
-        run.state, run.failure = state, failure
-        self.record(run)
-        remove(self.ledger.checkpoint(run))
+    def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
+        trial.state, trial.failure = state, failure
+        self.record(trial)
+        remove(self.ledger.checkpoint(trial))
 
-    def _go_to_next_dataset(self, run: Run) -> None:
-        spent = self.ledger.checkpoint(run), self.ledger.weights(run)
-        run.earlier, run.history = [*run.earlier, run.history], []
-        self.record(run)
+    def _go_to_next_dataset(self, trial: Trial) -> None:
+        spent = self.ledger.checkpoint(trial), self.ledger.weights(trial)
+        trial.earlier, trial.history = [*trial.earlier, trial.history], []
+        self.record(trial)
+        self.waiting.insert(0, trial)
         for path in spent:
             remove(path)
 
@@ -205,14 +226,14 @@ class Driver:
         if self.tracker:
             store_run_ids(self.ledger, self.tracker, self.tracker.catch_up())
 
-    def _tagger(self, run: Run) -> Path:
+    def _tagger(self, trial: Trial) -> Path:
         return (
             self.ledger.taggers
-            / f"{tagger_key(run.config)}{f'-{run.dataset}' * bool(run.dataset)}.safetensors"
+            / f"{tagger_key(trial.config)}{f'-{trial.dataset}' * bool(trial.dataset)}.safetensors"
         )
 
-    def _keep_tagger(self, run: Run, tagger: bytes) -> None:
-        write_atomically(self._tagger(run), tagger)
+    def _keep_tagger(self, trial: Trial, tagger: bytes) -> None:
+        write_atomically(self._tagger(trial), tagger)
         by_use = sorted(self.ledger.taggers.glob("*.safetensors"), key=lambda path: path.stat().st_mtime)
-        for path in by_use[: -KEPT_TAGGERS * run.datasets]:
+        for path in by_use[: -KEPT_TAGGERS * trial.datasets]:
             remove(path)

@@ -6,169 +6,149 @@ import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from orchestration.drivers.driver import Driver, OnChange
-from orchestration.execution.choice import executor_for_few
+from orchestration.drivers.driver import OnChange
+from orchestration.drivers.members import Members, descriptions_of
 from orchestration.execution.resources import Resources
 from orchestration.results.final_scores import FinalScores, final_scores
-from orchestration.results.model_card import describe_model
+from orchestration.results.model_card import write_card
+from orchestration.results.model_folder import join_trained, write_model
 from orchestration.store.about import About
-from orchestration.store.final_ledger import (
-    FINAL_RECORD,
-    FinalLedger,
-    FinalRecord,
-    SeedCounts,
-    SeedResult,
-    list_final,
-)
-from orchestration.store.records import MEMBER_SEEDS, Run, State
-from orchestration.store.scored_configs import count_use
+from orchestration.store.final_ledger import FinalLedger, FinalRecord, SeedCounts, SeedResult, list_final
+from orchestration.store.records import State, Trial
+from orchestration.store.scored_configs import Use, count_uses
 from orchestration.tracking.experiment import user_name
-from orchestration.tracking.final_view import FinalTracker, scored_configs_in_mlflow
-from orchestration.tracking.model_files import mlflow_files
+from orchestration.tracking.final_view import FinalTracker, uses_in_mlflow
 from parser.checksums import is_intact_file
-from parser.config.files import format_config, format_members
-from parser.config.schema import Config
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.conllu.tokens import raw_text
-from parser.data.corpus import Corpus
-from parser.data.preparation import CURRENT
-from parser.data.treebank import Treebank, checksum
-from parser.errors import InputError, RunError
+from parser.data.dataset import Dataset
+from parser.errors import InputError
 from parser.evaluation.alignment import aligned_scores
-from parser.evaluation.history import Epoch, as_one_epoch
-from parser.evaluation.objective import LAS
+from parser.evaluation.history import as_one_epoch
 from parser.evaluation.scores import evaluate
-from parser.model.description import read_any, read_description
-from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
-from parser.model.ensemble_folder import join, load_predictor
-from parser.model.folder import load_model, save_description, save_vectors
-from parser.model.model import Model, untrained_model
+from parser.model.description import Description, ModelFolder, tokenizer_in
+from parser.model.dev_votes import DEV_VOTES
+from parser.model.folder import load_predictor
+from parser.model.joining import Joined
 from parser.model.predictor import Request
 from parser.storage import require_unused, write_atomically
 from parser.text.tokenizer import Tokenizer
-from parser.text.training import TOKENIZER, copy_tokenizer, train_tokenizer
+from parser.text.training import TOKENIZER, train_tokenizer
+from parser.training.recipe import MEMBER_SEEDS, Recipe
 
 IN_THE_WAY = "Choose another --out, or add --resume to finish it."
 
 log = logging.getLogger("arcsweep")
 
 
-class Final(Driver):
-    """It trains a run for each seed, or else one for each of the seed's members."""
+class Final(Members):
+    """For each seed, it trains one model or the members of an ensemble, and scores the test set."""
 
     ledger: FinalLedger
 
     def __init__(
         self,
         ledger: FinalLedger,
-        seeds: range,
-        corpus: Corpus,
+        seeds: list[int],
+        dataset: Dataset,
+        descriptions: list[Description],
         test: list[Sentence],
         workspace: Path,
         device: torch.device,
-        about: About,
         on_change: OnChange,
     ) -> None:
-        self.about = about
-        self.corpus, self.test, self.workspace, self.device = corpus, test, workspace, device
-        self.by_seed = {seed: ledger.read_members(seed) or [ledger.read_run(seed)] for seed in seeds}
-        for seed, runs in self.by_seed.items():
-            for run in runs:
-                _take_up(ledger, seed, run)
-        runs = [run for own in self.by_seed.values() for run in own]
-        super().__init__(ledger, FinalTracker(ledger, workspace), runs, on_change)
-        self.waiting = [run for run in runs if run.state == "running"]
+        self.dataset, self.test, self.workspace, self.device = dataset, test, workspace, device
+        self.groups = {seed: ledger.read_group(seed) for seed in seeds}
+        self.is_counted = bool(ledger.record.seeds)  # as a use of the test set
+        trials = [trial for group in self.groups.values() for trial in group]
+        super().__init__(ledger, FinalTracker(ledger, workspace), trials, dataset, descriptions, on_change)
+        for seed in seeds:
+            self._restore(seed)
 
-    def end(self, run: Run, state: State, failure: str | None = None) -> None:
-        if failure is not None:  # it keeps its checkpoint, since the next launch tries again
-            run.state, run.failure = state, failure
-            self.record(run)
-            raise RunError(f"{run.name.capitalize()} failed. {failure}")
-        if run.member is None:
-            self._conclude(run.seed)
-            return super().end(run, state)
-        super().end(run, state)
-        if self._is_trained(seed := run.seed // MEMBER_SEEDS):
-            self._conclude(seed)
+    def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
+        trial.state, seed = state, trial.ensemble_seed or trial.seed
+        if self._is_trained(seed):
+            self._conclude(seed)  # first, so that the trial's end reaches MLflow with its scores
+        super().end(trial, state, failure)
 
-    def count(self) -> int:
+    def count_uses(self) -> int:
         record = self.ledger.record
-        return count_use(self.workspace, record.checksums["test"], record.configs, scored_configs_in_mlflow)
-
-    def prepare(self, seed: int, untrained: list[Model]) -> None:
-        """Write what the seed's folder holds before training, and restore what a finished one has lost."""
-        ledger, record, model = self.ledger, self.ledger.record, self.ledger.model(seed)
-        for run, own in zip(self.by_seed[seed], untrained, strict=True):
-            if run.state == "running" or not _is_described(ledger.model_of(run)):
-                save_description(own, ledger.model_of(run), self._training(run.seed))
-            save_vectors(own, ledger.model_of(run))
-        for name, text in mlflow_files(record.configs).items():
-            write_atomically(model / name, text)
-        copy_tokenizer([ledger.folder], model)
-        config = (
-            format_members(record.members, record.source)
-            if record.members
-            else format_config(record.config, record.source)
-        )
-        write_atomically(ledger.of_seed(seed) / "config.yaml", config)
-        if not self._is_trained(seed):
-            return
-        if seed not in record.seeds:
-            return self._conclude(seed)
-        if not (is_intact_file(model / DEV_VOTES) and _is_described(model)):
-            self._finish_model(seed)
-        if not self._has_predictions(seed):
-            log.warning("%s is damaged or missing, and is written again.", ledger.test_predictions(seed))
-            self._score(seed)
-        elif not ledger.read_counts(seed):
-            predictions = read_trees(ledger.test_predictions(seed), stored=True)
-            ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
-        if record.seeds[seed].from_text is None and (scores := self._score_from_text(seed)):
-            record.seeds[seed].from_text = scores
-            ledger.save()
+        new = [] if self.is_counted else [Use.of(record.configs, record.data.checksums)]
+        return max(1, count_uses(self.workspace, record.data.checksums["test"], new, uses_in_mlflow))
 
     def _is_trained(self, seed: int) -> bool:
-        return all(run.state == "complete" for run in self.by_seed[seed])
+        return all(trial.state == "complete" for trial in self.groups[seed])
 
-    def _training(self, seed: int) -> dict[str, Any]:
-        return {"seed": seed, "checksums": self.corpus.checksums}
+    def _restore(self, seed: int) -> None:
+        """Write whatever the seed's folder lacks that needs no training."""
+        ledger, record, model = self.ledger, self.ledger.record, self.ledger.model(seed)
+        if not (config := ledger.of_seed(seed) / "config.yaml").exists():
+            write_atomically(config, record.recipe.on_seed(seed).as_yaml())
+        if not self._is_trained(seed):
+            if record.seeds.pop(seed, None):
+                ledger.save()
+        elif seed not in record.seeds:
+            self._conclude(seed)
+        else:
+            if not self._is_whole(model):
+                self._write_model(seed, record.seeds[seed].test)
+            if predictions := self._stored_predictions(seed):
+                ledger.write_counts(seed, SeedCounts.of(self.test, predictions))
+            else:
+                log.warning("%s is damaged or missing, and is written again.", ledger.test_predictions(seed))
+                self._score(seed)
+            record.seeds[seed].from_text = record.seeds[seed].from_text or self._score_from_text(seed)
+            ledger.save()
+
+    def _is_whole(self, model: Path) -> bool:
+        with suppress(InputError):
+            ModelFolder.read(model)
+            return is_intact_file(model / DEV_VOTES) and tokenizer_in(model) == tokenizer_in(
+                self.ledger.folder
+            )
+        return False
 
     def _conclude(self, seed: int) -> None:
-        history = self._finish_model(seed)
-        self.count()  # before the score exists, so that no crash hides a look at the test set
-        test, best = self._score(seed), LAS.best_epoch(history)
-        scores = {
-            "dev": {"uas": best.uas, "las": best.las},
-            "test": {m: test[m] for m in ("uas", "las", "clas")},
-        }
-        describe_model(self.ledger.model(seed), self.ledger.record.configs, self.about.anew(), scores)
+        joined, group = self._write_model(seed), self.groups[seed]
+        self.count_uses()  # before the score exists, so that no crash hides a look at the test set
+        test = self._score(seed)
+        write_card(self.ledger.model(seed), self.ledger.record.configs, self._about(joined, test))
+        histories = [trial.history for trial in group]
         self.ledger.record.seeds[seed] = SeedResult(
-            test=test, history=history, from_text=self._score_from_text(seed)
+            test=test,
+            history=[as_one_epoch(histories, joined.las, joined.uas)] if group[1:] else histories[0],
+            from_text=self._score_from_text(seed),
+            weights=joined.weights if group[1:] else None,
         )
         self.ledger.save()
 
-    def _finish_model(self, seed: int) -> list[Epoch]:
-        """Fit on dev what needs the trained weights, and return the model's history."""
-        runs, model = self.by_seed[seed], self.ledger.model(seed)
-        votes = [
-            votes_on(load_model(self.ledger.model_of(run), self.device), self.corpus.dev) for run in runs
-        ]
-        if not self.ledger.record.members:
-            save_dev_votes(votes[0], model)
-            return runs[0].history
-        joined = join(model, len(runs), votes, self._training(seed))
-        assert joined.las is not None and joined.uas is not None
-        return [as_one_epoch([run.history for run in runs], joined.las, joined.uas)]
+    def _write_model(self, seed: int, test: dict[str, float] | None = None) -> Joined:
+        """A seed that is scored already keeps the weights that it was scored with."""
+        folder, recipe = self.ledger.model(seed), self.ledger.record.recipe
+        if test:
+            weights = self.ledger.record.seeds[seed].weights
+            with suppress(InputError):
+                weights = ModelFolder.read(folder).weights
+            recipe = recipe.model_copy(update={"weights": weights})
+        trained = list(map(self.ledger.model_of, self.groups[seed]))
+        members, joined = join_trained(trained, recipe, self.dataset, self.device)
+        write_model(folder, members, joined, tokenizer_in(self.ledger.folder), self._about(joined, test))
+        return joined
 
-    def _has_predictions(self, seed: int) -> bool:
+    def _about(self, joined: Joined, test: dict[str, float] | None) -> About:
+        scores = {"dev": {"uas": joined.uas, "las": joined.las}}
+        scores |= {"test": {metric: test[metric] for metric in ("uas", "las", "clas")}} if test else {}
+        return About.now([self.ledger.record.data]).model_copy(update={"scores": scores})
+
+    def _stored_predictions(self, seed: int) -> list[Sentence] | None:
         with suppress(InputError, FileNotFoundError):
-            return bool(evaluate(self.test, read_trees(self.ledger.test_predictions(seed), stored=True)))
-        return False
+            evaluate(self.test, predictions := read_trees(self.ledger.test_predictions(seed), stored=True))
+            return predictions
+        return None
 
     def _score(self, seed: int) -> dict[str, float]:
         """Parse the test set with the saved model. The gold enhanced graph would contradict the new heads."""
@@ -189,102 +169,55 @@ class Final(Driver):
         return aligned_scores(self.test, predictions)
 
 
-def _take_up(ledger: FinalLedger, seed: int, run: Run) -> None:
-    """A run is trained on unless it is complete with whole weights. A single model also needs its score."""
-    is_done = run.state == "complete" and (run.member is not None or seed in ledger.record.seeds)
-    if is_done and not is_intact_file(ledger.weights(run)):
-        log.warning("%s is damaged or missing, so %s is trained again.", ledger.weights(run), run.name)
-    elif is_done:
-        return
-    run.state, run.failure = "running", None
-    if ledger.record.seeds.pop(seed, None):
-        ledger.save()
-
-
 def run_final(
-    configs: list[Config],
-    treebank: Treebank,
+    recipe: Recipe,
+    dataset: Dataset,
+    test: list[Sentence],
     *,
     name: str,
-    source: dict[str, Any],
-    vectors: Path | None,
     out: Path,
     workspace: Path,
-    seeds: range,
+    seed_count: int,
     device: torch.device,
     resources: Resources,
-    resume: bool,
-    tokenizer: bool,
+    begun: FinalRecord | None,
     on_change: OnChange,
 ) -> FinalScores:
-    """Of one config, or of the members of an ensemble."""
-    if configs[1:] and seeds[-1] >= MEMBER_SEEDS:
-        raise InputError(f"--seeds is {seeds[-1]}, but must be under {MEMBER_SEEDS} for an ensemble.")
-    if resume := resume and (out / FINAL_RECORD).exists():
-        preparation = FinalLedger.open(out).record.preparation
-    else:
-        require_unused(out, IN_THE_WAY)
-        preparation = CURRENT
-    test = treebank.read("test")  # first, so that a fault in it costs no training
-    corpus = Corpus.read(treebank, vectors, max(config.keep_vectors for config in configs), preparation)
-    with torch.random.fork_rng([]):
-        untrained = [untrained_model(config, corpus) for config in configs]
-    for config in configs:
-        corpus.require_parsable(test, config.tags)
-        if tokenizer and config.tags == "gold":
+    """`begun` is the record in `out`, if that is to be resumed."""
+    dataset = dataset.for_test(test)
+    recipe = recipe.model_copy(update={"data": dataset.record})
+    if begun:
+        recipe = recipe.resuming(begun.recipe, out, may_change=["seed"])
+    seeds = recipe.fresh_seeds(seed_count)
+    if recipe.members[1:] and seeds[-1] >= MEMBER_SEEDS:
+        raise InputError(f"--seeds is {seed_count}, but must be under {MEMBER_SEEDS} for an ensemble.")
+    for config in recipe.configs:
+        dataset.require_usable(config, test)
+        if recipe.tokenizer and config.tags == "gold":
             raise InputError(
                 "--tokenizer scores from raw text, which lacks the UPOS that `tags: gold` reads."
             )
-    asked = FinalRecord(
+    descriptions = descriptions_of(recipe, dataset)
+    record = FinalRecord(
         id=uuid.uuid4().hex,
-        config=configs[0],
-        members=configs if configs[1:] else [],
-        checksums={**corpus.checksums, "test": checksum(test)},
-        preparation=preparation,
-        tags={"treebank": treebank.name, "user": user_name()},
-        source=source,
+        recipe=recipe,
+        user=user_name(),
         name=name,
         workspace=os.path.relpath(workspace.resolve(), out.resolve()),
     )
-    about = About.now([treebank])
-    with (ledger := FinalLedger(out, asked)).driving():
-        _begin_or_take_up(ledger, resume)
-        if not resume:
-            about.write(out)
+    with (ledger := FinalLedger(out, record)).driving():
+        if begun:  # as the last writer left it
+            stored = {key: value for key, value in FinalLedger.open(out).record if value and key != "recipe"}
+            ledger.record = record = record.model_copy(update=stored)
+        else:
+            require_unused(out, IN_THE_WAY)
+        record.asked_seeds = sorted({*seeds, *record.seeds})
+        ledger.save()
+        if not begun:
+            About.now([dataset.record]).write(out)
         list_final(workspace, out)
-        if tokenizer:
-            train_tokenizer(out, *treebank.read_train_and_dev(preparation))
-        final = Final(ledger, seeds, corpus, test, workspace, device, about, on_change)
-        for seed in seeds:
-            final.prepare(seed, untrained)
-        del untrained
-        executor = executor_for_few(final.waiting, resources, device)
-        final.work(executor, [corpus], "To go on, repeat the command with --resume.")
-        return final_scores(ledger, seeds, final.count())
-
-
-def _begin_or_take_up(ledger: FinalLedger, resume: bool) -> None:
-    """The ledger comes with the record that was asked for."""
-    if resume:
-        asked, stored = ledger.record, FinalLedger.open(ledger.folder).record
-        if (stored.configs, stored.checksums) != (asked.configs, asked.checksums):
-            raise InputError(
-                f"{ledger.folder} was begun with another config or other data. Choose another --out."
-            )
-        lacking = {} if stored.tags else {"tags": asked.tags, "source": asked.source}  # in format 1
-        ledger.record = stored.model_copy(
-            update={
-                **lacking,
-                "name": stored.name or asked.name,
-                "workspace": stored.workspace or asked.workspace,
-            }
-        )
-    else:
-        require_unused(ledger.folder, IN_THE_WAY)
-    ledger.save()
-
-
-def _is_described(model: Path) -> bool:
-    with suppress(InputError):
-        return "weights" in read_any(model) or bool(read_description(model))
-    return False
+        if recipe.tokenizer:
+            train_tokenizer(out, dataset.train, dataset.dev)
+        final = Final(ledger, seeds, dataset, descriptions, test, workspace, device, on_change)
+        final.train(resources, device)
+        return final_scores(ledger, seeds, final.count_uses())

@@ -3,7 +3,9 @@
 import logging
 import math
 import shlex
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from orchestration.drivers.driver import OnChange
@@ -13,8 +15,8 @@ from orchestration.drivers.timed_search import TimedSearch
 from orchestration.execution.executor import Executor
 from orchestration.results.findings import baseline_of
 from orchestration.store.creation import Draft
-from orchestration.store.sweep_data import load_corpora, warn_of_changed_sources
-from orchestration.store.sweep_ledger import SweepLedger
+from orchestration.store.sweep_data import warn_of_changed_sources
+from orchestration.store.sweep_ledger import Stage, SweepLedger
 from parser.errors import InputError, RunError
 from search_spaces.files import possible_trials, require_registered
 from search_spaces.strategies import strategy_of
@@ -22,17 +24,20 @@ from search_spaces.strategies import strategy_of
 log = logging.getLogger("arcsweep")
 
 
-def start_sweep(
-    draft: Draft, executor: Executor, on_change: OnChange, total: int | None, deadline: float = math.inf
-) -> SweepLedger:
+@contextmanager
+def opened(
+    sweep: Draft | SweepLedger, executor: Executor, deadline: float = math.inf
+) -> Iterator[SweepLedger]:
+    """A new sweep's folder is made only once the executor is known to have room for a trial."""
+    if isinstance(sweep, SweepLedger):
+        yield sweep
+        return
     with executor.session():
-        executor.require_room(deadline)  # first, so that a request which cannot be met leaves no folder
-        ledger = draft.create()
-        resume_sweep(ledger, executor, on_change, total and draft.definition.trials, deadline)
-    return ledger
+        executor.require_room(deadline)
+        yield sweep.create()
 
 
-def resume_sweep(
+def launch(
     ledger: SweepLedger,
     executor: Executor,
     on_change: OnChange,
@@ -47,21 +52,20 @@ def resume_sweep(
     space, base = ledger.definition.space, ledger.definition.base
     require_registered(space, base, str(ledger.folder))
     with ledger.driving():
-        corpora = load_corpora(ledger)
-        configs = outside_configs(added, ledger.definition, corpora)
         warn_of_changed_sources(ledger)
         if timed := space.fit_epochs and math.isfinite(deadline) and not strategy_of(space).is_listed:
-            search: Search = TimedSearch(ledger, corpora, on_change, deadline, total or math.inf)
+            search: Search = TimedSearch(ledger, on_change, deadline, total or math.inf)
         else:
-            search = Search(ledger, corpora, on_change)
-        if total is not None and total < len(search.runs):
-            raise InputError(f"--trials is the total, and the sweep already has {len(search.runs)}.")
+            search = Search(ledger, on_change)
+        configs = outside_configs(added, ledger.definition, search.datasets)
+        if total is not None and total < len(search.trials):
+            raise InputError(f"--trials is the total, and the sweep already has {len(search.trials)}.")
         for label, config in configs:
             search.add_by_hand(label, config)
         if total is not None:
-            by_hand = sum(bool(trial.label) for trial in search.runs)
+            by_hand = sum(bool(trial.label) for trial in search.trials)
             ledger.redefine(
-                trials=max(len(search.runs), by_hand + possible_trials(space, base, total - by_hand))
+                trials=max(len(search.trials), by_hand + possible_trials(space, base, total - by_hand))
             )
         if search.has_work:
             baseline = baseline_of(ledger, [])
@@ -69,14 +73,19 @@ def resume_sweep(
             log.info("Sweep %s: %s. %s", ledger.folder, trials, baseline.description)
             for warning in baseline.warnings:
                 log.warning("%s", warning)
-        search.work(
-            executor, corpora, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline
-        )
-    if isinstance(search, TimedSearch) and not any(trial.history or trial.failure for trial in search.runs):
+        seconds = round(deadline - time.monotonic()) if math.isfinite(deadline) else None
+        stage = Stage(name="search", inputs={"seconds": seconds, "trials": total})
+        if is_stored := search.has_work or "search" not in ledger.stages_done:
+            ledger.store_stage(stage)
+        search.work(executor, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline)
+        if is_stored:
+            result = {"trials": len(search.trials), "epochs": sum(len(t.epochs) for t in search.trials)}
+            ledger.store_stage(stage.model_copy(update={"result": result}))
+    if isinstance(search, TimedSearch) and not any(trial.history or trial.failure for trial in search.trials):
         takes = f", which takes about {search.base_epoch:.0f} s here" if search.base_epoch else ""
         raise InputError(
             f"--time-budget is too little for starting up and one epoch{takes}. Give more time: "
             f"{ledger.folder} is ready to go on."
         )
-    if search.runs and all(trial.state == "failed" for trial in search.runs):
-        raise RunError(f"Every trial failed. Trial 0: {search.runs[0].failure}")
+    if search.trials and all(trial.state == "failed" for trial in search.trials):
+        raise RunError(f"Every trial failed. Trial 0: {search.trials[0].failure}")

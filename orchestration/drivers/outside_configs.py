@@ -6,24 +6,24 @@ from pathlib import Path
 from orchestration.store.sweep_ledger import Definition
 from parser.config.files import changed, load_config
 from parser.config.schema import Config
-from parser.data.corpus import Corpus
+from parser.data.dataset import Dataset
 from parser.encoder.pretrained.encoder import require_encoder
 from parser.errors import InputError
 
 
 def outside_configs(
-    names: Sequence[str | Path], definition: Definition, corpora: Sequence[Corpus]
+    names: Sequence[str | Path], definition: Definition, datasets: Sequence[Dataset]
 ) -> list[tuple[str, Config]]:
     """Each with a name to show. They keep their own epochs, and read the vectors that the sweep has kept."""
     short = [Path(name).name for name in names]
     return [
-        (own if short.count(own) == 1 else str(name), _checked(name, definition, corpora))
+        (own if short.count(own) == 1 else str(name), _checked(name, definition, datasets))
         for name, own in zip(names, short, strict=True)
     ]
 
 
-def _checked(name: str | Path, definition: Definition, corpora: Sequence[Corpus]) -> Config:
-    config, base, has_vectors = load_config(name), definition.base, "vectors" in definition.checksums
+def _checked(name: str | Path, definition: Definition, datasets: Sequence[Dataset]) -> Config:
+    config, base, has_vectors = load_config(name), definition.base, "vectors" in definition.data.checksums
     if config.vectors == "auto":
         config = changed(config, {"vectors": "frozen" if has_vectors else "none"})
     if config.vectors != "none" and not has_vectors:
@@ -33,8 +33,8 @@ def _checked(name: str | Path, definition: Definition, corpora: Sequence[Corpus]
             f"{name} has `tags: {config.tags}`, and the sweep `tags: {base.tags}`. "
             "Gold tags add several points, so the two cannot be compared."
         )
-    for corpus in corpora:
-        corpus.require_input(config.tags)
+    for dataset in datasets:
+        dataset.require_usable(config)
     if config.pretrained_use != "none":
         require_encoder(config.pretrained, config.pretrained_revision)
     return changed(config, {"keep_vectors": base.keep_vectors})

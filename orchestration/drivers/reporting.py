@@ -1,29 +1,26 @@
 """Writing reports, and logging a sweep's to MLflow. It takes no lock, so it works while the sweep runs."""
 
-import html
 import logging
 import os
-import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from orchestration.drivers.catching_up import catch_up_if_idle
-from orchestration.results.finals_input import columns_of
+from orchestration.results.finals_input import columns_of, finished_final
+from orchestration.results.own_files import earlier_tables, replace_tables
 from orchestration.results.report_input import sweep_table
-from orchestration.results.table_folder import earlier_tables, replace_tables
 from orchestration.results.trial_rows import curve_rows, trial_rows
 from orchestration.scratch import scratch_folder
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.tracking.experiment import RunView, impatient
 from orchestration.tracking.sweep_view import experiment_of
-from parser.errors import InputError
 from parser.storage import write_atomically
 from reports.attention.steps import PAGE
 from reports.finals.report import FinalsReport
 from reports.rendering.files import files_of
-from reports.rendering.pages import REPORT_GENERATOR, is_page
+from reports.rendering.pages import require_replaceable, sealed_page
 from reports.rendering.tables import rows_csv
 from reports.sweep.report import Report
 
@@ -34,8 +31,9 @@ log = logging.getLogger("arcsweep")
 
 
 def write_report(ledger: SweepLedger, out: Path, tables: Path | None) -> None:
-    _require_replaceable(out, tables)
-    trials = ledger.read_runs()
+    subjects = [ledger.definition.id]
+    _require_replaceable(out, tables, subjects, "this sweep's report")
+    trials = ledger.read_trials()
     report, folder = Report(sweep_table(ledger, trials)), str(ledger.folder.resolve())
     files = files_of(report.tables, report.sweep.method) | {
         "trials.csv": rows_csv(trial_rows(ledger.definition, trials)),
@@ -47,9 +45,8 @@ def write_report(ledger: SweepLedger, out: Path, tables: Path | None) -> None:
         number: quote(os.fsencode(os.path.relpath(page.resolve(), here))) for number, page in pages.items()
     }
     if tables:  # first, since the page may be going into the same folder
-        replace_tables(tables, files)
-    _warn_if_anothers(out, report.sweep.name, report.sweep.identity)
-    write_atomically(out, report.page(links, folder))
+        replace_tables(tables, subjects, files)
+    write_atomically(out, sealed_page(report.page(links, folder), subjects))
     catch_up_if_idle(ledger, CATCH_UP_SECONDS)
     try:
         shown = report.page(links, folder, in_mlflow=True)
@@ -59,28 +56,20 @@ def write_report(ledger: SweepLedger, out: Path, tables: Path | None) -> None:
 
 
 def write_finals_report(folders: Sequence[Path], out: Path, tables: Path | None) -> None:
-    _require_replaceable(out, tables)
-    report = FinalsReport(columns_of(folders))
+    """It may replace a report of some of the same runs."""
+    ledgers = [finished_final(folder) for folder in {own.resolve(): own for own in folders}.values()]
+    subjects = [ledger.record.id for ledger in ledgers]
+    _require_replaceable(out, tables, subjects, "a report of these runs")
+    report = FinalsReport(columns_of(ledgers))
     if tables:
-        replace_tables(tables, files_of(report.tables, report.method))
-    _warn_if_anothers(out, None, "")
-    write_atomically(out, report.page())
+        replace_tables(tables, subjects, files_of(report.tables, report.method))
+    write_atomically(out, sealed_page(report.page(), subjects))
 
 
-def _require_replaceable(out: Path, tables: Path | None) -> None:
-    if out.exists() and not is_page(out, REPORT_GENERATOR):
-        raise InputError(f"{out} already exists, and is not a report of arcsweep's. Choose another --out.")
+def _require_replaceable(out: Path, tables: Path | None, subjects: list[str], what: str) -> None:
+    require_replaceable(out, subjects, what)
     if tables:
-        earlier_tables(tables)
-
-
-def _warn_if_anothers(page: Path, sweep: str | None, sweep_id: str) -> None:
-    """A page of an earlier release has the sweep's name, and not its id."""
-    text = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
-    if title := re.search(r"<title>(.*): arcsweep report</title>", text):
-        name, identity = html.unescape(title[1]), re.search(r'<meta name="sweep" content="(\w*)">', text)
-        if name != sweep or (identity and identity[1] != sweep_id):
-            log.warning("%s was the report of another sweep, %s, and is replaced.", page, name)
+        earlier_tables(tables, subjects)
 
 
 def _log(ledger: SweepLedger, artifacts: dict[str, str]) -> None:

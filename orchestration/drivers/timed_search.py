@@ -7,18 +7,16 @@ config is therefore first timed on a worker, in a run that is not stored.
 import logging
 import math
 import time
-from collections.abc import Sequence
 from statistics import median
 
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.search import Search
-from orchestration.execution.worker import EpochResult, Resumption
-from orchestration.store.records import Run, State
+from orchestration.execution.worker import EpochResult, Job, Resumption
+from orchestration.store.records import State, Trial
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.tracking.sweep_view import experiment_of
 from parser.config.files import changed
 from parser.config.origin import Change
-from parser.data.corpus import Corpus
 from search_spaces.trials import Allowance, Draw
 
 SPARE_SECONDS, SPARE_SHARE = 8.0, 0.04  # of the budget: for trials that run late, and for what comes after
@@ -29,14 +27,7 @@ log = logging.getLogger("arcsweep")
 
 
 class TimedSearch(Search):
-    def __init__(
-        self,
-        ledger: SweepLedger,
-        corpora: Sequence[Corpus],
-        on_change: OnChange,
-        deadline: float,
-        most: float,
-    ) -> None:
+    def __init__(self, ledger: SweepLedger, on_change: OnChange, deadline: float, most: float) -> None:
         """`most` limits the trials in all, and may be infinite."""
         budget = deadline - time.monotonic()
         self.horizon = deadline - SPARE_SHARE * budget - min(SPARE_SECONDS, budget / 10)
@@ -47,7 +38,7 @@ class TimedSearch(Search):
         self.closed = False
         self.forecasts: dict[int, tuple[float, float]] = {}  # a trial's start, and its epoch as timed
         self.delays: list[float] = []  # how many times longer than that the complete trials took
-        super().__init__(ledger, corpora, on_change)
+        super().__init__(ledger, on_change)
         self._count_trials()
 
     @property
@@ -59,11 +50,11 @@ class TimedSearch(Search):
         return self.horizon - time.monotonic()
 
     def can_begin(self) -> bool:
-        drawn = len(self.runs) + len(self._pending())
+        drawn = len(self.trials) + len(self._pending())
         enough = self.seconds_left > max(self.least_seconds, self.base_epoch or 0)
         return drawn < self.most and not self.closed and enough
 
-    def begin(self) -> Run | None:
+    def begin(self) -> Trial | None:
         """Until the base has been timed, every free worker times it, and so gets ready."""
         base, draw = self.ledger.definition.base, None
         if self.base_epoch is not None:
@@ -75,31 +66,32 @@ class TimedSearch(Search):
         self.timed += 1
         self.timing[-self.timed] = draw
         config = changed(base, draw.params) if draw else base
-        return Run(number=-self.timed, config=config, seed=0, only_timed=True)
+        return Trial(number=-self.timed, config=config, seed=0, only_timed=True)
 
-    def stored_for(self, run: Run) -> Resumption:
-        if run.only_timed:
+    def stored_for(self, job: Job) -> Resumption:
+        trial = self.handed_out[job.trial]
+        if trial.only_timed:
             return Resumption(None, None, 0)
-        if not run.history and run.number in self.forecasts:
-            self.forecasts[run.number] = time.monotonic(), self.forecasts[run.number][1]
-        return super().stored_for(run)
+        if not trial.history and trial.number in self.forecasts:
+            self.forecasts[trial.number] = time.monotonic(), self.forecasts[trial.number][1]
+        return super().stored_for(job)
 
-    def receive(self, run: Run, result: EpochResult) -> None:
+    def store(self, trial: Trial, result: EpochResult) -> None:
         if result.epoch_seconds is None:
-            return super().receive(run, result)
-        run.state = "complete"
-        if draw := self.timing.pop(run.number):
+            return super().store(trial, result)
+        trial.state = "complete"
+        if draw := self.timing.pop(trial.number):
             self._add_fitted(draw, result.epoch_seconds)
         elif self.base_epoch is None:
             self.base_epoch = result.epoch_seconds
-            if not self.runs:
+            if not self.trials:
                 self._add_base(result.epoch_seconds)
 
-    def record(self, trial: Run) -> None:
+    def record(self, trial: Trial) -> None:
         if not trial.only_timed:
             super().record(trial)
 
-    def end(self, trial: Run, state: State, failure: str | None = None) -> None:
+    def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         if trial.only_timed:
             trial.state = state
             return self._fail(self.timing.pop(trial.number), failure)
@@ -143,7 +135,7 @@ class TimedSearch(Search):
         self.waiting.insert(0, trial := self._add(draw))
         self.forecasts[trial.number] = time.monotonic(), seconds
 
-    def _add(self, draw: Draw) -> Run:
+    def _add(self, draw: Draw) -> Trial:
         trial = self.begin_with(draw._replace(seed=self.study.free_seed(draw)))
         self._count_trials()
         return trial
@@ -153,7 +145,7 @@ class TimedSearch(Search):
         if draw is None and self.base_epoch is None:
             self.closed = True
             log.warning("The base config could not be timed, so no trial is begun. %s", failure)
-            draw = None if self.runs else self.study.propose()
+            draw = None if self.trials else self.study.propose()
         if draw:
             self.end(self._add(draw), "failed", failure)
 
@@ -165,7 +157,7 @@ class TimedSearch(Search):
 
     def _count_trials(self) -> None:
         if math.isinf(self.most):
-            self.ledger.redefine(trials=max(1, len(self.runs)))
+            self.ledger.redefine(trials=max(1, len(self.trials)))
 
 
 def fitted_epochs(wanted: int, most: int) -> int:

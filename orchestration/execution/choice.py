@@ -9,7 +9,7 @@ import torch
 from orchestration.execution.executor import Executor
 from orchestration.execution.in_process import InProcess
 from orchestration.execution.resources import Resources
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import Definition
 from parser.config.schema import Config
 from parser.devices import choose_device
@@ -39,14 +39,16 @@ def sweep_executor(resources: Resources, definition: Definition) -> Executor:
     return executor_for(replace(_sized(resources, configs), trial_bytes=definition.trial_bytes))
 
 
-def executor_for_few(runs: Sequence[Run], resources: Resources, device: torch.device) -> Executor:
+def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torch.device) -> Executor:
     """Ray is not started for runs that could only be trained one at a time on this machine."""
-    at_once = min(len(runs), resources.parallel or len(runs), usable_cores() // resources.threads_per_trial)
+    at_once = min(
+        len(trials), resources.parallel or len(trials), usable_cores() // resources.threads_per_trial
+    )
     if device.type == "cuda":
         at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
     is_asked_for = not resources.is_local or resources.gpus_per_trial
-    if runs and (is_asked_for or (at_once > 1 and _can_send_plugins())):
-        return executor_for(_sized(resources, [run.config for run in runs]), device)
+    if trials and (is_asked_for or (at_once > 1 and _can_send_plugins())):
+        return executor_for(_sized(resources, [trial.config for trial in trials]), device)
     return InProcess(device, resources.threads_per_trial)
 
 

@@ -7,8 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
-from orchestration.execution.worker import EpochResult, Resumption
-from orchestration.store.records import Run
+from orchestration.execution.worker import EpochResult, Job, Resumption
 from parser.data.corpus import Corpus
 
 
@@ -20,17 +19,20 @@ class RunSource(Protocol):
     @property
     def log_file(self) -> Path: ...
 
-    def next_run(self) -> Run | None: ...
+    def next_job(self) -> Job | None: ...
 
-    def stored_for(self, run: Run) -> Resumption: ...
+    def stored_for(self, job: Job) -> Resumption: ...
 
-    def receive(self, run: Run, result: EpochResult) -> None:
-        """The run goes on while its state is `running`."""
+    def receive(self, job: Job, result: EpochResult) -> bool:
+        """Whether the worker is to train another epoch. If not, the run has ended or is paused."""
 
-    def set_aside(self, run: Run) -> None:
-        """Take back an unfinished run."""
+    def pause(self, job: Job) -> None:
+        """Take back an unfinished run, which any worker may take up later."""
 
-    def lose_worker(self, run: Run, reason: str) -> None: ...
+    def lose_worker(self, job: Job, reason: str) -> None: ...
+
+    def has_ended(self, job: Job) -> bool:
+        """Whether its trial has."""
 
 
 class Executor(ABC):

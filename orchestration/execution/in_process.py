@@ -19,12 +19,11 @@ class InProcess(Executor):
 
     def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
         with cpu_threads(self.threads):
-            while source.has_work and time.monotonic() < deadline and (run := source.next_run()):
-                worker = Worker(run, corpora, self.device, source.stored_for(run))
-                while run.state == "running":
-                    source.receive(run, result := _next_epoch(worker))
-                    if run.state == "running" and time.monotonic() + result.history[-1].seconds > deadline:
-                        source.set_aside(run)
+            while source.has_work and time.monotonic() < deadline and (job := source.next_job()):
+                worker = Worker(job, corpora, self.device, source.stored_for(job))
+                while source.receive(job, result := _next_epoch(worker)):
+                    if time.monotonic() + result.history[-1].seconds > deadline:
+                        source.pause(job)
                         return False
         return not source.has_work
 

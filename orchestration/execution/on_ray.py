@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
 import ray
 
@@ -15,7 +16,7 @@ from orchestration.execution.plugins import pack_plugins
 from orchestration.execution.ray_session import logging_to, ray_session
 from orchestration.execution.resources import Resources
 from orchestration.execution.tuning import Round
-from orchestration.store.records import Run
+from orchestration.execution.worker import Job
 from parser.data.corpus import Corpus
 from parser.errors import InputError, RunError
 
@@ -27,7 +28,7 @@ log = logging.getLogger("arcsweep")
 class OnRay(Executor):
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self.crowded: list[Run] = []  # those that ran out of memory on a card that they shared
+        self.crowded: list[Job] = []  # those that ran out of memory on a card that they shared
 
     def session(self) -> AbstractContextManager[None]:
         return ray_session(self.resources)
@@ -38,12 +39,12 @@ class OnRay(Executor):
     def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
         shared, plugins = ray.put(corpora), ray.put(pack_plugins())  # each node fetches them once
         while source.has_work:
-            capacity = self._wait_for_room(deadline)
+            capacity = self._wait_for_room(deadline, source)
             each = f", each on {capacity.gpus_per_trial:g} GPU" if capacity.gpus_per_trial else ""
             more = f", and {capacity.demand} as the cluster grows" if capacity.demand > capacity.slots else ""
             log.info("Trials at a time: up to %d%s%s.", capacity.slots, each, more)
             self._suggest_packing(capacity)
-            current = Round(source, capacity, self._capacity, shared, plugins, deadline)
+            current = Round(source, capacity, partial(self._capacity, source), shared, plugins, deadline)
             with logging_to(source.log_file):
                 current.run()
             self.crowded += current.crowded
@@ -53,9 +54,9 @@ class OnRay(Executor):
                 raise RunError(f"Ray Tune ended before the work did. Its log is {source.log_file}.")
         return True
 
-    def _capacity(self) -> Capacity:
+    def _capacity(self, source: RunSource | None) -> Capacity:
         """No card is shared until each run that was crowded out has ended."""
-        alone = any(run.state == "running" for run in self.crowded)
+        alone = source is not None and not all(map(source.has_ended, self.crowded))
         return Capacity.of_cluster(replace(self.resources, gpus_per_trial=1) if alone else self.resources)
 
     def _suggest_packing(self, capacity: Capacity) -> None:
@@ -63,15 +64,15 @@ class OnRay(Executor):
         if self.resources.gpus_per_trial is None and packed.slots > capacity.slots:
             log.info("With --gpus-per-trial auto, up to %d would share the GPUs.", packed.slots)
 
-    def _wait_for_room(self, deadline: float) -> Capacity:
+    def _wait_for_room(self, deadline: float, source: RunSource | None = None) -> Capacity:
         """A cluster that can hold a run, or can grow to. Only the hosts that it lists are waited for."""
         patience = min(deadline, time.monotonic() + 60 * JOIN_MINUTES)
-        capacity = self._capacity()
+        capacity = self._capacity(source)
         if not capacity.demand and capacity.awaited:
             log.info("No node can hold a trial yet. Waiting up to %d minutes for the others.", JOIN_MINUTES)
         while not capacity.demand and capacity.awaited and time.monotonic() < patience:
             time.sleep(1)
-            capacity = self._capacity()
+            capacity = self._capacity(source)
         if not capacity.demand:
             raise InputError(capacity.why_none_fits())
         return capacity

@@ -14,8 +14,7 @@ import torch
 from ray import tune
 
 from orchestration.execution.plugins import unpack_plugins
-from orchestration.execution.worker import EpochResult, Resumption, Worker, failure_of
-from orchestration.store.records import Run
+from orchestration.execution.worker import EpochResult, Job, Resumption, Worker, failure_of
 from parser.data.corpus import Corpus
 from parser.devices import SWITCH, choose_device, cpu_threads
 
@@ -26,7 +25,7 @@ ASSIGNMENT, ACTOR = "assignment", "actor"  # the keys of Tune's config and resul
 class Assignment:
     """Tune repeats it in every result, so all that is large is in Ray's object store."""
 
-    run: Run  # without its epochs
+    job: Job
     threads: int
     on_gpu: bool
     kernels: bool
@@ -66,7 +65,7 @@ class ParserTrainable(tune.Trainable):
         return result
 
     def _start(self) -> Worker:
-        job = self.assignment
-        unpack_plugins(ray.get(job.plugins))
-        stored: Resumption = ray.get(job.stored)
-        return Worker(job.run, self.corpora, choose_device("auto" if job.on_gpu else "cpu"), stored)
+        given = self.assignment
+        unpack_plugins(ray.get(given.plugins))
+        stored: Resumption = ray.get(given.stored)
+        return Worker(given.job, self.corpora, choose_device("auto" if given.on_gpu else "cpu"), stored)

@@ -19,9 +19,8 @@ from ray.tune.search import Searcher
 from orchestration.execution.capacity import Capacity
 from orchestration.execution.executor import RunSource
 from orchestration.execution.trainable import ACTOR, ASSIGNMENT, Assignment, ParserTrainable
-from orchestration.execution.worker import EpochResult
+from orchestration.execution.worker import EpochResult, Job
 from orchestration.scratch import scratch_folder
-from orchestration.store.records import Run
 from parser.devices import kernels_are_on
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
@@ -41,7 +40,7 @@ class Round:
     """One `Tuner`, whose attempts all need the same resources.
 
     It closes when time runs out, or when runs need other resources, as after a change in the cluster.
-    Its runs are then set aside at the ends of their epochs, so nothing is lost.
+    Its runs are then paused at the ends of their epochs, so nothing is lost.
     """
 
     def __init__(
@@ -55,9 +54,9 @@ class Round:
     ) -> None:
         self.source, self.capacity, self.look, self.deadline = source, capacity, look, deadline
         self.corpora, self.plugins, self.gpus = corpora, plugins, capacity.gpus_per_trial
-        self.runs: dict[str, Run] = {}  # by attempt
+        self.jobs: dict[str, Job] = {}  # by attempt
         self.lost: dict[str, str] = {}  # why an attempt's epoch could not be collected
-        self.crowded: list[Run] = []  # to be tried again on a whole card
+        self.crowded: list[Job] = []  # to be tried again on a whole card
         self.started: set[str] = set()
         self.closing = self.out_of_time = self.warned = False
         self.looked_at = time.monotonic()
@@ -89,8 +88,8 @@ class Round:
             ).fit()
         if self.error:
             raise self.error
-        for run in self.runs.values():  # those that never got a worker
-            self.source.set_aside(run)
+        for job in self.jobs.values():  # those that never got a worker
+            self.source.pause(job)
 
     @contextmanager
     def keeping_errors(self) -> Iterator[None]:
@@ -109,20 +108,20 @@ class Round:
             self.closing |= self.capacity.gpus_per_trial != self.gpus or not self.capacity.demand
             if self.capacity.slots != before.slots and not self.closing:
                 log.info("The cluster has changed. Trials at a time: up to %d.", self.capacity.slots)
-        idle = not self.runs and not self.source.has_work
+        idle = not self.jobs and not self.source.has_work
         return bool(self.error) or idle or (self.closing and not self.started)
 
     def assign(self, attempt: str) -> Assignment | None:
         """A run is drawn only when it can start, so that the sampler knows as much as it can."""
-        if self.error or self.closing or len(self.runs) >= self.capacity.demand or not self.source.has_work:
+        if self.error or self.closing or len(self.jobs) >= self.capacity.demand or not self.source.has_work:
             return None
-        if (run := self.source.next_run()) is None:
+        if (job := self.source.next_job()) is None:
             return None
-        self.runs[attempt], stored = run, self.source.stored_for(run)
-        if run.config.tags == "predicted" and stored.tagger is None and stored.checkpoint is None:
-            log.info("%s trains its tagger first.", run.name)
+        self.jobs[attempt], stored = job, self.source.stored_for(job)
+        if job.run.config.tags == "predicted" and stored.tagger is None and stored.checkpoint is None:
+            log.info("%s trains its tagger first.", job.name)
         return Assignment(
-            run=run.model_copy(update={"history": [], "earlier": [[]] * run.dataset}),
+            job=job,
             threads=self.capacity.resources.threads_per_trial,
             on_gpu=self.gpus > 0,
             kernels=kernels_are_on(),
@@ -133,7 +132,7 @@ class Round:
 
     def receive(self, attempt: str, actor: ActorHandle) -> bool:
         """Collect the actor's epoch, and say whether the attempt should take another step."""
-        run = self.runs[attempt]
+        job = self.jobs[attempt]
         try:
             reference: ray.ObjectRef = actor.collect.remote()
             result: EpochResult = ray.get(reference)
@@ -142,28 +141,28 @@ class Round:
             ray.kill(actor)  # so that its next step fails, and Tune gives it up as any lost worker
             return True
         if 0 < self.gpus < 1 and re.search(FULL_CARD, result.failure or ""):
-            log.warning("A shared GPU had too little memory for %s, which will get a whole one.", run.name)
-            self.crowded.append(run)
+            log.warning("A shared GPU had too little memory for %s, which will get a whole one.", job.name)
+            self.crowded.append(job)
             self.closing = True
-            self.source.set_aside(run)
+            self.source.pause(job)
             self.release(attempt)
             return False
-        self.source.receive(run, result)
+        goes_on = self.source.receive(job, result)
         if self.gpus and result.history and not result.on_gpu and not self.warned:
             log.warning("Torch cannot use the GPU of %s, so its trials run on the CPU.", result.host)
             self.warned = True
-        if run.state == "running":
+        if goes_on:
             if time.monotonic() + result.history[-1].seconds > self.deadline:
                 self.out_of_time = self.closing = True
             elif not self.closing or self.out_of_time:
                 return True
-            self.source.set_aside(run)
+            self.source.pause(job)
         self.release(attempt)
         return False
 
-    def release(self, attempt: str) -> Run | None:
+    def release(self, attempt: str) -> Job | None:
         self.started.discard(attempt)
-        return self.runs.pop(attempt, None)
+        return self.jobs.pop(attempt, None)
 
 
 class OfRound:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import torch
 from safetensors import SafetensorError
 
-from orchestration.store.records import Run
 from parser.checksums import is_intact
 from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.corpus import Corpus
@@ -20,8 +19,19 @@ from parser.model.inspection import Trace, has_trace, sample_trace
 from parser.model.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.run import Run
 from parser.training.timing import epoch_seconds, words_per_cpu_second
 from parser.training.trainer import Trainer
+
+
+class Job(NamedTuple):
+    """A run as a driver hands it out."""
+
+    trial: int  # the number of the trial that it belongs to
+    name: str
+    run: Run
+    needs_speed: bool = False  # of parsing, with its first epoch
+    only_timed: bool = False
 
 
 class Resumption(NamedTuple):
@@ -49,23 +59,17 @@ class EpochResult:
 
 
 class Worker:
-    def __init__(self, run: Run, corpora: Sequence[Corpus], device: torch.device, stored: Resumption) -> None:
-        self.run, self.device, self.corpora = run, device, iter(corpora[run.dataset :])
-        self._take_up_dataset(stored)
-
-    def _take_up_dataset(self, stored: Resumption) -> None:
-        self.corpus, self.is_done = next(self.corpora), False
-        vars(self).pop("trainer", None)
+    def __init__(self, job: Job, corpora: Sequence[Corpus], device: torch.device, stored: Resumption) -> None:
+        self.job, self.device = job, device
+        self.corpus = next(corpus for corpus in corpora if corpus.id == job.run.dataset)
         self.checkpoint, self.shared_tagger, self.delivered = stored
         self.new_tagger: bytes | None = None
         self.damaged_checkpoint = False
 
     def next_epoch(self) -> EpochResult:
         """If the driver died between a checkpoint and its record, that epoch again."""
-        if self.run.only_timed:
-            return EpochResult(epoch_seconds=epoch_seconds(self.run.config, self.corpus, self.device))
-        if self.is_done:
-            self._take_up_dataset(Resumption(None, None, 0))
+        if self.job.only_timed:
+            return EpochResult(epoch_seconds=epoch_seconds(self.job.run.config, self.corpus, self.device))
         trainer = self.trainer
         if len(trainer.history) > self.delivered or trainer.finished:
             return self._result(list(trainer.model.parse(self.corpus.dev)), None)
@@ -86,7 +90,7 @@ class Worker:
         return trainer
 
     def _new_trainer(self) -> Trainer:
-        return Trainer(self.run.config, self.corpus, self.run.seed, self.device, self.run.objective)
+        return Trainer.of(self.job.run, self.corpus, self.device)
 
     def _find_tagger(self, trainer: Trainer) -> None:
         if self.shared_tagger is not None and is_intact(self.shared_tagger):
@@ -96,8 +100,8 @@ class Worker:
         trainer.use_tagger(self.new_tagger)
 
     def _result(self, predictions: list[Sentence], checkpoint: bytes | None) -> EpochResult:
-        trainer, run = self.trainer, self.run
-        is_timed = run.objective.min_speed and len(trainer.history) == 1 and not run.is_repeat
+        trainer = self.trainer
+        is_timed = self.job.needs_speed and len(trainer.history) == 1
         result = EpochResult(
             history=list(trainer.history),
             checkpoint=checkpoint,
@@ -111,7 +115,6 @@ class Worker:
             on_gpu=self.device.type == "cuda",
             speed=words_per_cpu_second(trainer.model, self.corpus) if is_timed else None,
         )
-        self.is_done = trainer.finished
         self.delivered, self.new_tagger, self.damaged_checkpoint = len(trainer.history), None, False
         return result
 

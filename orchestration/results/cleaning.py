@@ -12,7 +12,7 @@ from orchestration.store.final_ledger import FinalLedger
 from orchestration.store.records import best_trial
 from orchestration.store.sweep_ledger import ENSEMBLE, SweepLedger
 from parser.errors import InputError, InUseError
-from parser.model.description import CHECKPOINT, DESCRIPTION, is_trained
+from parser.model.description import CHECKPOINT, DESCRIPTION, ModelFolder
 from parser.storage import is_locked, locked, remove
 from reports.records import Ensembling
 
@@ -74,7 +74,7 @@ def _spare_in(folder: Path) -> list[Spare]:
 
 
 def _in_model(folder: Path) -> Found:
-    if (folder / DESCRIPTION).exists() and is_trained(folder):
+    if (folder / DESCRIPTION).exists() and ModelFolder.read(folder).is_trained:
         yield "the checkpoint", "training it for more epochs with `train --resume`", [folder / CHECKPOINT]
 
 
@@ -88,7 +88,7 @@ def _in_final(folder: Path) -> Found:
 
 def _in_sweep(folder: Path) -> Found:
     ledger = SweepLedger(folder)
-    trials = ledger.read_runs()
+    trials = ledger.read_trials()
     best, confirmation = best_trial(trials), confirmation_of(ledger, trials)
     ensembling = ledger.read(Ensembling, ENSEMBLE)
     kept = {

@@ -1,38 +1,38 @@
 """A trial's config and model, written out. It reads the ledger alone, so it works while the sweep runs."""
 
 import logging
+import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.results.method import search_method
-from orchestration.store.records import Run, best_trial
+from orchestration.store.records import Trial, best_trial, rival_numbers
 from orchestration.store.sweep_ledger import SweepLedger
-from parser.config.documents import read_document
-from parser.config.files import SHIPPED, format_config, load_configs, source_of
-from parser.config.schema import Config
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
-from parser.storage import write_atomically
+from parser.storage import require_unused, write_atomically
+from parser.text.training import TOKENIZER
+from parser.training.recipe import Member, Recipe, load_recipe
 from reports.records import Confirmation
 
 log = logging.getLogger("arcsweep")
 
 
-def chosen_trial(ledger: SweepLedger, number: int | None) -> Run:
+def chosen_trial(ledger: SweepLedger, number: int | None) -> Trial:
     """The trial asked for, else the confirmed winner, else the best of the search."""
-    trials = ledger.read_runs()
+    trials = ledger.read_trials()
     best, confirmation = best_trial(trials), confirmation_of(ledger, trials)
     if number is None and confirmation:
-        number = confirmation.winner
         if best and not confirmation.current:
-            log.warning(
-                "Trial %d now leads the search, and came after `confirm`. So %s, which won that, "
-                "no longer counts as confirmed. Run `confirm` again.",
-                *(best.number, confirmation.name_of(number)),
+            raise InputError(
+                f"Trial {best.number} now leads the search, and came after `confirm`, which "
+                f"{confirmation.name_of(confirmation.winner)} won. To compare them, run `arcsweep confirm "
+                f"{shlex.quote(str(ledger.folder))}` again. Or choose one with --trial."
             )
-        if number < 0:
+        if (number := confirmation.winner) < 0:
             return _rival(ledger, confirmation)
     if number is None:
         if best is None:
@@ -46,52 +46,61 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Run:
     return trial
 
 
-def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Run:
+def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Trial:
     name = confirmation.name_of(confirmation.winner)
-    for run in ledger.read_runs("confirmation"):
-        if run.repeats == confirmation.winner:
+    repeated = ledger.read_trials("confirmation")
+    for trial in repeated:
+        if rival_numbers(repeated).get(trial.identity) == confirmation.winner:
             log.warning(
                 "The confirmed winner is %s, and no trial of the search. For one, give --trial.", name
             )
-            return run
+            return trial
     raise InputError(f"The runs of {name} are lost. Run `confirm` again, or choose a --trial.")
 
 
-def source_in(ledger: SweepLedger, own: dict[str, Any]) -> dict[str, Any]:
-    """Where an exported config came from. `own` tells of its trials."""
-    definition, trials = ledger.definition, ledger.read_runs()
+def recipe_of(
+    ledger: SweepLedger, members: list[Member], own: dict[str, Any], weights: list[float] | None = None
+) -> Recipe:
+    """`own` is what its `source` says of these trials."""
+    definition, trials = ledger.definition, ledger.read_trials()
     baseline = baseline_of(ledger, trials)
     for warning in baseline.warnings:
         log.warning("%s", warning)
-    return {
+    source = {
         "sweep": definition.name,
         "treebank": " and ".join(definition.names),
         **({"folds": definition.folds} if definition.folds > 1 else {}),
-        "train_fraction": definition.train_fraction,
+        "train_fraction": definition.data.train_fraction,
+        "confirmed": False,
         **own,
         "base": baseline.description,
         "method": search_method(ledger, trials),
         **({"warnings": baseline.warnings} if baseline.warnings else {}),
-        "confirmed": False,
     }
+    return Recipe(
+        members=members,
+        weights=weights,
+        metric=definition.objective.metric,
+        data=None if definition.treebanks[1:] else definition.data,
+        tokenizer=(ledger.folder / TOKENIZER).exists(),
+        search_seeds=sorted({trial.seed for trial in ledger.read_all()}),
+        source=source,
+    )
 
 
-def config_text(ledger: SweepLedger, trial: Run) -> str:
-    """A trial's complete config as YAML, with where it came from."""
-    las = None if trial.best_las is None else round(trial.best_las, 2)
-    number, objective = trial.repeats or trial.number, ledger.definition.objective
-    own: dict[str, Any] = {"trial": number} if number >= 0 else {"rival": trial.label}
-    own |= {"seed": trial.seed, "dev_las": las}
+def trial_source(ledger: SweepLedger, trial: Trial) -> dict[str, Any]:
+    is_rival, objective = trial.role != "search", ledger.definition.objective
+    own: dict[str, Any] = {"rival": trial.label} if is_rival else {"trial": trial.number}
+    own |= {"seed": trial.seed, "dev_las": trial.best_las and round(trial.best_las, 2)}
     if trial.score is not None:
         own[f"dev_{objective.metric}"] = round(trial.score, 2)
     if trial.speed:
         own |= {"words_per_second": round(trial.speed), "min_speed": objective.min_speed}
-    source = source_in(ledger, own)
-    confirmation = confirmation_of(ledger, ledger.read_runs())
-    if confirmation and confirmation.current and confirmation.winner == number:
+    confirmation = confirmation_of(ledger, ledger.read_trials())
+    if confirmation and confirmation.current and (is_rival or confirmation.winner == trial.number):
         winner = confirmation.candidates[0]
-        source["confirmed"] = True
-        source["confirmation"] = {
+        own["confirmed"] = True
+        own["confirmation"] = {
             "scored_on": confirmation.scored_on,
             "seeds": confirmation.seeds,
             f"mean_{confirmation.objective.metric}": round(winner.mean or 0.0, 2),
@@ -99,22 +108,63 @@ def config_text(ledger: SweepLedger, trial: Run) -> str:
             "beats_base": confirmation.beats_base if confirmation.includes(0) else None,
             "verdict": confirmation.verdict,
         }
-    return format_config(trial.config, source)
+    return own
 
 
-def needs_writing(out: Path, configs: list[Config], text: str, force: bool) -> bool:
-    """A file that holds this very export, in any release's wording, is left as it is."""
+def export(ledger: SweepLedger, number: int | None, out: Path | None, model: Path | None, force: bool) -> str:
+    trial = chosen_trial(ledger, number)
+    trained = trial if model is None else _with_weights(ledger, trial)
+
+    def write_model(folder: Path) -> None:
+        from orchestration.results.trial_models import export_model  # needs torch
+
+        export_model(ledger, trained, folder)
+
+    recipe = recipe_of(ledger, [Member(config=trial.config, seed=trained.seed)], trial_source(ledger, trial))
+    return write_export(recipe, out, force, model, write_model)
+
+
+def _with_weights(ledger: SweepLedger, chosen: Trial) -> Trial:
+    """The trial itself, or else its config on another seed."""
+    if chosen.role != "search":
+        raise InputError(
+            f"The rival {chosen.label} won, and has no weights here. Train it, or choose a --trial."
+        )
+    kept = [trial for trial in ledger.read_trials() if ledger.weights(trial).exists()]
+    alike = [trial for trial in kept if trial.identity == chosen.identity]
+    if not alike and ledger.definition.datasets == 1:
+        raise InputError(
+            f"Trial {chosen.number} has no weights. They are kept for the base and the best few "
+            f"({', '.join(str(trial.number) for trial in kept) or 'here none'}). "
+            "Export its config and train that."
+        )
+    return min(alike, key=lambda trial: trial.number != chosen.number, default=chosen)
+
+
+def write_export(
+    recipe: Recipe, out: Path | None, force: bool, model: Path | None, write_model: Callable[[Path], None]
+) -> str:
+    """Nothing is written unless both places are free."""
+    text = recipe.as_yaml()
+    if out is not None and not _needs_writing(out, recipe, text, force):
+        out = None
+    if model is not None:
+        require_unused(model, "Choose another --model.")
+        write_model(model)
+    if out is not None:
+        write_atomically(out, text)
+    return text
+
+
+def _needs_writing(out: Path, recipe: Recipe, text: str, force: bool) -> bool:
+    """A file that holds this very export, however it is worded, is left as it is."""
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as best.yaml.")
     if force or not out.exists():
         return True
     with suppress(InputError):
-        (old, _), new = read_document(out, SHIPPED, "config"), parse_yaml(text, "the export")
-        if (
-            "format" in old
-            and load_configs(out) == configs
-            and _claims(source_of(out)) == _claims(new["source"])
-        ):
+        old = load_recipe(out)
+        if old.configs == recipe.configs and _claims(old.source) == _claims(parse_yaml(text, "")["source"]):
             return False
     raise InputError(f"{out} already exists. Choose another --out, or add --force to replace it.")
 
@@ -124,17 +174,3 @@ def _claims(source: dict[str, Any]) -> list[Any]:
     confirmation = source.get("confirmation")
     figures = confirmation | {"verdict": ""} if isinstance(confirmation, dict) else None
     return [figures, *map(source.get, ["sweep", "trial", "treebank", "train_fraction", "seed", "dev_las"])]
-
-
-def export(ledger: SweepLedger, number: int | None, out: Path | None, model: Path | None, force: bool) -> str:
-    trial = chosen_trial(ledger, number)
-    text = config_text(ledger, trial)
-    if out is not None and not needs_writing(out, [trial.config], text, force):
-        out = None
-    if model is not None:
-        from orchestration.results.trial_models import export_model  # needs torch
-
-        export_model(ledger, trial, model)
-    if out is not None:
-        write_atomically(out, text)
-    return text

@@ -19,11 +19,12 @@ class SeedScores(BaseModel):
     las: float
     uas: float
     clas: float
-    full_las: float | None = None  # unless an earlier release scored it
+    full_las: float | None = None
     tag_accuracy: float | None = Field(None, exclude_if=lambda value: value is None)
     from_text: dict[str, float] | None = Field(None, exclude_if=lambda value: value is None)
     dev_las: float
     best_epoch: int | None  # None for an ensemble
+    weights: list[float] | None = Field(None, exclude_if=lambda value: value is None)  # of an ensemble
     model: str
     predictions: str
     mlflow_run_id: str | None
@@ -36,6 +37,8 @@ class FinalScores(BaseModel):
     clas: MeanAndDeviation
     from_text: dict[str, MeanAndDeviation] | None = Field(None, exclude_if=lambda value: value is None)
     tags: str
+    overlap: int
+    keep_overlap: bool
     configs_scored: int | None  # None in a status, if the workspace is not found
     runs: list[SeedScores]
 
@@ -52,24 +55,27 @@ def final_scores(ledger: FinalLedger, seeds: Iterable[int], configs_scored: int 
         if len(from_text) == len(runs)
         else None,
         tags=tags_read_by(ledger.record.configs),
+        overlap=ledger.record.data.overlap,
+        keep_overlap=ledger.record.data.keep_overlap,
         configs_scored=configs_scored,
         runs=runs,
     )
 
 
 def _seed_scores(ledger: FinalLedger, seed: int) -> SeedScores:
-    run = ledger.read_run(seed)
-    best = run.objective.best_epoch(run.history)
+    trial = ledger.read_trial(seed)
+    best = trial.objective.best_epoch(trial.history)
     return SeedScores(
         seed=seed,
         **ledger.record.seeds[seed].test,
         from_text=ledger.record.seeds[seed].from_text,
         dev_las=best.las,
-        best_epoch=None if ledger.record.members else best.epoch,
+        best_epoch=None if ledger.record.configs[1:] else best.epoch,
+        weights=ledger.record.seeds[seed].weights,
         model=str(ledger.model(seed)),
         predictions=str(ledger.test_predictions(seed)),
-        mlflow_run_id=run.mlflow_run_id,
-        model_uri=run.mlflow_run_id and f"runs:/{run.mlflow_run_id}/model",
+        mlflow_run_id=trial.mlflow_run_id,
+        model_uri=trial.mlflow_run_id and f"runs:/{trial.mlflow_run_id}/model",
     )
 
 

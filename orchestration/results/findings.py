@@ -2,17 +2,18 @@
 
 from statistics import fmean
 
-from orchestration.store.records import Run, best_trial
+from orchestration.store.records import Trial, best_trial
 from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
 from parser.config.origin import nearest_origin
 from reports.records import Base, Baseline, Confirmation
 from reports.statistics.confirmation import with_verdict
+from reports.text import overlap_notes
 
 MOST_WARMUP = 0.2  # of training. With more, a score mostly tells how fast a config starts.
 STEEP_ENDING = 1.0  # points gained in the last epoch, beyond which a trial had clearly more to learn
 
 
-def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
+def baseline_of(ledger: SweepLedger, trials: list[Trial]) -> Baseline:
     definition, base, signs = ledger.definition, ledger.definition.base, []
     origin = definition.origin or nearest_origin(base)
     if (epochs := origin.changes.get("epochs")) and epochs.after < epochs.before:
@@ -30,12 +31,11 @@ def baseline_of(ledger: SweepLedger, trials: list[Run]) -> Baseline:
         "What wins a short run need not win a full one. "
         f"Give a new sweep {'a larger --time-budget' if timed else 'more --epochs'}."
     )
-    return Baseline(
-        base=Base(config=origin.config, changes=origin.changes), warnings=[warning] if signs else []
-    )
+    warnings = [warning] * bool(signs) + overlap_notes(0, definition.data.keep_overlap)
+    return Baseline(base=Base(config=origin.config, changes=origin.changes), warnings=warnings)
 
 
-def confirmation_of(ledger: SweepLedger, trials: list[Run]) -> Confirmation | None:
+def confirmation_of(ledger: SweepLedger, trials: list[Trial]) -> Confirmation | None:
     """The stored one, in today's words. It is no longer current once a trial that it never tested leads."""
     if (found := ledger.read(Confirmation, CONFIRMATION)) is None:
         return None

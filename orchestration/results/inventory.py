@@ -17,7 +17,7 @@ from orchestration.store.scored_configs import uses_of
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
 from parser.config.schema import tags_read_by
 from parser.errors import InputError
-from parser.model.description import DESCRIPTION, is_trained, read_description, single_models
+from parser.model.description import DESCRIPTION, ModelFolder
 from parser.storage import is_locked
 
 Kind = Literal["sweep", "final", "model"]
@@ -76,8 +76,8 @@ def workspace_status(workspace: Path) -> WorkspaceStatus:
 
 def final_status(folder: Path) -> FinalStatus:
     ledger = FinalLedger.open(folder)
-    record, treebank = ledger.record, ledger.record.tags.get("treebank")
-    uses = uses_of(ledger.workspace, record.checksums["test"]) if ledger.workspace else None
+    record, treebank = ledger.record, ledger.record.data.name
+    uses = uses_of(ledger.workspace, record.data.checksums["test"]) if ledger.workspace else None
     return FinalStatus(
         **_common(folder, "final", ledger.is_finished),
         about=About.of(folder / FINAL_RECORD, [treebank] if treebank else []),
@@ -91,11 +91,10 @@ def final_status(folder: Path) -> FinalStatus:
 
 
 def model_status(folder: Path) -> ModelStatus:
-    is_described = (folder / DESCRIPTION).exists()
-    configs = [read_description(own)[0] for own in single_models(folder)] if is_described else []
-    about = About.of(folder / (DESCRIPTION if is_described else TRAINING))
+    model = ModelFolder.read(folder) if (folder / DESCRIPTION).exists() else None
+    configs, about = model.configs if model else [], About.of(folder / (DESCRIPTION if model else TRAINING))
     return ModelStatus(
-        **_common(folder, "model", is_described and is_trained(folder)),
+        **_common(folder, "model", model is not None and model.is_trained),
         about=about,
         score=about.scores.get("dev", {}).get("las"),
         score_name="dev LAS",
@@ -117,7 +116,7 @@ def _entry(folder: Path) -> Entry:
 
 def _sweep_entry(folder: Path) -> Entry:
     ledger = SweepLedger(folder)
-    definition, trials = ledger.definition, ledger.read_runs()
+    definition, trials = ledger.definition, ledger.read_trials()
     groups, ended = ranked(trials), sum(trial.state != "running" for trial in trials)
     return Entry(
         **_common(folder, "sweep", ended >= definition.trials),

@@ -10,7 +10,7 @@ from parser.storage import write_atomically
 from reports.rendering.tables import markdown_text
 from reports.text import counted, listed, metric_text
 
-README = "README.md"
+README, NEW_README = "README.md", "README.new.md"
 NEEDS = {
     "none": "It reads the words alone, and needs no part-of-speech tags.",
     "predicted": "It reads the words alone, and fills in UPOS with a tagger of its own.",
@@ -20,19 +20,21 @@ NEEDS = {
 log = logging.getLogger("arcsweep")
 
 
-def describe_model(
-    folder: Path, configs: Sequence[Config], about: About, scores: dict[str, dict[str, float]]
-) -> None:
-    """`scores` are by split and metric. A model whose scores have not changed keeps its date and command."""
+def write_card(folder: Path, configs: Sequence[Config], about: About) -> None:
+    """A model whose scores have not changed keeps its date and command. A README that was edited stays."""
     earlier, readme = About.stored(folder), folder / README
-    if earlier and earlier.scores == scores and readme.exists():
+    if earlier and earlier.scores == about.scores and readme.exists():
         return
-    about = about.model_copy(update={"scores": scores})
-    if earlier and readme.exists() and readme.read_bytes() != _readme(configs, earlier).encode():
-        log.warning("%s has been edited, and is left with its old scores.", readme)
-    else:
-        write_atomically(readme, _readme(configs, about))
+    if readme.exists() and not has_unedited_card(folder, configs):
+        log.warning("%s has been edited, so the new scores go to %s.", readme, NEW_README)
+        readme = folder / NEW_README
+    write_atomically(readme, _readme(configs, about))
     about.write(folder)
+
+
+def has_unedited_card(folder: Path, configs: Sequence[Config]) -> bool:
+    about, readme = About.stored(folder), folder / README
+    return about is not None and readme.is_file() and readme.read_bytes() == _readme(configs, about).encode()
 
 
 def _readme(configs: Sequence[Config], about: About) -> str:
@@ -63,6 +65,7 @@ def _readme(configs: Sequence[Config], about: About) -> str:
             if scores
             else []
         ),
+        *about.notes,
         "With arcsweep installed, this command parses tokenised CoNLL-U from within this folder:",
         "    arcsweep parse . input.conllu > parsed.conllu",
         "For plain text, add `--input text` if this folder has `tokenizer.udpipe`, and else `--input lines`.",

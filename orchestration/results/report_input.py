@@ -7,8 +7,8 @@ import numpy as np
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.results.method import search_method
 from orchestration.results.scored_split import ScoredSplit
-from orchestration.store.records import Run, ranked
-from orchestration.store.sweep_data import load_corpora
+from orchestration.store.records import Trial, ranked
+from orchestration.store.sweep_data import load_datasets
 from orchestration.store.sweep_ledger import ENSEMBLE, Definition, SweepLedger
 from parser.config.origin import changes_between
 from parser.config.schema import WITH_SCORING
@@ -31,11 +31,11 @@ CHALLENGERS = {  # of the window
 log = logging.getLogger("arcsweep")
 
 
-def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
+def sweep_table(ledger: SweepLedger, trials: list[Trial]) -> SweepTable:
     definition, confirmation = ledger.definition, confirmation_of(ledger, trials)
     parameters, base = definition.space.parameters, definition.base.model_dump(mode="json")
     baseline, leaders = baseline_of(ledger, trials), [group[0] for group in ranked(trials)[:MAX_REBUILT]]
-    _count_parameters(ledger, [t for t in leaders if t.parameters is None or t.config.tags == "predicted"])
+    _count_parameters(ledger, [t for t in leaders if t.parameters is None])
     return SweepTable(
         name=ledger.folder.resolve().name,
         treebank=f"{definition.data_text} ({tags_text(definition.space.values_of('tags', definition.base))})",
@@ -46,9 +46,10 @@ def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
         base_values={key: base[key] for key in parameters},
         rows=[_row(trial, definition) for trial in trials],
         confirmation=confirmation,
-        matchups=_matchups(ledger, trials, confirmation, baseline.warnings),
+        matchups=_matchups(
+            ledger, trials, confirmation if confirmation and confirmation.current else None, baseline.warnings
+        ),
         baseline=baseline,
-        identity=definition.id,
         objective=definition.objective,
         ensembling=ledger.read(Ensembling, ENSEMBLE),
         datasets=definition.datasets,
@@ -56,7 +57,7 @@ def sweep_table(ledger: SweepLedger, trials: list[Run]) -> SweepTable:
     )
 
 
-def _row(trial: Run, definition: Definition) -> Row:
+def _row(trial: Trial, definition: Definition) -> Row:
     speeds = [speed for epoch in trial.epochs if (speed := parsing_speed(epoch, trial.config))]
     return Row(
         number=trial.number,
@@ -74,16 +75,16 @@ def _row(trial: Run, definition: Definition) -> Row:
     )
 
 
-def _count_parameters(ledger: SweepLedger, trials: list[Run]) -> None:
-    """Format 1 did not store a model's size, and format 2 counted its tagger. So the model is built again."""
+def _count_parameters(ledger: SweepLedger, trials: list[Trial]) -> None:
+    """For trials whose records lack their size, the networks are built again."""
     if trials:
         from orchestration.results.trial_models import count_parameters  # needs torch
 
-        count_parameters(trials, load_corpora(ledger)[0])
+        count_parameters(trials, load_datasets(ledger)[0])
 
 
 def _matchups(
-    ledger: SweepLedger, trials: list[Run], confirmation: Confirmation | None, warnings: list[str]
+    ledger: SweepLedger, trials: list[Trial], confirmation: Confirmation | None, warnings: list[str]
 ) -> list[Matchup]:
     """The best config against the base, and the best of each kind of attention against the best window."""
     groups = ranked(trials)
@@ -113,7 +114,7 @@ def _matchups(
             (side, among[0], f", the best of {counted(len(among), 'such config')}")
             for side, among in [("window", windows), (name, challengers)]
         ]
-    repeated = ledger.read_runs("confirmation") if confirmation else []
+    repeated = ledger.read_trials("confirmation") if confirmation else []
     found = []
     for title, sides in pairs.items():
         try:
@@ -125,7 +126,7 @@ def _matchups(
     return found
 
 
-def _confounds(windows: list[list[Run]], challengers: list[list[Run]]) -> list[str]:
+def _confounds(windows: list[list[Trial]], challengers: list[list[Trial]]) -> list[str]:
     """A gap is the state encoder's only if nothing else differs, or if both sides were tuned."""
     window, challenger = windows[0][0].config, challengers[0][0].config
     others = sorted(changes_between(window, challenger).keys() & window.applicable().keys() - {"state"})
@@ -140,23 +141,23 @@ def _confounds(windows: list[list[Run]], challengers: list[list[Run]]) -> list[s
 def _matchup(
     ledger: SweepLedger,
     title: str,
-    sides: list[tuple[str, list[Run], str]],
-    repeated: list[Run],
+    sides: list[tuple[str, list[Trial], str]],
+    repeated: list[Trial],
     doubts: list[str],
 ) -> Matchup:
     """On the fresh seeds if both sides have them, and else on the search's own."""
     fresh = [
-        [t for t in repeated if t.repeats == group[0].number and t.state == "complete"]
+        [t for t in repeated if t.identity == group[0].identity and t.state == "complete"]
         for _, group, _ in sides
     ]
-    confirmed = all(len(runs) > 1 for runs in fresh)
+    confirmed = all(len(trials) > 1 for trials in fresh)
     scored = ScoredSplit(
-        ledger, "holdout" if confirmed and "holdout" in ledger.definition.checksums else "dev"
+        ledger, "holdout" if confirmed and "holdout" in ledger.definition.data.checksums else "dev"
     )
     gold, objective = scored.sentences, ledger.definition.objective.by_word
     contenders = []
-    for (name, group, chosen), runs in zip(sides, fresh, strict=True):
-        parses = map(scored.parses, runs if confirmed else group)
+    for (name, group, chosen), trials in zip(sides, fresh, strict=True):
+        parses = map(scored.parses, trials if confirmed else group)
         right = np.array([right_words(gold, parse, objective.metric) for parse in parses])
         contenders.append(Contender(name, f"trial {group[0].number}{chosen}", right))
     return Matchup(title, scored.split, words_of(gold), contenders, doubts, objective)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_data import load_gold
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.data.conllu.reading import read_trees
@@ -33,18 +33,18 @@ class ScoredSplit:
     def sentences(self) -> list[Sentence]:
         return [tree for trees in self.distinct for tree in trees]
 
-    def predicted(self, run: Run, dataset: int) -> list[Sentence]:
-        return read_trees(self.ledger.predictions(run, self.split, dataset), stored=True)
+    def predicted(self, trial: Trial, dataset: int) -> list[Sentence]:
+        return read_trees(self.ledger.predictions(trial, self.split, dataset), stored=True)
 
-    def parses(self, run: Run) -> list[Sentence]:
+    def parses(self, trial: Trial) -> list[Sentence]:
         """Of `sentences`. Those of a holdout are the first fold's."""
-        return [tree for dataset in range(len(self.distinct)) for tree in self.predicted(run, dataset)]
+        return [tree for dataset in range(len(self.distinct)) for tree in self.predicted(trial, dataset)]
 
-    def right_in(self, run: Run, dataset: int) -> np.ndarray:
-        return self.objective.right_by_sentence(self.gold[dataset], self.predicted(run, dataset))
+    def right_in(self, trial: Trial, dataset: int) -> np.ndarray:
+        return self.objective.right_by_sentence(self.gold[dataset], self.predicted(trial, dataset))
 
-    def right(self, run: Run) -> np.ndarray:
-        counts = np.concatenate([self.right_in(run, dataset) for dataset in range(len(self.gold))])
+    def right(self, trial: Trial) -> np.ndarray:
+        counts = np.concatenate([self.right_in(trial, dataset) for dataset in range(len(self.gold))])
         return self.weights * counts.reshape(-1, len(self.words)).mean(0)
 
     def by_treebank(self, right: np.ndarray) -> dict[str, float]:

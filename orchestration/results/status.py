@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.results.trial_rows import Rows, curve_rows, trial_rows
 from orchestration.store.about import About
-from orchestration.store.records import Run, State, pooled_las, pooled_score, ranked
-from orchestration.store.sweep_ledger import DEFINITION, Definition, SweepLedger
+from orchestration.store.records import State, Trial, pooled_score, ranked
+from orchestration.store.sweep_ledger import DEFINITION, Definition, Stage, SweepLedger
 from parser.evaluation.objective import Objective
 from parser.storage import is_locked
 from reports.records import Base, Confirmation
@@ -21,7 +21,6 @@ class TrialStatus(BaseModel):
     seed: int
     tags: str
     score: float | None  # by the objective
-    best_las: float | None
     epochs: int
     hosts: list[str]
     mlflow_run_id: str | None
@@ -32,10 +31,10 @@ class TrialStatus(BaseModel):
     too_slow: bool
 
     @classmethod
-    def of(cls, run: Run, definition: Definition) -> "TrialStatus":
-        own = {name: getattr(run, name) for name in cls.model_fields if hasattr(run, name)}
-        own |= {"epochs": len(run.epochs), "by_treebank": definition.scores_by_treebank(run)}
-        return cls(**own, tags=run.config.tags, too_slow=run.is_too_slow)
+    def of(cls, trial: Trial, definition: Definition) -> "TrialStatus":
+        own = {name: getattr(trial, name) for name in cls.model_fields if hasattr(trial, name)}
+        own |= {"epochs": len(trial.epochs), "by_treebank": definition.scores_by_treebank(trial)}
+        return cls(**own, tags=trial.config.tags, too_slow=trial.is_too_slow)
 
 
 class ConfigStatus(BaseModel):
@@ -43,12 +42,13 @@ class ConfigStatus(BaseModel):
 
     trials: list[int]
     score: float
-    mean_las: float
 
 
 class SweepStatus(BaseModel):
     kind: Literal["sweep"] = "sweep"
     sweep: str
+    command: str  # which began it
+    stages: list[Stage]  # of `auto`
     about: About
     active: bool
     total: int
@@ -56,6 +56,8 @@ class SweepStatus(BaseModel):
     objective: Objective
     treebanks: list[str]
     folds: int
+    overlap: int
+    keep_overlap: bool
     best: int | None
     base: Base
     warnings: list[str]
@@ -67,10 +69,12 @@ class SweepStatus(BaseModel):
 
 
 def sweep_status(ledger: SweepLedger) -> SweepStatus:
-    definition, trials = ledger.definition, ledger.read_runs()
+    definition, trials = ledger.definition, ledger.read_trials()
     groups, baseline = ranked(trials), baseline_of(ledger, trials)
     return SweepStatus(
         sweep=str(ledger.folder),
+        command=definition.command,
+        stages=list(ledger.stages.values()),
         about=About.of(ledger.folder / DEFINITION, definition.names),
         active=is_locked(ledger.folder),
         total=definition.trials,
@@ -78,17 +82,17 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
         objective=definition.objective,
         treebanks=definition.names,
         folds=definition.folds,
+        overlap=sum(data.overlap for data in definition.treebanks),
+        keep_overlap=definition.data.keep_overlap,
         best=groups[0][0].number if groups else None,
         base=baseline.base,
         warnings=baseline.warnings,
         confirmation=confirmation_of(ledger, trials),
         configs=[
-            ConfigStatus(
-                trials=[run.number for run in group], score=pooled_score(group), mean_las=pooled_las(group)
-            )
+            ConfigStatus(trials=[trial.number for trial in group], score=pooled_score(group))
             for group in sorted(groups, key=lambda group: group[0].number)
         ],
-        trials=[TrialStatus.of(run, definition) for run in trials],
+        trials=[TrialStatus.of(trial, definition) for trial in trials],
         table=trial_rows(definition, trials),
         curves=curve_rows(definition, trials),
     )

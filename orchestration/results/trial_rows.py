@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import Definition
 from parser.evaluation.history import cpu_seconds
 from reports.text import value_text
@@ -10,7 +10,7 @@ from reports.text import value_text
 Rows = list[dict[str, Any]]
 
 
-def trial_rows(definition: Definition, trials: list[Run]) -> Rows:
+def trial_rows(definition: Definition, trials: list[Trial]) -> Rows:
     """An option is None where it has no effect. `state` and `epochs` are options, so no own column is."""
     options = dict.fromkeys([*definition.space.parameters, *(key for t in trials for key in t.params)])
     rows = []
@@ -23,8 +23,11 @@ def trial_rows(definition: Definition, trials: list[Run]) -> Rows:
                 "added": trial.label,
                 "seed": trial.seed,
                 "score": trial.score,
-                "best_las": trial.best_las,
-                **{f"score_{name}": by_treebank.get(name) for name in definition.names if definition.others},
+                **{
+                    f"score_{name}": by_treebank.get(name)
+                    for name in definition.names
+                    if definition.names[1:]
+                },
                 "epochs_trained": len(trial.epochs),
                 "seconds": sum(epoch.seconds for epoch in trial.epochs),
                 "cpu_seconds": cpu_seconds(trial.epochs),
@@ -36,7 +39,7 @@ def trial_rows(definition: Definition, trials: list[Run]) -> Rows:
     return rows
 
 
-def curve_rows(definition: Definition, trials: list[Run]) -> Rows:
+def curve_rows(definition: Definition, trials: list[Trial]) -> Rows:
     """One for each epoch. The scores are on dev."""
     names = definition.names
     return [

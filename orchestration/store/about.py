@@ -12,11 +12,11 @@ from typing import Self
 from pydantic import BaseModel
 
 from orchestration.store.command import COMMAND
-from orchestration.store.records import read_record, write_record
-from parser.data.treebank import Treebank
+from parser.data.description import DataRecord
 from parser.errors import DamageError
+from parser.records import read_record, write_record
+from reports.text import overlap_notes
 
-FORMAT = 1
 ABOUT = "about.json"
 PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
 
@@ -28,36 +28,35 @@ class About(BaseModel):
     release: str | None = None  # of UD, if the data tells it
     versions: dict[str, str] = {}
     scores: dict[str, dict[str, float]] = {}  # of a model, by split and metric
+    notes: list[str] = []  # that must go with those
 
     @classmethod
-    def now(cls, treebanks: Sequence[Treebank]) -> Self:
-        releases = {treebank.release for treebank in treebanks}
+    def now(cls, data: Sequence[DataRecord]) -> Self:
+        releases = {own.release for own in data}
+        notes = (note for own in data for note in overlap_notes(own.overlap, own.keep_overlap, own.unscored))
         return cls(
             date=_text(datetime.now(UTC)),
             command=COMMAND.get(),
-            treebanks=[treebank.name for treebank in treebanks],
+            treebanks=list(dict.fromkeys(own.name for own in data if own.name)),
             release=releases.pop() if len(releases) == 1 else None,
             versions=versions(),
+            notes=list(dict.fromkeys(notes)),
         )
 
     @classmethod
     def stored(cls, folder: Path) -> Self | None:
         with suppress(FileNotFoundError, DamageError):
-            return read_record(cls, folder / ABOUT, FORMAT)
+            return read_record(cls, folder / ABOUT)
         return None
 
     @classmethod
     def of(cls, record: Path, treebanks: Sequence[str] = ()) -> Self:
-        """Of the record's folder. Where an earlier release made it, the date is that of the record's file."""
+        """Of the record's folder. Without a file of its own, the date is that of the record's file."""
         written = datetime.fromtimestamp(record.stat().st_mtime, UTC)
         return cls.stored(record.parent) or cls(date=_text(written), treebanks=list(treebanks))
 
-    def anew(self) -> Self:
-        """For something that is made now from the same data."""
-        return self.now([]).model_copy(update={"treebanks": self.treebanks, "release": self.release})
-
     def write(self, folder: Path) -> None:
-        write_record(folder / ABOUT, self, FORMAT)
+        write_record(folder / ABOUT, self)
 
 
 def _text(moment: datetime) -> str:

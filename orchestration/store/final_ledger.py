@@ -1,10 +1,10 @@
 """The folder of a `final` run, and the workspace's list of such folders.
 
-final.json              the config, the data's checksums, and each finished seed's scores
+final.json              the recipe, and each finished seed's scores
 about.json              the date, the command and the versions
 counts/N.json           what lies behind the scores of seed N, so that a report needs no test file
-records/N/              the run of seed N. Its weights and its checkpoint are in its model's folder
-                        In an ensemble, each member is a run with a seed of its own
+records/N/              the trial of seed N. Its weights and its checkpoint are in its model's folder
+                        In an ensemble, each member is a trial with a seed of its own
 seed-N/model/           a model folder, which is also an MLflow model
 seed-N/config.yaml
 seed-N/test.conllu      its predictions
@@ -15,26 +15,26 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from filelock import FileLock
 from pydantic import BaseModel
 
-from orchestration.store.ledger import FOLDERS, Ledger
-from orchestration.store.records import MEMBER_SEEDS, Run, member_runs, read_record, write_record
+from orchestration.store.ledger import Ledger
+from orchestration.store.members_ledger import member_trials
+from orchestration.store.records import Trial
 from orchestration.store.workspace import FINALS
 from parser.config.schema import Config
 from parser.data.conllu.sentences import Sentence
-from parser.data.preparation import Preparation
+from parser.data.description import DataRecord
 from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS
 from parser.evaluation.scores import RelationCounts, counts_by_relation
 from parser.model.description import member_folder
-from parser.storage import read_versioned, write_json
+from parser.records import read_record, write_record
+from parser.training.recipe import Recipe
 
-FORMAT = 2  # which only adds to format 1, so the defaults below are the whole migration
-LIST_FORMAT, COUNTS_FORMAT = 1, 1
 FINAL_RECORD = "final.json"
 
 
@@ -42,6 +42,7 @@ class SeedResult(BaseModel):
     test: dict[str, float]
     history: list[Epoch]
     from_text: dict[str, float] | None = None  # with a tokeniser, the F1 scores from raw text
+    weights: list[float] | None = None  # of an ensemble's members
 
 
 class SeedCounts(BaseModel):
@@ -60,19 +61,21 @@ class SeedCounts(BaseModel):
 
 class FinalRecord(BaseModel):
     id: str  # ties its seeds to their MLflow runs
-    config: Config
-    members: list[Config] = []  # of an ensemble, whose `config` is the first of them
-    checksums: dict[str, str]
-    seeds: dict[int, SeedResult] = {}
-    preparation: Preparation = Preparation()
-    tags: dict[str, str] = {}  # of its MLflow runs
-    source: dict[str, Any] = {}  # as the exported config gave it
+    recipe: Recipe
+    asked_seeds: list[int] = []
+    seeds: dict[int, SeedResult] = {}  # those that are scored
+    user: str | None = None
     name: str | None = None  # of the config, with what the command changed
     workspace: str | None = None  # relative to the folder
 
     @property
     def configs(self) -> list[Config]:
-        return self.members or [self.config]
+        return self.recipe.configs
+
+    @property
+    def data(self) -> DataRecord:
+        assert self.recipe.data
+        return self.recipe.data
 
     @property
     def identity(self) -> str:
@@ -80,7 +83,7 @@ class FinalRecord(BaseModel):
 
 
 class FinalLedger(Ledger):
-    """A run's number is its seed."""
+    """A trial's number is its seed."""
 
     def __init__(self, folder: Path, record: FinalRecord) -> None:
         super().__init__(folder)
@@ -90,7 +93,7 @@ class FinalLedger(Ledger):
     def open(cls, folder: Path) -> Self:
         if not (folder / FINAL_RECORD).is_file():
             raise InputError(f"{folder} is not a `final` folder: it has no {FINAL_RECORD}.")
-        return cls(folder, read_record(FinalRecord, folder / FINAL_RECORD, FORMAT))
+        return cls(folder, read_record(FinalRecord, folder / FINAL_RECORD))
 
     @property
     def workspace(self) -> Path | None:
@@ -99,45 +102,47 @@ class FinalLedger(Ledger):
 
     @property
     def is_finished(self) -> bool:
-        begun = {int(path.name[5:]) for path in self.folder.glob("seed-*") if path.name[5:].isdecimal()}
-        return bool(self.record.seeds) and begun <= self.record.seeds.keys()
+        return bool(self.record.seeds) and self.record.seeds.keys() >= set(self.record.asked_seeds)
 
     def read_counts(self, seed: int) -> SeedCounts | None:
         with suppress(FileNotFoundError, DamageError):
-            return read_record(SeedCounts, self._counts(seed), COUNTS_FORMAT)
+            return read_record(SeedCounts, self._counts(seed), "counts")
         return None
 
     def write_counts(self, seed: int, counts: SeedCounts) -> None:
-        write_record(self._counts(seed), counts, COUNTS_FORMAT)
+        write_record(self._counts(seed), counts, "counts")
 
     def save(self) -> None:
-        write_record(self.folder / FINAL_RECORD, self.record, FORMAT)
+        write_record(self.folder / FINAL_RECORD, self.record)
 
-    def read_run(self, seed: int) -> Run:
-        """A finished seed needs no record of its own, and format 1 wrote none. Any other begins again."""
-        run = self.stored_or(Run(number=seed, role="final", config=self.record.config, seed=seed))
+    def read_trial(self, seed: int) -> Trial:
+        """The one that has the seed's scores. For an ensemble it only sums up the members."""
+        recipe = self.record.recipe
+        metric = "las" if recipe.members[1:] else recipe.metric
+        single = recipe.model_copy(update={"members": recipe.members[:1], "metric": metric}).on_seed(seed)
+        trial = self.stored_or(member_trials(single, seed)[0])
         if result := self.record.seeds.get(seed):
-            run.state, run.history = "complete", result.history
-        return run
+            trial.state, trial.history = "complete", result.history
+        return trial
 
-    def read_members(self, seed: int) -> list[Run]:
-        return [self.stored_or(run) for run in member_runs(self.record.members, seed)]
+    def read_group(self, seed: int) -> list[Trial]:
+        """The trials that are trained for a seed."""
+        if not self.record.configs[1:]:
+            return [self.read_trial(seed)]
+        return [self.stored_or(trial) for trial in member_trials(self.record.recipe.on_seed(seed), seed)]
 
-    def read_all(self) -> list[Run]:
-        begun = {
-            int(path.name) for path in (self.folder / FOLDERS["final"]).glob("*") if path.name.isdecimal()
-        }
-        if not self.record.members:
-            return [self.read_run(seed) for seed in sorted(begun | set(self.record.seeds))]
-        seeds = sorted({number // MEMBER_SEEDS for number in begun} - {0})
-        members = [run for seed in seeds for run in self.read_members(seed) if run.number in begun]
-        return members + [self.read_run(seed) for seed in sorted(self.record.seeds)]
+    def read_all(self) -> list[Trial]:
+        trials = (trial for seed in self.record.asked_seeds for trial in self.read_group(seed))
+        begun = [trial for trial in trials if trial.history or self.folder_of(trial).exists()]
+        return begun + [
+            self.read_trial(seed) for seed in sorted(self.record.seeds) if self.record.configs[1:]
+        ]
 
-    def checkpoint(self, run: Run) -> Path:
-        return self.model_of(run) / super().checkpoint(run).name
+    def checkpoint(self, trial: Trial) -> Path:
+        return self.model_of(trial) / super().checkpoint(trial).name
 
-    def weights(self, run: Run) -> Path:
-        return self.model_of(run) / super().weights(run).name
+    def weights(self, trial: Trial) -> Path:
+        return self.model_of(trial) / super().weights(trial).name
 
     def of_seed(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}"
@@ -145,10 +150,10 @@ class FinalLedger(Ledger):
     def model(self, seed: int) -> Path:
         return self.of_seed(seed) / "model"
 
-    def model_of(self, run: Run) -> Path:
-        if run.member is None:
-            return self.model(run.seed)
-        return member_folder(self.model(run.seed // MEMBER_SEEDS), run.member)
+    def model_of(self, trial: Trial) -> Path:
+        if trial.member is None:
+            return self.model(trial.seed)
+        return member_folder(self.model(trial.ensemble_seed or 0), trial.member)
 
     def test_predictions(self, seed: int) -> Path:
         return self.of_seed(seed) / "test.conllu"
@@ -157,13 +162,17 @@ class FinalLedger(Ledger):
         return self.folder / "counts" / f"{seed}.json"
 
 
+class Finals(BaseModel):
+    folders: list[str]  # relative to the workspace
+
+
 def list_final(workspace: Path, folder: Path) -> None:
     """So that the workspace's MLflow store can be made again."""
     workspace.mkdir(parents=True, exist_ok=True)
     with FileLock(workspace / f".{FINALS}.lock"):
         name = os.path.relpath(folder.resolve(), workspace.resolve())
         if name.isprintable() and name not in (known := _listed(workspace)):
-            write_json(workspace / FINALS, {"format": LIST_FORMAT, "folders": [*known, name]})
+            write_record(workspace / FINALS, Finals(folders=[*known, name]))
 
 
 def finals_of(workspace: Path) -> list[Path]:
@@ -175,6 +184,6 @@ def finals_of(workspace: Path) -> list[Path]:
 
 def _listed(workspace: Path) -> list[str]:
     try:
-        return read_versioned(workspace / FINALS, LIST_FORMAT)["folders"]
+        return read_record(Finals, workspace / FINALS).folders
     except (FileNotFoundError, DamageError):
         return []

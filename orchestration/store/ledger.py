@@ -1,6 +1,6 @@
 """The one record of what was trained, for a search, `confirm` and `final` alike. Optuna and MLflow are views.
 
-A run has a folder of its own:
+A trial has a folder of its own:
 
     trial.json                  its record
     dev.conllu                  dev predictions of the best epoch
@@ -16,8 +16,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestration.store.records import Run, read_record, write_record
+from orchestration.store.records import Trial
 from parser.errors import DamageError
+from parser.records import read_record, write_record
 from parser.storage import WRITING, locked
 
 FOLDERS = {"search": "trials", "confirmation": "confirmations", "final": "records"}
@@ -27,21 +28,21 @@ RECORD, CONFIG, DATASETS = "trial.json", "artifacts/config.yaml", "datasets"
 class Ledger(ABC):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.taggers = folder / "taggers"  # those that runs share, by their options
+        self.taggers = folder / "taggers"  # those that trials share, by their options
         self.log_file = folder / "tune.log"
 
     @abstractmethod
-    def read_all(self) -> list[Run]: ...
+    def read_all(self) -> list[Trial]: ...
 
-    def stored_or(self, fresh: Run) -> Run:
-        """The run as it is recorded. One without a whole record begins again."""
+    def stored_or(self, fresh: Trial) -> Trial:
+        """The trial as it is recorded. One without a whole record begins again."""
         with suppress(FileNotFoundError, DamageError):
-            return read_record(Run, self.folder_of(fresh) / RECORD)
+            return read_record(Trial, self.folder_of(fresh) / RECORD)
         return fresh
 
-    def write(self, run: Run) -> None:
-        write_record(self.folder_of(run) / RECORD, run)
-        run.lost = False
+    def write(self, trial: Trial) -> None:
+        write_record(self.folder_of(trial) / RECORD, trial)
+        trial.lost = False
 
     @contextmanager
     def driving(self) -> Iterator[None]:
@@ -54,20 +55,22 @@ class Ledger(ABC):
         with locked(self.folder, WRITING, patience):
             yield
 
-    def checkpoint(self, run: Run) -> Path:
-        return self._of_dataset(run, run.dataset) / "checkpoint.safetensors"
+    def checkpoint(self, trial: Trial) -> Path:
+        return self._of_dataset(trial, trial.dataset) / "checkpoint.safetensors"
 
-    def weights(self, run: Run) -> Path:
-        return self._of_dataset(run, run.dataset) / "weights.safetensors"
+    def weights(self, trial: Trial) -> Path:
+        return self._of_dataset(trial, trial.dataset) / "weights.safetensors"
 
-    def predictions(self, run: Run, split: str = "dev", dataset: int | None = None) -> Path:
-        return self._of_dataset(run, run.dataset if dataset is None else dataset) / f"{split}.conllu"
+    def predictions(self, trial: Trial, split: str = "dev", dataset: int | None = None) -> Path:
+        return self._of_dataset(trial, trial.dataset if dataset is None else dataset) / f"{split}.conllu"
 
-    def artifacts(self, run: Run) -> Path:
-        return self.folder_of(run) / "artifacts"
+    def artifacts(self, trial: Trial) -> Path:
+        return self.folder_of(trial) / "artifacts"
 
-    def folder_of(self, run: Run) -> Path:
-        return self.folder / FOLDERS[run.role] / str(run.number)
+    def folder_of(self, trial: Trial) -> Path:
+        return self.folder / FOLDERS[trial.role] / str(trial.number)
 
-    def _of_dataset(self, run: Run, dataset: int) -> Path:
-        return self.folder_of(run) / DATASETS / str(dataset) if run.datasets > 1 else self.folder_of(run)
+    def _of_dataset(self, trial: Trial, dataset: int) -> Path:
+        return (
+            self.folder_of(trial) / DATASETS / str(dataset) if trial.datasets > 1 else self.folder_of(trial)
+        )

@@ -2,40 +2,37 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from orchestration.store.ledger import Ledger
-from orchestration.store.records import Run, member_runs, read_record, write_record
-from parser.config.schema import Config
-from parser.data.preparation import Preparation
+from orchestration.store.records import Trial
 from parser.model.description import member_folder
+from parser.training.recipe import Recipe
 
-FORMAT = 1
-TRAINING = "training.json"
-
-
-class TrainingRecord(BaseModel):
-    members: list[Config]
-    seed: int
-    checksums: dict[str, str]
-    preparation: Preparation
-
-
-def begun_training(folder: Path) -> TrainingRecord | None:
-    return read_record(TrainingRecord, folder / TRAINING, FORMAT) if (folder / TRAINING).exists() else None
+TRAINING = "training.json"  # its recipe
 
 
 class MembersLedger(Ledger):
-    def __init__(self, folder: Path, members: list[Config], seed: int) -> None:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
         super().__init__(folder)
-        self.members, self.seed = members, seed
+        self.recipe = recipe
 
-    def begin(self, record: TrainingRecord) -> None:
-        write_record(self.folder / TRAINING, record, FORMAT)
+    def read_all(self) -> list[Trial]:
+        return [self.stored_or(trial) for trial in member_trials(self.recipe)]
 
-    def read_all(self) -> list[Run]:
-        return [self.stored_or(run) for run in member_runs(self.members, self.seed)]
+    def folder_of(self, trial: Trial) -> Path:
+        assert trial.member is not None
+        return member_folder(self.folder, trial.member)
 
-    def folder_of(self, run: Run) -> Path:
-        assert run.member is not None
-        return member_folder(self.folder, run.member)
+
+def member_trials(recipe: Recipe, ensemble_seed: int | None = None) -> list[Trial]:
+    """Under `final`, which has several ensembles, a member's number is its seed."""
+    return [
+        Trial(
+            **dict(member),
+            number=index if ensemble_seed is None else member.seed,
+            role="final",
+            member=index if recipe.members[1:] else None,
+            ensemble_seed=ensemble_seed,
+            objective=recipe.objective,
+        )
+        for index, member in enumerate(recipe.members)
+    ]

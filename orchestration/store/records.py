@@ -1,48 +1,44 @@
-"""The record of a run, and how records are ranked, written and read."""
+"""The record of a trial, and how trials are ranked."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from statistics import fmean
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from parser.config.schema import Config
-from parser.errors import InputError
 from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS, Objective
-from parser.storage import read_versioned, write_json
-
-FORMAT = 4  # Each format only adds to the one before, so the fields' defaults are the whole migration.
-
-MEMBER_SEEDS = 1000  # member i of an ensemble with seed s has the seed s * MEMBER_SEEDS + i
+from parser.training.run import Run
 
 Role = Literal["search", "confirmation", "final"]
 State = Literal["running", "complete", "pruned", "failed"]
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
-class Run(BaseModel):
-    """A config with one seed. Each trial is one, and `confirm` and `final` add more.
+class Trial(BaseModel):
+    """A config with one seed, as it is stored, ranked and shown. `confirm` and `final` have trials too.
 
-    In a sweep with folds or several treebanks, it trains on each such dataset in turn.
+    It is a group of runs: one for each fold of each treebank, trained in turn. Most trials have just one.
     """
 
     number: int  # within its role
     role: Role = "search"
-    id: str | None = None  # tells it from the run that a copy of the folder gives the same number
-    repeats: int | None = None  # the search trial whose config a confirmation trains again; below 0, a rival
+    id: str | None = None  # tells it from the trial that a copy of the folder gives the same number
+    repeats: int | None = None  # the search trial whose config `confirm` trains again; None for a rival
     label: str | None = None  # the name of a config that the user added, as a trial or as a rival
     member: int | None = None  # its index in an ensemble
+    ensemble_seed: int | None = None  # the seed of `final` which that ensemble is trained for
     state: State = "running"
     params: dict[str, Any] = {}  # the searched options
     config: Config
     seed: int
+    last_epoch: int | None = None
     objective: Objective = LAS
     versions: dict[str, str] = {}
-    datasets: int = 1
-    earlier: list[list[Epoch]] = []  # the history on each dataset before the present one
+    datasets: int = 1  # the number of its runs
+    earlier: list[list[Epoch]] = []  # the histories of the runs before the present one
     history: list[Epoch] = []
     speed: float | None = None  # in words a CPU-second, if the objective asks for one
     hosts: list[str] = []  # where its epochs ran
@@ -50,8 +46,14 @@ class Run(BaseModel):
     failure: str | None = None
     mlflow_run_id: str | None = None
     started: float | None = None  # in seconds since 1970
-    lost: bool = Field(False, exclude=True)  # its record was, and this stands in for it
+    lost: bool = Field(False, exclude=True)  # its stored record is gone, and this was rebuilt from its config
     only_timed: bool = Field(False, exclude=True)  # a worker says how long an epoch takes; nothing is stored
+
+    def run_on(self, dataset: str) -> Run:
+        return Run(self.config, dataset, self.seed, self.objective, self.last_epoch)
+
+    def is_finished(self, history: Sequence[Epoch]) -> bool:
+        return self.objective.is_finished(history, self.config, self.last_epoch)
 
     @property
     def dataset(self) -> int:
@@ -73,13 +75,12 @@ class Run(BaseModel):
 
     @property
     def best_las(self) -> float | None:
-        """Whatever the objective."""
-        return LAS.of_datasets(self.histories)
+        """At the epochs that the objective has chosen."""
+        return fmean(self.objective.best_epoch(own).las for own in self.histories) if self.histories else None
 
     @property
-    def is_repeat(self) -> bool:
-        """Of a search's trial."""
-        return self.repeats is not None and self.repeats >= 0
+    def epochs_if_unfinished(self) -> int | None:
+        return None if self.state == "complete" else len(self.history) or None
 
     @property
     def is_too_slow(self) -> bool:
@@ -99,7 +100,7 @@ class Run(BaseModel):
         objective = objective or self.objective
         if self.datasets == 1:
             return objective.curve(self.history)
-        is_done = self.state != "running" or self.objective.is_finished(self.history, self.config)
+        is_done = self.state != "running" or self.is_finished(self.history)
         done = self.histories if is_done else self.earlier
         return list(accumulate(max(objective.curve(history)) / self.datasets for history in done))
 
@@ -111,46 +112,27 @@ class Run(BaseModel):
     def name(self) -> str:
         if self.role == "search":
             return f"trial {self.number}"
-        if self.member is not None:
-            return f"seed {self.seed // MEMBER_SEEDS} member {self.member}"
-        if self.repeats is None:
+        if self.role == "confirmation":
+            return f"{self.label if self.repeats is None else f'trial {self.repeats}'} seed {self.seed}"
+        if self.member is None:
             return f"seed {self.seed}"
-        return f"{f'trial {self.repeats}' if self.is_repeat else self.label} seed {self.seed}"
+        return f"seed {self.ensemble_seed} " * (self.ensemble_seed is not None) + f"member {self.member}"
 
 
-def member_runs(members: Sequence[Config], seed: int) -> list[Run]:
-    """A member's number is its seed."""
-    return [
-        Run(number=own, role="final", config=config, seed=own, member=own % MEMBER_SEEDS)
-        for own, config in enumerate(members, seed * MEMBER_SEEDS)
-    ]
-
-
-def ranked(runs: Sequence[Run]) -> list[list[Run]]:
+def ranked(trials: Sequence[Trial]) -> list[list[Trial]]:
     """By the objective that they share."""
-    return runs[0].objective.ranked(runs, lambda run: run.score) if runs else []
+    return trials[0].objective.ranked(trials, lambda trial: trial.score) if trials else []
 
 
-def best_trial(runs: Sequence[Run]) -> Run | None:
-    return next((group[0] for group in ranked(runs)), None)
+def best_trial(trials: Sequence[Trial]) -> Trial | None:
+    return next((group[0] for group in ranked(trials)), None)
 
 
-def pooled_score(group: Sequence[Run]) -> float:
-    return group[0].objective.pooled(run.score for run in group)
+def pooled_score(group: Sequence[Trial]) -> float:
+    return group[0].objective.pooled(trial.score for trial in group)
 
 
-def pooled_las(group: Sequence[Run]) -> float:
-    return LAS.pooled(run.best_las for run in group)
-
-
-def write_record(path: Path, record: BaseModel, version: int = FORMAT) -> None:
-    write_json(path, {"format": version, **record.model_dump(mode="json")})
-
-
-def read_record(schema: type[Stored], path: Path, supported: int = FORMAT) -> Stored:
-    try:
-        return schema.model_validate(read_versioned(path, supported))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"]))
-        raise InputError(f"{path} is damaged, or from a later release: {field}: {fault['msg']}.") from None
+def rival_numbers(confirmations: Sequence[Trial]) -> dict[str, int]:
+    """By config. `confirm` shows its rivals as -1, -2 and so on, in the order in which they first came."""
+    rivals = dict.fromkeys(trial.identity for trial in confirmations if trial.repeats is None)
+    return {identity: -number for number, identity in enumerate(rivals, 1)}

@@ -8,18 +8,36 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from pydantic import BaseModel
 
 from orchestration.store.workspace import TEST_USES
 from parser.config.files import MEMBERS
 from parser.config.schema import Config
+from parser.data.description import data_id
 from parser.errors import DamageError, InputError
-from parser.storage import read_versioned, write_json
-
-FORMAT = 2  # which adds ensembles
-
-Uses = dict[str, list[dict[str, Any]]]  # configs, by the test set's checksum
+from parser.records import read_record, write_record
 
 log = logging.getLogger("arcsweep")
+
+
+class Use(BaseModel):
+    """The same config on other training data is another look at the test set."""
+
+    config: dict[str, Any]  # the options that have an effect, or `members_text`
+    data: str  # its id
+
+    @classmethod
+    def of(cls, configs: list[Config], checksums: dict[str, str]) -> "Use":
+        config = {MEMBERS: members_text(configs)} if configs[1:] else configs[0].applicable()
+        return cls(config=config, data=data_id(checksums))
+
+    @property
+    def identity(self) -> str:
+        return (self.config.get(MEMBERS) or Config.model_validate(self.config).identity()) + self.data
+
+
+class Uses(BaseModel):
+    test_sets: dict[str, list[Use]] = {}  # by their checksums
 
 
 def members_text(members: list[Config]) -> str:
@@ -28,10 +46,8 @@ def members_text(members: list[Config]) -> str:
     return f"{len(members)} configs with checksum {digest.hexdigest()[:12]}"
 
 
-def count_use(
-    workspace: Path, test_checksum: str, configs: list[Config], recall: Callable[[Path], Uses]
-) -> int:
-    """Note that a config or an ensemble is scored on the test set, and return how many have been.
+def count_uses(workspace: Path, test: str, new: list[Use], recall: Callable[[Path], Uses]) -> int:
+    """Note any new uses of the test set, and return how many there have been.
 
     Where the workspace has no usable count, `recall` gives what is known.
     """
@@ -39,25 +55,20 @@ def count_use(
     with FileLock(workspace / f".{TEST_USES}.lock"):
         path = workspace / TEST_USES
         try:
-            uses: Uses = read_versioned(path, FORMAT)["test_sets"]
+            uses = read_record(Uses, path)
         except (FileNotFoundError, DamageError):
             if path.exists():
                 log.warning("%s is damaged, so the count starts again from MLflow's runs.", path)
             uses = recall(workspace)
-        new = {MEMBERS: members_text(configs)} if configs[1:] else configs[0].applicable()
-        known = [*uses.get(test_checksum, []), new]
-        uses[test_checksum] = list({_identity(own): own for own in known}.values())
-        write_json(path, {"format": FORMAT, "test_sets": uses})
-    return len(uses[test_checksum])
+        uses.test_sets[test] = list(
+            {use.identity: use for use in uses.test_sets.get(test, []) + new}.values()
+        )
+        write_record(path, uses)
+    return len(uses.test_sets[test])
 
 
-def uses_of(workspace: Path, test_checksum: str) -> set[str]:
-    """The identities of the configs that were scored. It is empty if the count is lost."""
-    with suppress(OSError, InputError, ValueError):  # the last, for a config whose plugin is not loaded
-        uses: Uses = read_versioned(workspace / TEST_USES, FORMAT)["test_sets"]
-        return set(map(_identity, uses.get(test_checksum, [])))
+def uses_of(workspace: Path, test: str) -> set[str]:
+    """Their identities. It is empty if the count is lost."""
+    with suppress(OSError, InputError):
+        return {use.identity for use in read_record(Uses, workspace / TEST_USES).test_sets.get(test, [])}
     return set()
-
-
-def _identity(config: dict[str, Any]) -> str:
-    return config.get(MEMBERS) or Config.model_validate(config).identity()

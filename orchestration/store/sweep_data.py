@@ -11,67 +11,51 @@ from orchestration.store.sweep_ledger import VECTORS, SweepLedger, data_folder
 from parser.checksums import is_intact_file
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence
-from parser.data.corpus import Corpus
-from parser.data.treebank import checksum, folds_of
+from parser.data.dataset import Dataset
+from parser.data.treebank import checksum
 from parser.data.vectors import Vectors
 from parser.errors import InputError
-from parser.text.training import train_tokenizer
 
 FINGERPRINTED_BYTES = 2**26  # all of any treebank, and little of a vector file of gigabytes
 
 log = logging.getLogger("arcsweep")
 
 
-def load_corpora(ledger: SweepLedger) -> list[Corpus]:
-    """One for each dataset."""
-    definition = ledger.definition
+def load_datasets(ledger: SweepLedger) -> list[Dataset]:
+    """The first fold of every treebank, then the second, and so on."""
     by_treebank = []
-    for index in range(len(definition.treebanks)):
-        vectors, train, dev = (
-            _vectors(ledger, index),
-            _trees(ledger, "train", index),
-            _trees(ledger, "dev", index),
-        )
-        splits = folds_of([*train, *dev], definition.folds) if definition.folds > 1 else [(train, dev)]
-        by_treebank.append([Corpus.build(*split, vectors, definition.preparation) for split in splits])
-    return [corpus for fold in zip(*by_treebank, strict=True) for corpus in fold]
-
-
-def add_tokenizer(ledger: SweepLedger) -> None:
-    with ledger.driving():
-        train_tokenizer(ledger.folder, _trees(ledger, "train", 0), _trees(ledger, "dev", 0))
+    for index, record in enumerate(ledger.definition.treebanks):
+        train, dev = (_trees(ledger, split, index) for split in ("train", "dev"))
+        extra = {name: _trees(ledger, f"extra-{n}", index) for n, name in enumerate(record.extra_names, 1)}
+        dataset = Dataset(record, train, dev, extra=extra, vectors=_vectors(ledger, index))
+        by_treebank.append(dataset.folds(ledger.definition.folds))
+    return [dataset for fold in zip(*by_treebank, strict=True) for dataset in fold]
 
 
 def load_gold(ledger: SweepLedger, split: str) -> list[list[Sentence]]:
     """For each dataset, the trees of its `dev` or `holdout`. The folds of a treebank share a holdout."""
-    folds, by_treebank = ledger.definition.folds, []
-    for index in range(len(ledger.definition.treebanks)):
-        trees = _trees(ledger, split, index)
-        if split == "dev" and folds > 1:
-            by_treebank.append([dev for _, dev in folds_of([*_trees(ledger, "train", index), *trees], folds)])
-        else:
-            by_treebank.append([trees] * folds)
-    return [trees for fold in zip(*by_treebank, strict=True) for trees in fold]
+    if split == "dev" and ledger.definition.folds > 1:
+        return [dataset.dev for dataset in load_datasets(ledger)]
+    return [
+        _trees(ledger, split, i) for i in range(len(ledger.definition.treebanks))
+    ] * ledger.definition.folds
 
 
 def _trees(ledger: SweepLedger, split: str, treebank: int) -> list[Sentence]:
-    folder = ledger.folder / data_folder(treebank)
-    trees = read_trees(folder / f"{split}.conllu", stored=True)
-    _require(checksum(trees) == ledger.definition.treebanks[treebank].checksums[split], folder, split)
+    record, folder = ledger.definition.treebanks[treebank], ledger.folder / data_folder(treebank)
+    trees = read_trees(folder / f"{split}.conllu", stored=True, partial=record.partial)
+    _require(checksum(trees) == record.checksums[split], folder, split)
     return trees
 
 
 def _vectors(ledger: SweepLedger, treebank: int) -> Vectors | None:
-    data, folder = ledger.definition.treebanks[treebank], ledger.folder / data_folder(treebank)
-    if "vectors" not in data.checksums:
+    record, folder = ledger.definition.treebanks[treebank], ledger.folder / data_folder(treebank)
+    if "vectors" not in record.checksums:
         return None
     _require(is_intact_file(folder / VECTORS), folder, "vectors")
     vectors = Vectors.load(folder / VECTORS)
-    is_same = vectors.sha256 == data.checksums["vectors"] and data.kept_vectors in (
-        None,
-        kept_checksum(vectors),
-    )
-    _require(is_same, folder, "vectors")
+    is_same = record.kept_vectors in (None, kept_checksum(vectors))
+    _require(is_same and vectors.sha256 == record.checksums["vectors"], folder, "vectors")
     return vectors
 
 

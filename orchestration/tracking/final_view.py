@@ -3,20 +3,20 @@
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from orchestration.store.final_ledger import FinalLedger
-from orchestration.store.records import Run
-from orchestration.store.scored_configs import members_text
+from orchestration.store.records import Trial
+from orchestration.store.scored_configs import Use, Uses, members_text
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.tracking.experiment import FINAL, Experiment, RunView, impatient, user_name
 from orchestration.tracking.table_view import View
 from orchestration.tracking.tracker import Tracker, data_tags, metrics_of, params_of, start_of, version_tags
 from parser.config.files import MEMBERS
 from parser.config.origin import changes_between, changes_text
-from parser.config.schema import tags_read_by
+from parser.config.schema import Config, tags_read_by
+from parser.data.description import data_id
 from parser.errors import InputError
 from reports.rendering.tables import markdown_text
 
@@ -34,72 +34,76 @@ class FinalTracker(Tracker):
             f"{FINAL} (gold tags)" if tags_read_by(record.configs) == "gold" else FINAL
         )  # or they would rank together
         super().__init__(ledger, Experiment(workspace, name, name, VIEW, GUIDE))
-        self.tags = {"user": user_name(), "workspace": f"{socket.gethostname()}:{workspace.resolve()}"}
-        self.tags |= record.tags | data_tags(record.checksums)
+        self.tags = {
+            "user": record.user or user_name(),
+            "workspace": f"{socket.gethostname()}:{workspace.resolve()}",
+        }
+        self.tags |= {"treebank": record.data.name} | data_tags(record.data)
         self.description = ""
-        if {"sweep", "trial"} <= record.source.keys():
+        if {"sweep", "trial"} <= record.recipe.source.keys():
             self._describe_source(workspace)
-        elif {"sweep", "trials"} <= record.source.keys():
-            self.tags["sweep"] = sweep = str(record.source["sweep"])
+        elif {"sweep", "trials"} <= record.recipe.source.keys():
+            self.tags["sweep"] = sweep = str(record.recipe.source["sweep"])
             self.description = markdown_text(f"The members' configs are from trials of the sweep {sweep}.")
 
-    def key(self, run: Run) -> str:
-        return f"{self.ledger.record.id}/{run.seed}"
+    def key(self, trial: Trial) -> str:
+        return f"{self.ledger.record.id}/{trial.seed}"
 
-    def view(self, run: Run, state: str) -> RunView:
-        record, params = self.ledger.record, params_of(run)
-        result = record.seeds.get(run.seed)
+    def view(self, trial: Trial, state: str) -> RunView:
+        record, params = self.ledger.record, params_of(trial)
+        result = record.seeds.get(trial.seed)
         scores = (
             result.test | {f"from_text_{k}": v for k, v in (result.from_text or {}).items()} if result else {}
         )
-        if record.members and run.member is None:
-            params = {MEMBERS: members_text(record.members), "seed": params["seed"]}
+        if record.configs[1:] and trial.member is None:
+            params = {MEMBERS: members_text(record.configs), "seed": params["seed"]}
         return RunView(
-            key=self.key(run),
-            name=f"{self.ledger.folder.resolve().name} {run.name}",
+            key=self.key(trial),
+            name=f"{self.ledger.folder.resolve().name} {trial.name}",
             state=state,
             params=params,
-            tags=self.tags | version_tags(run),
-            metrics=metrics_of(run),
-            started=start_of(run, self.ledger.model_of(run) / "model.json"),
+            tags=self.tags | version_tags(trial),
+            metrics=metrics_of(trial),
+            started=start_of(trial, self.ledger.model_of(trial) / "model.json"),
             description=self.description,
             results={f"test_{score}": value for score, value in scores.items()},
-            artifacts=self.ledger.of_seed(run.seed).resolve() if result else None,
+            artifacts=self.ledger.of_seed(trial.seed).resolve() if result else None,
         )
 
     def _describe_source(self, workspace: Path) -> None:
         """The trial gets a link if it is in this workspace."""
         record = self.ledger.record
-        sweep, number = str(record.source["sweep"]), str(record.source["trial"])
+        sweep, number = str(record.recipe.source["sweep"]), str(record.recipe.source["trial"])
         self.tags |= {
             "sweep": sweep,
             "trial": number,
-            "confirmed": str(record.source.get("confirmed", "false")),
+            "confirmed": str(record.recipe.source.get("confirmed", "false")),
         }
         origin, changes = (
             markdown_text(f"trial {number} of the sweep {sweep}"),
-            record.source.get("changes", ""),
+            record.recipe.source.get("changes", ""),
         )
         with suppress(InputError, OSError, StopIteration):
-            trial = next(t for t in SweepLedger(workspace / sweep).read_runs() if str(t.number) == number)
+            trial = next(t for t in SweepLedger(workspace / sweep).read_trials() if str(t.number) == number)
             las = str(round(trial.best_las or 0.0, 2))
-            if las == record.source.get("dev_las", las):  # or another sweep has taken the name
+            if las == record.recipe.source.get("dev_las", las):  # or another sweep has taken the name
                 origin = f"[{origin}](#/runs/{trial.mlflow_run_id})" if trial.mlflow_run_id else origin
-                changes = changes_text(changes_between(trial.config, record.config))
+                changes = changes_text(changes_between(trial.config, record.configs[0]))
         self.description = f"The config is that of {origin}" + (
             f", with {markdown_text(changes)}." if changes else "."
         )
 
 
-def scored_configs_in_mlflow(workspace: Path) -> dict[str, list[dict[str, Any]]]:
-    """By test set. A workspace from a release that kept no count has its test runs in its own store."""
-    finals, uses = Experiment(workspace, FINAL, FINAL, VIEW, GUIDE), dict[str, list[dict[str, Any]]]()
-    if not finals.server:
-        with suppress(Exception), impatient():
-            for run in finals.runs():
-                if "test_las" in run.data.metrics and "sha256.test" in run.data.tags:
-                    values = {
-                        key: yaml.safe_load(text) for key, text in run.data.params.items() if key != "seed"
-                    }
-                    uses.setdefault(run.data.tags["sha256.test"], []).append(values)
+def uses_in_mlflow(workspace: Path) -> Uses:
+    """For a workspace that has lost its count of test uses."""
+    finals, uses = Experiment(workspace, FINAL, FINAL, VIEW, GUIDE), Uses()
+    with suppress(Exception), impatient():
+        for run in () if finals.server else finals.runs():
+            sums = {
+                key.removeprefix("sha256."): tag for key, tag in run.data.tags.items() if "sha256." in key
+            }
+            if "test_las" in run.data.metrics and "test" in sums:
+                known = run.data.params.keys() & {*Config.model_fields, MEMBERS}
+                config = {key: yaml.safe_load(run.data.params[key]) for key in known}
+                uses.test_sets.setdefault(sums["test"], []).append(Use(config=config, data=data_id(sums)))
     return uses

@@ -4,7 +4,7 @@ import re
 
 from orchestration.results.findings import baseline_of
 from orchestration.store.ledger import CONFIG
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import SweepLedger
 from orchestration.tracking.experiment import Experiment, RunView
 from orchestration.tracking.table_view import View
@@ -26,55 +26,56 @@ class SweepTracker(Tracker):
         super().__init__(ledger, experiment_of(ledger))
         self.ledger = ledger
 
-    def key(self, run: Run) -> str:
-        return run.id or str(run.number)
+    def key(self, trial: Trial) -> str:
+        return trial.id or str(trial.number)
 
-    def view(self, run: Run, state: str) -> RunView:
+    def view(self, trial: Trial, state: str) -> RunView:
         definition = self.ledger.definition
         tags = {
             "treebank": " and ".join(definition.names),
-            **data_tags(definition.checksums),
-            **version_tags(run),
+            **data_tags(definition.data),
+            **version_tags(trial),
         }
-        tags |= {"role": run.role, "trial": str(run.number if run.repeats is None else run.repeats)}
-        tags |= {"hosts": ", ".join(run.hosts), **({"failure": run.failure} if run.failure else {})}
-        tags |= {"config": run.label} if run.label else {}
+        origin = trial.number if trial.role == "search" else trial.repeats
+        tags |= {"role": trial.role, **({} if origin is None else {"trial": str(origin)})}
+        tags |= {"hosts": ", ".join(trial.hosts), **({"failure": trial.failure} if trial.failure else {})}
+        tags |= {"config": trial.label} if trial.label else {}
         tags |= {"folds": str(definition.folds)} if definition.folds > 1 else {}
-        name = f"trial-{run.number}"
-        if run.repeats is not None:
-            name = f"confirm-{run.repeats if run.is_repeat else run.label} seed {run.seed}"
+        name = f"trial-{trial.number}"
+        if trial.role == "confirmation":
+            name = f"confirm-{trial.label if origin is None else origin} seed {trial.seed}"
         return RunView(
-            key=self.key(run),
-            name=name + (" (base)" if run.config == definition.base else ""),
+            key=self.key(trial),
+            name=name + (" (base)" if trial.config == definition.base else ""),
             state=state,
-            params=params_of(run),
+            params=params_of(trial),
             tags=tags,
-            metrics=metrics_of(run),
-            started=start_of(run, self.ledger.folder_of(run) / CONFIG),
-            description=_description(run),
-            results=self._results(run),
-            artifacts=self.ledger.artifacts(run).resolve(),
+            metrics=metrics_of(trial),
+            started=start_of(trial, self.ledger.folder_of(trial) / CONFIG),
+            description=_description(trial),
+            results=self._results(trial),
+            artifacts=self.ledger.artifacts(trial).resolve(),
         )
 
-    def _results(self, run: Run) -> dict[str, float]:
-        results = {"timed_words_per_second": run.speed} if run.speed else {}
-        if run.datasets > 1 and run.state == "complete":
-            best = f"best_{run.objective.metric}"
-            results |= {"best_las": run.best_las or 0.0, best: run.score or 0.0}
-            for name, score in self.ledger.definition.scores_by_treebank(run).items():
+    def _results(self, trial: Trial) -> dict[str, float]:
+        results = {"timed_words_per_second": trial.speed} if trial.speed else {}
+        if trial.datasets > 1 and trial.state == "complete":
+            best = f"best_{trial.objective.metric}"
+            results |= {"best_las": trial.best_las or 0.0, best: trial.score or 0.0}
+            for name, score in self.ledger.definition.scores_by_treebank(trial).items():
                 results[f"{best}_by_treebank/{UNFIT_FOR_A_KEY.sub('_', name)}"] = score
         return results
 
 
-def _description(run: Run) -> str:
+def _description(trial: Trial) -> str:
     notes = []
-    if run.is_too_slow:
-        notes.append(f"Stopped, not crashed. {run.slowness}")
-    elif run.state == "pruned":
-        done = f"{len(run.histories)} of its {run.datasets} datasets"
-        notes.append(PRUNED.format(done if run.datasets > 1 else f"epoch {len(run.history)}"))
-    if run.repeats is not None:
-        notes.append(REPEAT.format(f"trial {run.repeats} again" if run.is_repeat else "this rival"))
+    if trial.is_too_slow:
+        notes.append(f"Stopped, not crashed. {trial.slowness}")
+    elif trial.state == "pruned":
+        done = f"{len(trial.histories)} of its {trial.datasets} datasets"
+        notes.append(PRUNED.format(done if trial.datasets > 1 else f"epoch {len(trial.history)}"))
+    if trial.role == "confirmation":
+        notes.append(REPEAT.format("this rival" if trial.repeats is None else f"trial {trial.repeats} again"))
     return " ".join(notes)
 
 

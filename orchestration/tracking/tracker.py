@@ -1,4 +1,4 @@
-"""What MLflow shows of any ledger: a run for each of its runs."""
+"""What MLflow shows of any ledger: a run for each of its trials."""
 
 import json
 import math
@@ -8,10 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from orchestration.store.ledger import Ledger
-from orchestration.store.records import Run
+from orchestration.store.records import Trial
 from orchestration.tracking.experiment import Experiment, RunView, Step
 from orchestration.tracking.publisher import Publisher
 from parser.config.files import format_value
+from parser.data.description import DataRecord
 from parser.evaluation.history import parsing_speed
 from parser.evaluation.objective import LAS
 
@@ -23,48 +24,49 @@ class Tracker(ABC):
         self._ledger, self.publisher = ledger, Publisher(experiment)
 
     @abstractmethod
-    def key(self, run: Run) -> str:
+    def key(self, trial: Trial) -> str:
         """Unique in the experiment."""
 
     @abstractmethod
-    def view(self, run: Run, state: str) -> RunView: ...
+    def view(self, trial: Trial, state: str) -> RunView: ...
 
-    def show(self, run: Run) -> None:
-        self.publisher.show(self.view(run, run.state))
+    def show(self, trial: Trial) -> None:
+        self.publisher.show(self.view(trial, trial.state))
 
-    def show_stored(self) -> list[Run]:
-        """Show every run as it is stored, while none is being trained, and return them."""
-        runs = [run for run in self._ledger.read_all() if not run.lost]
-        for run in runs:
-            self.publisher.show(self.view(run, "interrupted" if run.state == "running" else run.state))
-        return runs
+    def show_stored(self) -> list[Trial]:
+        """Show every trial as it is stored, while none is being trained, and return them."""
+        trials = [trial for trial in self._ledger.read_all() if not trial.lost]
+        for trial in trials:
+            self.publisher.show(self.view(trial, "interrupted" if trial.state == "running" else trial.state))
+        return trials
 
-    def catch_up(self, seconds: float = math.inf) -> list[Run]:
-        runs = self.show_stored()
+    def catch_up(self, seconds: float = math.inf) -> list[Trial]:
+        trials = self.show_stored()
         self.publisher.flush(seconds)
-        return runs
+        return trials
 
-    def run_id(self, run: Run) -> str | None:
-        return self.publisher.run_ids.get(self.key(run))
+    def run_id(self, trial: Trial) -> str | None:
+        return self.publisher.run_ids.get(self.key(trial))
 
 
-def params_of(run: Run) -> dict[str, str]:
-    values = {**run.config.applicable(), "seed": run.seed}
+def params_of(trial: Trial) -> dict[str, str]:
+    values = {**trial.config.applicable(), "seed": trial.seed}
     return {key: _as_yaml(json.dumps(value)) for key, value in values.items()}
 
 
-def data_tags(checksums: dict[str, str]) -> dict[str, str]:
-    return {f"sha256.{part}": checksum for part, checksum in checksums.items()}
+def data_tags(data: DataRecord) -> dict[str, str]:
+    overlap = "kept" if data.keep_overlap else f"{data.overlap} left out"
+    return {"overlap": overlap} | {f"sha256.{part}": checksum for part, checksum in data.checksums.items()}
 
 
-def version_tags(run: Run) -> dict[str, str]:
-    return {f"version.{package}": number for package, number in run.versions.items()}
+def version_tags(trial: Trial) -> dict[str, str]:
+    return {f"version.{package}": number for package, number in trial.versions.items()}
 
 
-def metrics_of(run: Run) -> list[Step]:
+def metrics_of(trial: Trial) -> list[Step]:
     """Over several datasets, the epochs of one follow those of another, and the best is known at the end."""
-    steps, seconds, best = [], 0.0, {LAS.metric: 0.0, run.objective.metric: 0.0}
-    for epoch in run.epochs:
+    steps, seconds, best = [], 0.0, {LAS.metric: 0.0, trial.objective.metric: 0.0}
+    for epoch in trial.epochs:
         seconds, best = seconds + epoch.seconds, {name: max(best[name], epoch.score(name)) for name in best}
         values = {
             "loss": epoch.loss,
@@ -72,18 +74,18 @@ def metrics_of(run: Run) -> list[Step]:
             "dev_uas": epoch.uas,
             "dev_tag_accuracy": epoch.tag_accuracy,
             **{f"dev_{name}": score for name, score in epoch.other_scores.items()},
-            **{f"best_{name}": score for name, score in best.items() if run.datasets == 1},
+            **{f"best_{name}": score for name, score in best.items() if trial.datasets == 1},
             "train_words_per_second": epoch.train_words / epoch.train_seconds,
-            "parse_words_per_second": parsing_speed(epoch, run.config),
+            "parse_words_per_second": parsing_speed(epoch, trial.config),
             **{f"attention/{name}": value for name, value in epoch.attention.items()},
         }
         steps.append(Step(seconds, {key: value for key, value in values.items() if value is not None}))
     return steps
 
 
-def start_of(run: Run, first_file: Path) -> float:
-    """Where the record has no time, that of the first file that the run wrote."""
-    return run.started or (first_file.stat().st_mtime if first_file.exists() else time.time())
+def start_of(trial: Trial, first_file: Path) -> float:
+    """Where the record has no time, that of the first file that the trial wrote."""
+    return trial.started or (first_file.stat().st_mtime if first_file.exists() else time.time())
 
 
 @lru_cache(maxsize=4096)

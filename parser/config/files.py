@@ -1,7 +1,6 @@
 """Config files: shipped, written by users, and exported."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,11 @@ from parser.config.documents import MAX_FILES, beside, read_document, require_kn
 from parser.config.schema import Config, applies, section_started_by
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
-from parser.storage import check_format
+from parser.migrations import lifted, stamped
 
-FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
-FILE_KEYS = ["format", "base", "source"]
+FILE_KEYS = ["format", "base", "source", "recipe"]
 MEMBERS, MAX_MEMBERS = "members", 100
-
-log = logging.getLogger("arcsweep")
 
 
 def load_config(name: str | Path, _seen: tuple[Path, ...] = ()) -> Config:
@@ -26,7 +22,7 @@ def load_config(name: str | Path, _seen: tuple[Path, ...] = ()) -> Config:
 
 
 def config_from(document: dict[str, Any], path: Path, source: str) -> Config:
-    return _only(_configs_from(document, path, source, ()), source)
+    return _only(configs_from(current(document, path), path, source), source)
 
 
 def load_configs(name: str | Path, _seen: tuple[Path, ...] = ()) -> list[Config]:
@@ -36,7 +32,7 @@ def load_configs(name: str | Path, _seen: tuple[Path, ...] = ()) -> list[Config]
         raise InputError(f"{name} is its own base.")
     if len(_seen) > MAX_FILES:
         raise InputError(f"{_seen[0]} has a chain of more than {MAX_FILES} bases, which is the limit.")
-    return _configs_from(document, path, str(name), _seen)
+    return configs_from(current(document, path), path, str(name), _seen)
 
 
 def single_names() -> list[str]:
@@ -50,10 +46,15 @@ def _only(configs: list[Config], source: str) -> Config:
     return configs[0]
 
 
-def _configs_from(document: dict[str, Any], path: Path, source: str, seen: tuple[Path, ...]) -> list[Config]:
+def current(document: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A document with a `format` in today's. One without is always read by today's rules."""
+    return stamped("config", lifted("config", document, path)) if "format" in document else document
+
+
+def configs_from(
+    document: dict[str, Any], path: Path, source: str, seen: tuple[Path, ...] = ()
+) -> list[Config]:
     """A document with `format` stands alone. Any other changes its `base`, by default `default`."""
-    if "format" in document:
-        check_format(document["format"], FORMAT, source)
     for key in document:
         require_known(key, [*Config.model_fields, *FILE_KEYS, MEMBERS], source)
     seen = (*seen, path.resolve())
@@ -98,7 +99,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         if not value.strip():
             raise InputError(f"--set {assignment}: expected KEY=VALUE, such as lr=1e-3.")
         if key.strip() in changes:
-            log.warning("--set %s is given more than once, and its last value is used.", key.strip())
+            raise InputError(f"--set {key.strip()} is given twice. To try several values, use `sweep`.")
         changes[key.strip()] = parse_yaml(value, f"--set {assignment:.80}")
     return changes
 
@@ -116,24 +117,19 @@ def settle_vectors(config: Config, given: bool) -> Config:
     return config
 
 
-def format_config(config: Config, source: Mapping[str, Any] | None = None) -> str:
-    """Every option with its meaning, as a file that stands alone."""
-    head = {"format": FORMAT, **({"source": dict(source)} if source else {})}
-    lines = [yaml.safe_dump(head, sort_keys=False, allow_unicode=True).rstrip()]
-    values = config.model_dump(mode="json")
+def format_config(configs: Sequence[Config], **head: Any) -> str:
+    """Every option of a config, or of an ensemble's members, as a file that stands alone."""
+    document = stamped("config", {key: value for key, value in head.items() if value})
+    if configs[1:]:
+        document[MEMBERS] = [member.model_dump(mode="json") for member in configs]
+    lines = [yaml.safe_dump(document, sort_keys=False, allow_unicode=True).rstrip()]
+    values = {} if configs[1:] else configs[0].model_dump(mode="json")
     for key, value in values.items():
         if section := section_started_by(key):
             lines.append(f"\n# {section}")
         remark = Config.model_fields[key].description if applies(key, values) else "No effect in this config"
         lines.append(f"{f'{key}: {format_value(value)}':<32}  # {remark}")
     return "\n".join(lines) + "\n"
-
-
-def format_members(members: list[Config], source: Mapping[str, Any] | None = None) -> str:
-    """An ensemble's config, as a file that stands alone."""
-    document = {"format": FORMAT, **({"source": dict(source)} if source else {})}
-    document[MEMBERS] = [member.model_dump(mode="json") for member in members]
-    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 
 def format_value(value: Any) -> str:

@@ -40,7 +40,7 @@ def origin_of(config: Config, name: str | Path) -> Origin:
 
 
 def nearest_origin(config: Config) -> Origin:
-    """For stored work that does not say where its config came from."""
+    """For a config whose file is not known."""
     names = sorted(single_names(), key=lambda name: name != "default")
     return min((origin_of(config, name) for name in names), key=lambda origin: len(origin.changes))
 

@@ -1,7 +1,6 @@
 """The one list of options.
 
-A stored config that lacks an option gets the default given here. So a released default never changes,
-and a new option's default means "as before". To tune the `default` config, edit `shipped/default.yaml`.
+The defaults here may change: the shipped configs start from `shipped/basic.yaml`, which pins every value.
 """
 
 import json
@@ -108,7 +107,7 @@ class Config(Strict):
     )
     pretrained_depth: Count | Annotated[float, Field(gt=0, lt=1)] | None = option(
         None,
-        "Run only its first layers: a share of them below 1, or their number; null for all",
+        "Run only its first layers: their share, below 1, or their number; null for all",
         WITH_PRETRAINED,
     )
     pretrained_mix: Count = option(4, "Average the last so many of those layers", WITH_PRETRAINED)
@@ -272,14 +271,8 @@ class Config(Strict):
         1.0, "A word seen n times is read as unknown with chance alpha / (alpha + n)"
     )
     affix_dropout: Rate = option(0.0, "Chance to read each prefix and suffix as unknown")
-    frozen_grafting: bool = option(
-        False, "Graft over a frozen encoder too: each word keeps its vector", {"pretrained_use": ["frozen"]}
-    )
     grafting: Annotated[float, Field(ge=0, le=1)] = option(
-        0.0,
-        "Chance, each epoch, that a phrase gives way to a like one from elsewhere in train",
-        {"pretrained_use": ["none", "tuned"]},
-        {"frozen_grafting": [True]},
+        0.0, "Chance, each epoch, that a phrase gives way to a like one from elsewhere in train"
     )
     embedding_dropout: Rate = option(0.25, "Dropout on the encoder's input")
     encoder_dropout: Rate = option(0.0, "Dropout on the encoder's output")
@@ -296,7 +289,9 @@ class Config(Strict):
     )
 
     epochs: Count = option(30, "Most passes over the training data", section="Optimisation")
-    patience: Count | None = option(10, "Stop after this many epochs with no better dev LAS; null for never")
+    patience: Count | None = option(
+        10, "Stop after this many epochs with no better dev score, once past a slow start; null for never"
+    )
     lr: Annotated[float, Field(gt=0)] = option(0.004, "Adam's peak learning rate")
     schedule: Literal["constant", "linear", "cosine"] = option("linear", "How the rate falls to 0, if at all")
     warmup_batches: Annotated[Whole, Field(ge=0)] = option(
@@ -325,8 +320,6 @@ class Config(Strict):
         values = self.applicable()
         for key in [key for key in values if key.startswith("label_mlp_") and values[key] is None]:
             values[key] = values[key.removeprefix("label_")]
-        if not self.lemma_loss:  # so that it equals the identities that were stored without this option
-            del values["lemma_loss"]
         return json.dumps(values)
 
     def applicable(self) -> dict[str, Any]:

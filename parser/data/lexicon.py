@@ -13,7 +13,6 @@ import numpy as np
 from parser.data.analyses import ANALYSES, analysis_entries
 from parser.data.conllu.sentences import NO_HEAD, Sentence
 from parser.data.morphology import frequent_features
-from parser.data.preparation import CURRENT, Preparation
 
 # Rows that open every embedding table
 UNKNOWN, ROOT, NUMBER = 0, 1, 2
@@ -81,36 +80,41 @@ class Lexicon:
     """`entries` lists the known `words`, `prefixes`, `suffixes`, `shapes`, `deprels` and so on."""
 
     def __init__(
-        self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str], preparation: Preparation
+        self, entries: dict[str, list[str]], keys_with_vectors: Sequence[str], leading_spaces: bool = True
     ) -> None:
-        self.entries, self.preparation = entries, preparation
-        self.roots = entries.get("roots", ["root"])  # the relations of the root's arc
+        self.entries = entries
+        self.leading_spaces = leading_spaces  # a pretrained tokeniser gets each word's leading space
+        self.preparation, self.filled_columns = self, True
+        self.roots = entries["roots"]  # the relations of the root's arc
         self.deprels = entries["deprels"]  # those, and then the relations of other arcs, which may recur
         self.treebanks = entries.get("treebanks", [])  # besides the target
         self._keys_with_vectors = keys_with_vectors
         self._rows = {
             table: {name: row for row, name in enumerate(names, RESERVED)}
-            for table, names in {"characters": (), **entries, "vectors": keys_with_vectors}.items()
+            for table, names in {**entries, "vectors": keys_with_vectors}.items()
             if table != ANALYSES
         }
         self._features = lru_cache(CACHED_FORMS)(self._compute_features)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Lexicon, (self.entries, self._keys_with_vectors, self.preparation)
+        return Lexicon, (self.entries, self._keys_with_vectors, self.leading_spaces)
 
     @classmethod
     def build(
         cls,
         train: Sequence[Sentence],
         keys_with_vectors: Sequence[str] = (),
-        preparation: Preparation = CURRENT,
         extra: Mapping[str, Sequence[Sentence]] | None = None,
         earlier: "Lexicon | None" = None,
+        fixed: Mapping[str, list[str]] | None = None,
+        leading_spaces: bool = True,
     ) -> "Lexicon":
-        """`extra` are other treebanks, by name. The entries of an `earlier` lexicon come first."""
-        analyses = (
-            analysis_entries(train, earlier.entries if earlier else {}) if preparation.filled_columns else {}
-        )
+        """`extra` are other treebanks, by name. The entries of an `earlier` lexicon come first.
+
+        `fixed` tables, the root's relations or the analyses, are taken as they are.
+        """
+        fixed, analyses = fixed or {}, analysis_entries(train, earlier.entries if earlier else {})
+        analyses = {table: fixed.get(table, names) for table, names in analyses.items()}
         train = [*train, *(tree for trees in (extra or {}).values() for tree in trees)]
         forms = Counter(form for sentence in train for form in sentence.forms)
 
@@ -123,9 +127,7 @@ class Lexicon:
 
         pairs = (pair for tree in train for pair in zip(tree.heads, tree.deprels, strict=True))
         arcs = {(head == 0, deprel) for head, deprel in pairs if head != NO_HEAD and deprel != "_"}
-        roots = (
-            sorted(deprel for is_root, deprel in arcs if is_root) if preparation.learned_roots else ["root"]
-        )
+        roots = fixed.get("roots") or sorted(deprel for is_root, deprel in arcs if is_root)
         others = sorted(deprel for is_root, deprel in arcs if not is_root and deprel != "root")
         if earlier:
             roots = list(dict.fromkeys([*earlier.roots, *roots]))
@@ -146,7 +148,7 @@ class Lexicon:
                 entries[table] = list(dict.fromkeys([*names, *entries.get(table, [])]))
         roots = roots or ["root"]
         entries |= {"roots": roots, "deprels": [*roots, *(others or ["dep"])]}
-        return cls(entries, keys_with_vectors, preparation)
+        return cls(entries, keys_with_vectors, leading_spaces)
 
     def rows(self, table: str) -> int:
         """The height of a table of embeddings."""

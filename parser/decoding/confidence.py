@@ -14,10 +14,8 @@ NEWTON_STEPS = 20
 
 
 class Calibration(NamedTuple):
-    """Without weights, the chance is the product of the parser's own probabilities."""
-
-    weights: np.ndarray | None = None
-    bias: float = 0.0
+    weights: np.ndarray
+    bias: float
 
     @classmethod
     def fit(cls, dev: DevVotes) -> "Calibration":
@@ -34,8 +32,6 @@ class Calibration(NamedTuple):
 
     def chances(self, votes: Votes) -> np.ndarray:
         """[B, N]"""
-        if self.weights is None:
-            return _probabilities(votes)[..., :-1].prod(-1)
         return _sigmoid(_features(votes) @ self.weights + self.bias)
 
 

@@ -8,10 +8,6 @@ import numpy as np
 from parser.decoding.votes import Votes, pooled
 from parser.evaluation.scores import universal
 
-# A member that is so many points of LAS behind another gets 1/e of its weight. The first of equals is taken.
-TOLERANCES = (np.inf, 8, 4, 2, 1, 0.5, 0.01)
-LEAST_WEIGHT = 0.02  # of the best member's; less would change little, and cost a whole parse
-
 
 class DevBatch(NamedTuple):
     votes: Votes
@@ -45,14 +41,3 @@ def pooled_dev(members: Sequence[DevVotes], weights: Sequence[float]) -> DevVote
         batches[0]._replace(votes=pooled([batch.votes for batch in batches], [w for w in weights if w]))
         for batches in zip(*voters, strict=True)
     ]
-
-
-def best_weights(members: Sequence[DevVotes]) -> list[float]:
-    """From equal weights to the best member alone. Only this one choice is made, so a small dev will do."""
-    scores = np.array([attachment_score(dev) for dev in members])
-    candidates = []
-    for tolerance in TOLERANCES:
-        weights = np.exp((scores - scores.max()) / tolerance)
-        weights[weights < LEAST_WEIGHT] = 0
-        candidates.append((weights / weights.sum()).tolist())
-    return max(candidates, key=lambda weights: attachment_score(pooled_dev(members, weights)))

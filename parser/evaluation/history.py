@@ -20,6 +20,7 @@ class Epoch(BaseModel, frozen=True):
     dev_words: int
     encoder_seconds: float | None = None  # that a frozen encoder would add to dev, whose vectors are kept
     cpu_seconds: float | None = None  # of the process, while it trained and scored dev
+    warming_up: bool = False  # the learning rate was still rising when it began
     attention: dict[str, float] = {}  # each layer's `NAME_entropy` and `NAME_top_weight`
     other_scores: dict[str, float] = {}  # on dev: CLAS, full LAS, and those of further heads
 
@@ -55,12 +56,12 @@ def as_one_epoch(histories: list[list[Epoch]], las: float, uas: float) -> Epoch:
 
 
 def parsing_speed(epoch: Epoch, config: Config) -> float | None:
-    """Words a second on new text. Unknown for a frozen encoder under a release that did not time it."""
+    """Words a second on new text. Unknown if a frozen encoder was not timed."""
     if epoch.encoder_seconds is None and config.pretrained_use == "frozen":
         return None
     return epoch.dev_words / (epoch.dev_seconds + (epoch.encoder_seconds or 0.0))
 
 
 def cpu_seconds(epochs: Iterable[Epoch]) -> float:
-    """Where a release did not record them, the seconds on the clock."""
+    """For an epoch without them, the seconds on the clock."""
     return sum(epoch.cpu_seconds or epoch.seconds for epoch in epochs)

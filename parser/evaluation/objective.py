@@ -24,6 +24,7 @@ class Rankable(Protocol):
 
 Ranked = TypeVar("Ranked", bound=Rankable)
 Metric = Literal["las", "uas", "clas", "full_las"]
+HIGH_LOSS = 1 / 3  # of a run's highest. Above it, the run has hardly fitted train, so it is not overfitting.
 
 
 class Objective(BaseModel, frozen=True):
@@ -84,15 +85,28 @@ class Objective(BaseModel, frozen=True):
         f1 = 2 * found.sum() / both.sum()
         return f1 * words + (2 * found - f1 * both) * words.sum() / both.sum()
 
-    def is_finished(self, history: Sequence[Epoch], config: Config) -> bool:
-        """Whether a run has used up its epochs or its patience."""
-        waited = len(history) - self.best_epoch(history).epoch if history else 0
-        return len(history) >= config.epochs or (config.patience is not None and waited >= config.patience)
+    def is_finished(self, history: Sequence[Epoch], config: Config, last_epoch: int | None = None) -> bool:
+        """Whether a run has used up its epochs or its patience.
+
+        A slow starter's dev score can stay flat for long. So patience counts only after the warm-up, and does
+        not end a run whose loss is still high and falling.
+        """
+        if len(history) >= min(config.epochs, last_epoch or config.epochs):
+            return True
+        if config.patience is None or not history:
+            return False
+        waited = [epoch for epoch in history[self.best_epoch(history).epoch :] if not epoch.warming_up]
+        if len(waited) < config.patience:
+            return False
+        highest = max(epoch.loss for epoch in history)
+        return not HIGH_LOSS * highest < history[-1].loss < history[-config.patience - 1].loss
 
     def ending_text(self, history: Sequence[Epoch], config: Config) -> str:
         """Why a finished run stopped."""
         if len(history) >= config.epochs:
             return f"after epoch {len(history)}, the last that `epochs` allows"
+        if not self.is_finished(history, config):
+            return f"after epoch {len(history)}, as its recipe says"
         return (
             f"early, after epoch {len(history)} of {config.epochs}: "
             f"dev {self.label} had not improved for {config.patience} epochs (`patience`)"

@@ -1,13 +1,14 @@
 """A model's votes on dev, which its folder keeps for confidence and for ensembles. They hold no words."""
 
 import json
-import logging
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 import torch
+from safetensors import SafetensorError
 
 from parser.checksums import UNSEALED, is_intact_file, sealed
 from parser.data.batching import batch_by_length
@@ -16,16 +17,14 @@ from parser.decoding.confidence import Calibration
 from parser.decoding.dev import DevBatch, DevVotes
 from parser.decoding.votes import Labels, Votes
 from parser.devices import flushed_denormals
-from parser.errors import interruptible
+from parser.errors import InputError, interruptible
 from parser.evaluation.scores import universal
+from parser.migrations import lifted, stamped
 from parser.model.predictor import Predictor
-from parser.storage import check_format, write_atomically
+from parser.storage import write_atomically
 
-FORMAT = 1
 DEV_VOTES = "dev-votes.safetensors"
 BATCH_WORDS = 500  # part of the format: the batches of an ensemble's members must agree
-
-log = logging.getLogger("arcsweep")
 
 
 def batches_of(dev: Sequence[Sentence]) -> list[list[Sentence]]:
@@ -53,7 +52,7 @@ def save_dev_votes(dev: DevVotes, folder: Path) -> None:
     for index, (votes, heads, deprels) in enumerate(dev):
         own = {**votes._asdict(), "gold_heads": heads, "gold_deprels": np.searchsorted(names, deprels)}
         arrays |= {f"{index}/{name}": array for name, array in own.items() if isinstance(array, np.ndarray)}
-    header = {"format": FORMAT, "batches": len(dev), "labels": dev[0].votes.labels, "names": names.tolist()}
+    header = stamped(DEV_VOTES, {"batches": len(dev), "labels": dev[0].votes.labels, "names": names.tolist()})
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     stored = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     write_atomically(folder / DEV_VOTES, sealed(safetensors.numpy.save(stored, UNSEALED)))
@@ -63,29 +62,23 @@ def load_dev_votes(folder: Path) -> DevVotes | None:
     """None if they are missing or damaged."""
     if not is_intact_file(folder / DEV_VOTES):
         return None
-    arrays = safetensors.numpy.load_file(folder / DEV_VOTES)
-    header = json.loads(arrays["header"].tobytes())
-    check_format(header["format"], FORMAT, folder / DEV_VOTES)
-    labels, names = Labels(*header["labels"]), np.array(header["names"])
-    return [
-        DevBatch(
-            Votes(
-                labels, *(arrays[f"{i}/{name}"] for name in Votes._fields[1:-1]), path=arrays.get(f"{i}/path")
-            ),  # type: ignore[misc]
-            arrays[f"{i}/gold_heads"],
-            names[arrays[f"{i}/gold_deprels"]],
-        )
-        for i in range(header["batches"])
-    ]
+    try:
+        arrays = safetensors.numpy.load_file(folder / DEV_VOTES)
+        header = lifted(DEV_VOTES, json.loads(arrays["header"].tobytes()), folder / DEV_VOTES)
+        labels, names, found = Labels(*header["labels"]), np.array(header["names"]), []
+        for i in range(header["batches"]):
+            fields = {name: arrays[f"{i}/{name}"] for name in Votes._fields[1:-1]}
+            votes = Votes(labels, **fields, path=arrays.get(f"{i}/path"))
+            found.append(DevBatch(votes, arrays[f"{i}/gold_heads"], names[arrays[f"{i}/gold_deprels"]]))
+    except (LookupError, TypeError, SafetensorError, json.JSONDecodeError):
+        return None
+    return found or None
 
 
 def calibration_of(folder: Path) -> Calibration:
-    if dev := load_dev_votes(folder):
-        return Calibration.fit(dev)
-    log.warning(
-        "%s has no whole %s, so its confidence is not calibrated. It still ranks the words. To calibrate it, "
-        "repeat its `train` or `final` command with --resume, or its `ensemble` command with --dev.",
-        folder,
-        DEV_VOTES,
-    )
-    return Calibration()
+    if (dev := load_dev_votes(folder)) is None:
+        raise InputError(
+            f"{folder} has no whole {DEV_VOTES}, without which its confidence would be no true chance. "
+            f"For a copy that has one: arcsweep ensemble {shlex.quote(str(folder))} --dev FILE --out NEW"
+        )
+    return Calibration.fit(dev)

@@ -10,7 +10,7 @@ from parser.errors import interruptible
 from parser.model.model import Model
 from parser.model.predictor import Predictor
 
-FORMAT = 1
+FORMAT = 1  # of a trace, which is only written
 SAMPLE_SIZE, SAMPLE_LENGTH, MAX_SAMPLE_LENGTH = 3, 12, 60
 MEASURED_SENTENCES, MEASURED_WORDS = 32, 40
 

@@ -40,7 +40,7 @@ def tagger_key(config: Config) -> str:
 
 def trained_tagger(config: Config, corpus: Corpus, device: torch.device) -> bytes:
     """Safetensors of its weights, and of a tag for each token of train."""
-    key = json.dumps([tagger_key(config), corpus.checksums, str(corpus.lexicon.preparation), device.type])
+    key = json.dumps([tagger_key(config), corpus.id, device.type])
     if key not in _latest:
         log.info("Training the tagger, and %d more to tag the training data.", config.tagger_folds)
         _latest.clear()
@@ -54,9 +54,8 @@ def _jackknifed(config: Config, corpus: Corpus, device: torch.device) -> bytes:
     sentences = np.arange(len(trees.lengths))
     whole = _train(config, corpus, trees.features, sentences, device, fold=0)
     folds = sentences * config.tagger_folds // len(sentences)  # runs, since a document repeats its words
-    if corpus.lexicon.preparation.grouped_repeats:
-        first: dict[tuple[str, ...], int] = {}
-        folds = folds[[first.setdefault(tuple(forms), index) for index, forms in enumerate(trees.forms)]]
+    first: dict[tuple[str, ...], int] = {}  # the copies of a sentence share a fold
+    folds = folds[[first.setdefault(tuple(forms), index) for index, forms in enumerate(trees.forms)]]
     for fold in np.unique(folds):
         held, rest = sentences[folds == fold], sentences[folds != fold]
         features = _known_from(trees.features, np.repeat(folds != fold, trees.lengths + 1))

@@ -8,16 +8,15 @@ import torch
 from torch import Tensor
 
 from parser.config.files import changed
-from parser.config.schema import Config
-from parser.data.corpus import Corpus
+from parser.data.dataset import Parent
 from parser.data.lexicon import UNKNOWN
-from parser.data.treebank import Treebank
 from parser.decoding.votes import Labels
 from parser.errors import InputError
 from parser.heads.transition.systems.states import FIRST_ARC_ACTION
-from parser.model.description import WEIGHTS, member_folder, read_any
+from parser.model.description import ModelFolder, StoredModel
 from parser.model.folder import load_model
 from parser.model.model import Model
+from parser.training.recipe import Recipe
 
 SHARE_OF_EPOCHS, LEAST_EPOCHS = 0.3, 9  # of the model's own, unless told otherwise
 MOST_BATCH_WORDS = 250  # so that those few epochs hold enough steps
@@ -27,32 +26,31 @@ AUXILIARY = ("heads.upos.", "heads.arcs.", "heads.morphology.", "heads.lemma.", 
 @dataclass(frozen=True)
 class Start:
     folder: Path
+    stored: StoredModel
     model: Model
 
     @classmethod
     def load(cls, folder: Path) -> "Start":
-        if "weights" in read_any(folder):
+        found = ModelFolder.read(folder).to_copy_from()
+        if found.weights:
             raise InputError(
                 f"--from takes a single model, and {folder} is an ensemble. Go on from each member, such as "
-                f"{member_folder(folder, 0)}, and join the results with `arcsweep ensemble`."
+                f"{found.members[0].folder}, and join the results with `arcsweep ensemble`."
             )
-        with torch.random.fork_rng([]):
-            return cls(folder, load_model(folder, torch.device("cpu")))
+        return cls(folder, found.members[0], load_model(found.members[0], torch.device("cpu")))
 
     @property
-    def config(self) -> Config:
+    def recipe(self) -> Recipe:
+        """For training that is given no config."""
         own = self.model.config
         epochs = min(own.epochs, max(LEAST_EPOCHS, int(own.epochs * SHARE_OF_EPOCHS)))
-        return changed(own, {"epochs": epochs, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)})
+        config = changed(own, {"epochs": epochs, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)})
+        return Recipe.of([config], metric=self.stored.description.training.metric)
 
-    def corpus(self, treebank: Treebank) -> Corpus:
-        """Over the model's own lexicon and vectors. What is new comes after what it knows."""
-        lexicon = self.model.lexicon
-        preparation = lexicon.preparation.model_copy(update={"filled_columns": True})
-        train, dev = treebank.read_train_and_dev(preparation)
-        corpus = Corpus.build(train, dev, self.model.vectors, preparation, treebank.read_extra(dev), lexicon)
-        corpus.checksums["from"] = hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()
-        return corpus
+    @property
+    def parent(self) -> Parent:
+        checksum = hashlib.sha256(self.stored.weights.read_bytes()).hexdigest()
+        return Parent(self.model.lexicon, self.model.vectors, self.stored.description.seen, checksum)
 
     def copy_into(self, new: Model) -> None:
         """A new word starts as the unknown word, which is how the model has read it."""

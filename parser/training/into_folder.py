@@ -1,26 +1,24 @@
 """Training into a model folder, which holds the best epoch so far and can be resumed."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from parser.checksums import is_intact_file
-from parser.config.schema import Config
-from parser.data.corpus import Corpus
+from parser.data.dataset import Dataset
 from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
-from parser.model.description import CHECKPOINT, DESCRIPTION, WEIGHTS, read_description
-from parser.model.dev_votes import DEV_VOTES, save_dev_votes, votes_on
-from parser.model.folder import load_weights, save_description, save_vectors, save_weights
+from parser.model.description import CHECKPOINT, WEIGHTS, ModelFolder
+from parser.model.dev_votes import DEV_VOTES
+from parser.model.folder import begin_model, describe, save_weights
 from parser.storage import locked, remove, require_unused, write_atomically
 from parser.training.checkpoint import make_checkpoint, restore
-from parser.training.continuing import Start
+from parser.training.run import Run
 from parser.training.trainer import Trainer
 
-MAY_CHANGE_ON_RESUME = {"epochs", "patience"}
 IN_THE_WAY = "Choose another --out, or add --resume to go on with its training."
 
 log = logging.getLogger("arcsweep")
@@ -29,7 +27,7 @@ log = logging.getLogger("arcsweep")
 class Watcher:
     """Is told how training goes. This one ignores it."""
 
-    def started(self, config: Config, words: int, history: Sequence[Epoch]) -> None:
+    def started(self, run: Run, words: int, history: Sequence[Epoch]) -> None:
         pass
 
     def advanced(self, words: int) -> None:
@@ -39,46 +37,35 @@ class Watcher:
         pass
 
 
-def is_started(folder: Path) -> bool:
-    return (folder / DESCRIPTION).exists()
-
-
-def train_into(
-    folder: Path,
-    config: Config,
-    corpus: Corpus,
-    seed: int,
-    device: torch.device,
-    resume: bool,
-    watcher: Watcher,
-    start: Start | None = None,
-) -> list[Epoch]:
-    training = {"seed": seed, "checksums": corpus.checksums}
-    trainer = Trainer(config, corpus, seed, device, start=start)
+@contextmanager
+def trained_into(
+    folder: Path, run: Run, dataset: Dataset, device: torch.device, resume: bool, watcher: Watcher
+) -> Iterator[list[Epoch]]:
+    """Gives the history of the finished run, while the folder is still locked."""
+    corpus = dataset.corpus
+    trainer = Trainer.of(run, corpus, device)
     with locked(folder):
-        if resume and is_started(folder):
-            _require_same_run(folder, config, training)
-            if not _restore(trainer, folder):
-                trainer = Trainer(config, corpus, seed, device, start=start)
-        else:
+        if not resume:
             require_unused(folder, IN_THE_WAY)
+        elif not _restore(trainer, folder):
+            trainer = Trainer.of(run, corpus, device)
         if trainer.finished:  # the description stays that of the run which made the weights
-            save_vectors(trainer.model, folder)
+            description = ModelFolder.read(folder).members[0].description
         else:
+            description = describe(trainer.model, dataset, run.seed, run.objective.metric, run.last_epoch)
             remove(folder / DEV_VOTES)
-            save_description(trainer.model, folder, training)
+        begin_model(folder, description, dataset.vectors)
         corpus.tell_coverage()
-        watcher.started(config, int(corpus.train.lengths.sum()), trainer.history)
+        watcher.started(run, int(corpus.train.lengths.sum()), trainer.history)
         while not trainer.finished:
             trainer.run_epoch(watcher.advanced)
             write_atomically(folder / CHECKPOINT, make_checkpoint(trainer))
             _keep_if_best(trainer, folder)
             watcher.ended_epoch(trainer.history)
-        if not is_intact_file(folder / DEV_VOTES):
-            load_weights(trainer.model, folder / WEIGHTS)
-            save_dev_votes(votes_on(trainer.model, corpus.dev), folder)
-    log.info("Training stopped %s.", trainer.objective.ending_text(trainer.history, config))
-    return trainer.history
+        history = trainer.history
+        del trainer
+        log.info("Training stopped %s.", run.objective.ending_text(history, run.config))
+        yield history
 
 
 def _keep_if_best(trainer: Trainer, folder: Path) -> None:
@@ -110,19 +97,3 @@ def _restore(trainer: Trainer, folder: Path) -> bool:
     if not (whole := is_intact_file(weights)):
         log.warning("%s is damaged or missing, and held the best epoch. Training starts again.", weights)
     return whole
-
-
-def _require_same_run(folder: Path, config: Config, training: dict[str, Any]) -> None:
-    stored, description = read_description(folder)
-    before = {**stored.model_dump(mode="json"), "seed": description["training"]["seed"]}
-    now = {**config.model_dump(mode="json"), "seed": training["seed"]}
-    for key, value in before.items():
-        if key not in MAY_CHANGE_ON_RESUME and now[key] != value:
-            raise InputError(f"{folder} was trained with {key}={value}, and cannot resume with {now[key]}.")
-    then, now = description["training"]["checksums"], training["checksums"]
-    for part in then | now:
-        if then.get(part) != now.get(part):
-            if part == "from" or part.startswith("extra"):
-                flag = "--from" if part == "from" else "--extra-train"
-                raise InputError(f"{folder} can only resume with the {flag} that it began with, if any.")
-            raise InputError(f"{folder} was trained on other {part} data, and cannot resume on this.")

@@ -27,6 +27,7 @@ from parser.training.averaging import Averaging
 from parser.training.continuing import Start
 from parser.training.grafting import Grafter, TrainingSet
 from parser.training.optimizer import Optimizer, OptimizerOptions
+from parser.training.run import Run
 from parser.training.word_dropout import WordDropout, WordDropoutOptions
 
 BATCHES_BETWEEN_READS = 32  # of the loss from a GPU, for which the host has to wait
@@ -53,9 +54,10 @@ class Trainer:
         device: torch.device,
         objective: Objective = LAS,
         start: Start | None = None,
+        last_epoch: int | None = None,
     ) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
-        self.objective = objective  # which picks the best epoch
+        self.objective, self.last_epoch = objective, last_epoch
         self.history: list[Epoch] = []
         self.train_tags: np.ndarray | None = None  # the tagger's, for each token
         with seeded([seed, 0], device):
@@ -69,12 +71,16 @@ class Trainer:
         self.averaging = Averaging(self.network, config.averaging)
         self.word_dropout = WordDropout(WordDropoutOptions.of(config), corpus.word_counts())
         self.training_set = TrainingSet(corpus.train, np.arange(len(corpus.train.features)))
-        grafts = config.applicable().get("grafting")
-        self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if grafts else None
+        self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if config.grafting else None
         self.encoder_seconds = 0.0
         if pretrained := self.network.encoder.embeddings.contextual:
             pretrained.prepare(corpus.sentences())
             self.encoder_seconds = pretrained.seconds_saved([tree.forms for tree in corpus.dev])
+
+    @classmethod
+    def of(cls, run: Run, corpus: Corpus, device: torch.device) -> "Trainer":
+        assert corpus.id == run.dataset
+        return cls(run.config, corpus, run.seed, device, run.objective, run.start, run.last_epoch)
 
     @flushed_denormals()
     def train_on(
@@ -145,6 +151,7 @@ class Trainer:
             dev_words=sum(map(len, dev)),
             encoder_seconds=self.encoder_seconds,
             cpu_seconds=time.process_time() - cpu_before,
+            warming_up=(number - 1) * len(batches) < self.config.warmup,
             attention=attention_measures(self.model, dev),
         )
         self.history.append(epoch)
@@ -152,7 +159,7 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        return self.objective.is_finished(self.history, self.config)
+        return self.objective.is_finished(self.history, self.config, self.last_epoch)
 
     @property
     def at_best(self) -> bool:

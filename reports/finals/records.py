@@ -23,10 +23,11 @@ class Result:
     system: str
     folder: str
     scores: dict[str, list[float]]  # by metric, for each seed
-    counts: Counts | None  # None where an earlier release scored it
+    counts: Counts | None  # None if the folder lacks them
     training_data: str = ""  # a checksum
     identity: str = ""  # of its config
     cpu_seconds: float = 0.0  # of all seeds
+    data_notes: str = ""  # what it was trained on, in sentences, if that is not simply the treebank
     search: str = ""  # how its config was found, in sentences
 
     @property

@@ -1,8 +1,8 @@
 """One page on several `final` runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from reports.finals.records import Column
+from reports.finals.records import Column, Result
 from reports.finals.tables import (
     caveats,
     comparisons_in,
@@ -52,27 +52,35 @@ def _answer(column: Column) -> list[str]:
     return [" ".join(said)]
 
 
+def _systems_by(results: Sequence[Result], text_of: Callable[[Result], str]) -> dict[str, list[str]]:
+    texts = filter(None, map(text_of, results))
+    return {
+        text: list(dict.fromkeys(own.system for own in results if text_of(own) == text)) for text in texts
+    }
+
+
 def _method(columns: Sequence[Column]) -> str:
     results = [result for column in columns for result in column.results]
     data = listed(c.treebank + f" (Universal Dependencies {c.release})" * bool(c.release) for c in columns)
     versions = sorted({version for column in columns for version in column.versions})
     program = f"arcsweep {listed(versions)}" if versions else "arcsweep"
-    searches: dict[str, list[str]] = {}
-    for result in results:
-        if result.search and result.system not in searches.setdefault(result.search, []):
-            searches[result.search].append(result.system)
     said = [
         f"Parsers were trained with {program} on {data}.",
         *(
             f"The config of {listed(systems)} came from a search. {text}"
-            for text, systems in searches.items()
+            for text, systems in _systems_by(results, lambda result: result.search).items()
+        ),
+        *(
+            f"For {listed(systems)} on {column.treebank}: {text}"
+            for column in columns
+            for text, systems in _systems_by(column.results, lambda result: result.data_notes).items()
         ),
         f"Each system was trained on {seeds_text(columns)}, in "
         f"{cpu_time_text(sum(result.cpu_seconds for result in results))} for all, and each run's best epoch "
         "on dev was scored on the test set, with gold tokens, by the metrics of the CoNLL 2018 shared task.",
     ]
     for column in columns:
-        known, shown = column.configs_scored, len({result.identity for result in column.results})
+        known, shown = column.configs_scored, len({(r.identity, r.training_data) for r in column.results})
         count = counted(max(known or 0, shown), "config")
         said.append(
             f"The test set of {column.treebank} was scored with {'at least ' * (not known)}{count} in all."

@@ -1,20 +1,38 @@
 """The templates of pages, and telling a page of ours from a file of the user's."""
 
+import hashlib
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
+from parser.errors import InputError
 from reports.rendering.files import downloads_of
 
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
 TEMPLATES.globals["downloads"] = downloads_of
-REPORT_GENERATOR = "arcsweep report"
+SEAL = re.compile(rb"<!-- arcsweep, of ([\w ]+): ([0-9a-f]{64}) -->\n\Z")
 
 
-def is_page(path: Path, generator: str = "arcsweep") -> bool:
-    """Whether the file is such a page, or empty, and so may be replaced."""
+def sealed_page(html: str, subjects: Collection[str]) -> str:
+    """With a last line that tells what it is of, such as a sweep's id, and whether it has been edited."""
+    return f"{html}<!-- arcsweep, of {' '.join(subjects)}: {hashlib.sha256(html.encode()).hexdigest()} -->\n"
+
+
+def is_replaceable(path: Path, subjects: Collection[str]) -> bool:
+    """Whether a page of these subjects may go there, and nothing be lost."""
     if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(200)
-    return not start or f'<meta name="generator" content="{generator}">'.encode() in start
+        return not path.exists()
+    if not (seal := SEAL.search(content := path.read_bytes())):
+        return not content
+    is_unchanged = hashlib.sha256(content[: seal.start()]).hexdigest() == seal[2].decode()
+    return is_unchanged and set(seal[1].decode().split()) <= set(subjects)
+
+
+def require_replaceable(path: Path, subjects: Collection[str], what: str) -> None:
+    if not is_replaceable(path, subjects):
+        raise InputError(
+            f"{path} already exists, and is not {what} as arcsweep wrote it. "
+            "Choose another --out, or delete it."
+        )

@@ -48,7 +48,8 @@ def difference(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Difference:
 
     Most of a seed's luck is luck on single sentences, which each way of resampling finds. It is counted
     once here. A bootstrap of both at once counts it three times, and then misses real gaps. With one seed
-    on a side, that side's seed variance is unknown and only the sentences speak.
+    on a side, that side's seed variance is unknown and only the sentences speak. The interval is never
+    narrower than that of the sentences alone.
     """
     sentences = len(words)
     by_seeds, seed_freedom, in_both = 0.0, 0.0, 0.0
@@ -63,11 +64,12 @@ def difference(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Difference:
             by_seeds += variance
             seed_freedom += variance**2 / (seeds - 1)
             in_both += (sentences - 1) * (shift - shifts[-1]).var(1).sum() / (seeds * (seeds - 1))
-    by_sentences = max(0.0, (sentences - 1) * (shifts[1] - shifts[0]).var() - in_both)
+    # A few seeds can agree by luck, so no more is taken off than they have added
+    by_sentences = max(0.0, (sentences - 1) * (shifts[1] - shifts[0]).var() - min(in_both, by_seeds))
     total = by_seeds + by_sentences
     freedom = total**2 / (seed_freedom + by_sentences**2 / (sentences - 1)) if total > 1e-18 else 1.0
     value = scores_of(b, words).mean() - scores_of(a, words).mean()
-    return Difference(float(value), float(total**0.5), float(freedom))
+    return Difference(float(value), float(total**0.5), float(min(freedom, sentences - 1)))
 
 
 def paired_bootstrap(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Bootstrap:

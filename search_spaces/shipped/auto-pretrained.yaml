@@ -7,6 +7,5 @@ keep_weights: all
 pruning: {by: schedule, grace: 0.4, keep: 0.75, after_trials: 4}
 parameters:
   pretrained_use: [frozen]
-  frozen_grafting: [true]
   pretrained_depth: [0.67, 0.75, 0.92]
   pretrained_mix: [2, 4]

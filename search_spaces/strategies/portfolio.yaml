@@ -204,4 +204,4 @@ by_time:
   125: [medium-75-tags, medium-75-both, medium-75-grafted, medium-75-graph, medium-75, medium-75-arc-standard]
   300: [medium-150-tags, medium-150-graph, medium-150, medium-75-tags, medium-75-grafted, medium-75-both]
   600: [medium-150-tags, medium-150-graph, medium-150, medium-75-tags, medium-75-grafted, medium-75-both]
-over_an_encoder: {pretrained_use: frozen, frozen_grafting: true, token_dropout: 0.3, embedding_dropout: 0.55, lr: 0.005}
+over_an_encoder: {pretrained_use: frozen, token_dropout: 0.3, embedding_dropout: 0.55, lr: 0.005}

@@ -167,7 +167,7 @@ def test_the_folder_comes_home_and_opens(lab, finished, treebanks):
     assert run("report", sweep, "--out", lab.home / "report.html").code == 0
     client, runs = mlflow_runs(sweep.parent, "wolof")
     for there, here in zip(finished[0]["trials"], arcsweep.status(sweep)["trials"], strict=True):
-        assert here["best_las"] == there["best_las"] == runs[here["mlflow_run_id"]].data.metrics["best_las"]
+        assert here["score"] == there["score"] == runs[here["mlflow_run_id"]].data.metrics["best_las"]
         assert "config.yaml" in [file.path for file in client.list_artifacts(here["mlflow_run_id"])]
 
     moved = arcsweep.status(sweep)["trials"][finished[1]["number"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from orchestration.store.records import Run, best_trial
+from orchestration.store.records import Trial, best_trial
 from parser.config.files import changed
 from parser.config.schema import Config
 from parser.training.trainer import Trainer
@@ -101,7 +101,7 @@ def test_the_best_config_has_the_best_mean_over_its_seeds():
     def trial(number, lr, las):
         epoch = epoch_with(las=las)
         fixed = {"params": {}, "seed": number // 2, "versions": {}, "state": "complete"}
-        return Run(number=number, config=Config(lr=lr), history=[epoch], **fixed)
+        return Trial(number=number, config=Config(lr=lr), history=[epoch], **fixed)
 
     assert best_trial([trial(0, 1, 80), trial(1, 2, 75), trial(2, 1, 60), trial(3, 2, 76)]).number == 1
 

@@ -86,4 +86,4 @@ def test_a_warm_sweep_repeats_only_the_leaders_and_needs_the_older_no_more(witho
     (tmp_path / "runs" / "old").rename(tmp_path / "gone")
     trials = cli("resume", "runs/new", "--trials", 8, "--json").json["trials"]
     assert {t["params"]["lstm_dim"] for t in trials} == {16, 20, 24, *(t.config.lstm_dim for t in old[:3])}
-    assert old[0].best_las in [trial["best_las"] for trial in trials[:2]]
+    assert old[0].best_las in [trial["score"] for trial in trials[:2]]

@@ -1,6 +1,6 @@
 # The slides' baseline: a tagger, then arc-standard on projectivised trees. Both read a fixed window
 # of embeddings through a feed-forward network. The window has 4 words and their 4 tags.
-format: 1
+base: basic
 system: arc-standard
 swap: false
 tags: predicted

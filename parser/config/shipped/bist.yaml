@@ -1,5 +1,5 @@
 # The thesis's window model, with the settings of its table 4.1.
-format: 1
+base: basic
 word_dim: 300
 words_beside_vectors: false
 affix_dim: 0

@@ -1,5 +1,5 @@
 # The best accuracy for its time. It needs no downloads, and uses vectors if they are given.
-format: 1
+base: basic
 characters: convolution
 lstm_dim: 128
 lstm_dropout: 0.2
@@ -7,6 +7,8 @@ variational_dropout: true
 mlp_layers: [192]
 mlp_dropout: 0.33
 upos_loss: 0.7
+morphology_loss: 0.15
+lemma_loss: 0.15
 token_dropout: 0.18
 affix_dropout: 0.25
 embedding_dropout: 0.3

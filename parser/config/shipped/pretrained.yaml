@@ -7,9 +7,7 @@ decoder: both
 lstm_layers: 3
 lstm_dim: 192
 lstm_residual: true
-morphology_loss: 0.15
 token_dropout: 0.3
-frozen_grafting: true
 grafting: 0.45
 embedding_dropout: 0.55
 epoch_decay: 0.08

@@ -11,17 +11,17 @@ import pytest
 
 import arcsweep
 from orchestration.drivers import timed_search
-from orchestration.drivers.launch import start_sweep
+from orchestration.drivers.launch import launch
 from orchestration.drivers.timed_search import fitted_epochs
 from orchestration.execution.capacity import Capacity, Machine
 from orchestration.execution.executor import Executor
 from orchestration.execution.resources import Resources
 from orchestration.execution.worker import EpochResult
 from orchestration.results.status import sweep_status
-from orchestration.store.creation import Source, draft_sweep
+from orchestration.store.creation import draft_sweep
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.files import load_configs
-from parser.data.treebank import Treebank
+from parser.data.description import Data
 from search_spaces.files import load_plan
 from tests.support import (
     assert_as_if_unbroken,
@@ -51,23 +51,22 @@ class Clocked(Executor):
     def train(self, source, corpus, deadline):
         due = []
         while True:
-            while len(due) < self.slots and source.has_work and (trial := source.next_run()):
-                source.stored_for(trial)
-                self.step(due, trial)
+            while len(due) < self.slots and source.has_work and (job := source.next_job()):
+                source.stored_for(job)
+                self.step(due, job)
             if not due:
                 return True
             due.sort(key=lambda each: each[0])
-            self.now, trial = due.pop(0)
+            self.now, job = due.pop(0)
             if self.now > deadline:
                 return False
-            source.receive(trial, self.result(trial))
-            if trial.state == "running":
-                self.step(due, trial)
+            if source.receive(job, self.result(source.handed_out[job.trial])):
+                self.step(due, job)
 
-    def step(self, due, trial):
-        seconds = 2 if trial.only_timed else self.seconds(trial.config) * self.lateness
-        self.busy += seconds * (not trial.only_timed)
-        due.append((self.now + seconds, trial))
+    def step(self, due, job):
+        seconds = 2 if job.only_timed else self.seconds(job.run.config) * self.lateness
+        self.busy += seconds * (not job.only_timed)
+        due.append((self.now + seconds, job))
 
     def result(self, trial):
         if trial.only_timed:
@@ -84,8 +83,9 @@ def clocked_sweep(small, tmp_path, monkeypatch):
     def sweep(executor, budget, total=None):
         monkeypatch.setattr(timed_search, "time", SimpleNamespace(monotonic=lambda: executor.now))
         plan = load_plan("auto", None, {}, with_vectors=False, trials=total)
-        draft = draft_sweep(plan, [Source(Treebank(small))], workspace=tmp_path, name="s", seed=0)
-        return start_sweep(draft, executor, lambda *_: None, total, executor.now + budget)
+        draft = draft_sweep(plan, [Data(treebank=small)], workspace=tmp_path, name="s", seed=0)
+        launch(ledger := draft.create(), executor, lambda *_: None, total, executor.now + budget)
+        return ledger
 
     return sweep
 
@@ -104,7 +104,7 @@ def test_every_trial_ends_in_time_and_few_cores_stand_idle(clocked_sweep, slots,
 
 
 def test_trials_that_run_late_shorten_the_next(clocked_sweep):
-    trials = clocked_sweep(Clocked(1, 1, lateness=1.3), 500).read_runs()
+    trials = clocked_sweep(Clocked(1, 1, lateness=1.3), 500).read_trials()
     assert len(trials) > 1 and {trial.state for trial in trials} == {"complete"}
 
 
@@ -124,7 +124,7 @@ def test_too_little_time_for_one_epoch_is_said(clocked_sweep):
 
 
 def test_trials_limits_a_timed_sweep(clocked_sweep):
-    assert len(clocked_sweep(Clocked(4, 0.01), 1000, total=3).read_runs()) == 3
+    assert len(clocked_sweep(Clocked(4, 0.01), 1000, total=3).read_trials()) == 3
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_epochs_are_fitted_so_that_whole_trials_fill_the_time(wanted, most, epoc
 
 def test_no_more_trials_start_than_memory_holds(small, tmp_path):
     plan = load_plan("auto", None, {}, with_vectors=False)
-    draft = draft_sweep(plan, [Source(Treebank(small))], workspace=tmp_path, name="s", seed=0)
+    draft = draft_sweep(plan, [Data(treebank=small)], workspace=tmp_path, name="s", seed=0)
     resources = Resources(trial_bytes=draft.definition.trial_bytes)
     slots = [Capacity.given(resources, [Machine(16, 0, size * 2**30)], {}).slots for size in (0.5, 5, 64)]
     assert slots == [1, 4, 16]
@@ -196,7 +196,7 @@ def test_resume_finishes_it_and_auto_again_replaces_the_result(copy, cli, tmp_pa
     status = cli("resume", "runs/s", "--json").json
     assert status["total"] == len(status["trials"]) == copy["trials"]
     assert_mlflow_agrees(*_trial_runs(tmp_path), tmp_path / "runs" / "s")
-    (tmp_path / copy["model"] / "model.json").write_text("")
+    (tmp_path / copy["model"] / "model.json").unlink()
     said = cli("auto", "--name", "s", "--time-budget", "0.01s").out
     assert "`default` as shipped" in said and "words a second" in said and "--pretrained" in said
     assert f"Next: arcsweep parse {copy['model']} FILE" in said
@@ -226,7 +226,7 @@ def test_export_joins_the_trials_of_any_sweep(cli, tmp_path, without_ray):
     )
     data = ["--treebank", "demo", "--train-fraction", 0.2]
     trials = cli("sweep", space, *data, "--epochs", 6, "--name", "s", "--json").json["trials"]
-    best = max(trial["best_las"] for trial in trials)
+    best = max(trial["score"] for trial in trials)
     export = ["export", "runs/s", "--ensemble", "--out", "best.yaml"]
     assert "The ensemble of trials" in cli(*export, "--model", "m").err and cli(*export).code == 0
     assert len(load_configs(tmp_path / "best.yaml")) > 1

@@ -68,7 +68,7 @@ def test_confirm_trains_on_fresh_seeds_and_scores_what_the_search_never_saw(conf
     )
 
     ledger, (_, shown) = SweepLedger(sweep), mlflow_runs(sweep.parent, "s")
-    runs = ledger.read_runs("confirmation")
+    runs = ledger.read_trials("confirmation")
     assert len(arcsweep.status(sweep)["trials"]) == 6 and len(shown) == 6 + len(runs)
     assert {shown[trial.mlflow_run_id].data.tags["role"] for trial in runs} == {"confirmation"}
     assert not {trial.seed for trial in runs} & {0, 1, 2, 3, 4, 5}
@@ -190,7 +190,7 @@ def test_the_report_is_logged_to_one_mlflow_run_and_overwrites_only_reports(sear
 def test_the_report_sets_each_kind_of_attention_against_the_window(without_ray, cli, small, tmp_path):
     space = write_space(tmp_path, "{state: [window, finished, window-attention]}", strategy="grid")
     sweep = Path(cli("sweep", space, "--treebank", small, "--epochs", 2, "--json").json["sweep"])
-    las = {trial["params"]["state"]: trial["best_las"] for trial in arcsweep.status(sweep)["trials"]}
+    las = {trial["params"]["state"]: trial["score"] for trial in arcsweep.status(sweep)["trials"]}
     assert cli("report", sweep, "--tables", "tables").code == 0
     tables = [file.read_text().splitlines() for file in (tmp_path / "tables").glob("*-projectivity.csv")]
     overall = [next(csv.DictReader(lines)) for lines in tables]

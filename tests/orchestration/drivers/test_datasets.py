@@ -10,7 +10,7 @@ import torch
 import yaml
 
 import arcsweep
-from orchestration.store.sweep_data import load_corpora
+from orchestration.store.sweep_data import load_datasets
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.training.trainer import Trainer
 from tests.support import mlflow_runs, started, trials_of, wait_until, write_space
@@ -29,12 +29,11 @@ def test_a_trial_is_the_mean_over_folds_and_treebanks_in_every_view(cli, small, 
         for epoch in (epoch for epoch in status["curves"] if epoch["trial"] == trial["number"]):
             best.setdefault((epoch["treebank"], epoch["fold"]), []).append(epoch)
         assert sorted(best) == [("other", 1), ("other", 2), ("small", 1), ("small", 2)]
-        for key, metric in [("score", "clas"), ("best_las", "las")]:
-            assert trial[key] == pytest.approx(fmean(max(e[metric] for e in own) for own in best.values()))
+        assert trial["score"] == pytest.approx(fmean(max(e["clas"] for e in own) for own in best.values()))
         assert fmean([row["score_small"], row["score_other"]]) == pytest.approx(trial["score"])
         assert runs[trial["mlflow_run_id"]].data.metrics["best_clas"] == pytest.approx(trial["score"])
 
-    first, _, second, _ = ({s.wording for s in own.dev} for own in load_corpora(SweepLedger(sweep)))
+    first, _, second, _ = ({s.wording for s in own.dev} for own in load_datasets(SweepLedger(sweep)))
     assert first and second and not first & second
 
     found = cli("confirm", sweep, "--top", 1, "--seeds", 2, "--json").json
@@ -68,8 +67,8 @@ def test_a_kill_loses_nothing_and_repeats_no_finished_run(small, other, tmp_path
     assert after[0] == before[0].model_copy(update={"mlflow_run_id": after[0].mlflow_run_id})
     assert after[1].epochs[: len(before[1].epochs)] == before[1].epochs
     assert len(trained) <= 4 * 3 - len(before[1].epochs)
-    for corpus, history in zip(load_corpora(SweepLedger(sweep)), after[1].histories, strict=True):
-        unbroken = Trainer(after[1].config, corpus, after[1].seed, torch.device("cpu"))
+    for dataset, history in zip(load_datasets(SweepLedger(sweep)), after[1].histories, strict=True):
+        unbroken = Trainer(after[1].config, dataset.corpus, after[1].seed, torch.device("cpu"))
         for _ in range(3):
             unbroken.run_epoch()
         assert [(e.loss, e.las) for e in history] == [(e.loss, e.las) for e in unbroken.history]
@@ -93,7 +92,7 @@ def test_each_treebank_gets_its_own_vectors(small, other, tmp_path):
         write_space(tmp_path), treebank=[small, other], vectors=files, trials=1, epochs=1, workspace=tmp_path
     )
     assert status["best"] == 0
-    assert [own.vectors.table.shape[1] for own in load_corpora(SweepLedger(Path(status["sweep"])))] == [2, 3]
+    assert [own.vectors.table.shape[1] for own in load_datasets(SweepLedger(Path(status["sweep"])))] == [2, 3]
 
 
 def test_bad_requests_leave_no_folder(cli, small, other, tmp_path):
@@ -105,5 +104,6 @@ def test_bad_requests_leave_no_folder(cli, small, other, tmp_path):
     assert sweep("--min-speed", -1).refused("above 0")
     assert sweep("--treebank", small).refused("given twice")
     assert sweep("--treebank", other, "--dev", small / "small-ud-dev.conllu").refused("one treebank")
-    assert sweep("--treebank", other, *["--vectors", "v"] * 3).refused("2 treebanks and 3 --vectors")
+    assert sweep("--treebank", other, *["--vectors", "v"] * 3).refused("--vectors is given 3 times")
+    assert sweep(*["--vectors", "v"] * 2).refused("--vectors is given 2 times")
     assert not list(tmp_path.glob("runs/*/sweep.json"))

@@ -90,7 +90,7 @@ def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
         assert {"sha256.train", "sha256.dev", "sha256.vectors", "version.torch"} <= set(shown.data.tags)
         assert set(shown.data.params) == {*Config(**stored["config"]).applicable(), "seed"}
         assert float(shown.data.params["lr"]) == trial["params"]["lr"]
-        assert shown.data.metrics["best_las"] == trial["best_las"]
+        assert shown.data.metrics["best_las"] == trial["score"]
         assert shown.data.metrics["train_words_per_second"] > 0
         for metric, key in [("loss", "loss"), ("dev_las", "las"), ("dev_uas", "uas")]:
             logged = [(m.step, m.value) for m in client.get_metric_history(shown.info.run_id, metric)]

@@ -65,7 +65,7 @@ def test_a_workspace_lists_its_work_even_if_some_is_damaged(work, cli):
 
 def test_no_column_of_the_table_hides_an_option(work):
     ledger = SweepLedger(work / "runs/s")
-    [row, *_] = trial_rows(ledger.definition, ledger.read_runs())
+    [row, *_] = trial_rows(ledger.definition, ledger.read_trials())
     assert row.keys() & Config.model_fields.keys() == {"lr"}
 
 

@@ -82,7 +82,7 @@ def test_set_takes_yaml_values():
 def test_an_export_is_complete_and_means_the_same_to_any_yaml_reader(tmp_path):
     config = changed(load_config("attention-stack-buffer"), {"lr": 1e-5, "label_mlp_layers": [3, 4]})
     source = {"sweep": "a: b\n# lr: 9"}
-    text = format_config(config, source)
+    text = format_config([config], source=source)
     assert yaml.safe_load(text) == {"format": 1, "source": source, **config.model_dump(mode="json")}
     assert load(tmp_path, text) == config
 

@@ -13,7 +13,9 @@ from udtools import udeval
 
 import arcsweep
 from parser.data.conllu.reading import read_trees
-from parser.data.treebank import Treebank, count_repeated
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
+from parser.data.treebank import Treebank
 from parser.data.vectors import read_vectors
 from tests.support import INPUTS, SET_TINY, trials_of, write_space
 
@@ -145,13 +147,16 @@ def test_withheld_words_are_refused_unless_the_tags_are_gold(cli):
 
 def test_no_sentence_is_on_both_sides_of_a_split(without_ray, cli, tmp_path):
     twice = KINDS / "two-annotators-train.conllu"
-    train, dev = Treebank(train=twice).read_train_and_dev()
-    assert len(dev) == 12 and not count_repeated(dev, train)
+    dataset = read_dataset(Data(train=twice))
+    assert len(dataset.dev) == 12 and not dataset.record.overlap
     done = cli(
-        "sweep", "--train", TRAIN, "--dev", twice, "--holdout", 0.5, "--trials", 1, "--name", "s", *QUICK
+        "sweep", "--train", DEV, "--dev", twice, "--holdout", 0.5, "--trials", 1, "--name", "s", *QUICK
     )
-    assert "120 of dev's 120 sentences are also in train" in done.err
-    assert not count_repeated(*(read_trees(tmp_path / f"runs/s/data/{s}.conllu") for s in ("dev", "holdout")))
+    assert done.code == 0
+    dev, holdout = (
+        {t.wording for t in read_trees(tmp_path / f"runs/s/data/{s}.conllu")} for s in ("dev", "holdout")
+    )
+    assert dev and holdout and not dev & holdout
 
 
 def test_a_sentence_without_a_tree_is_named(cli):
@@ -182,7 +187,7 @@ def test_compressed_files_read_as_plain_ones(clean, cli, tmp_path, suffix):
     for name, file in names.items():
         (tmp_path / f"{name}.{suffix}").write_bytes(COMPRESSIONS[suffix](file.read_bytes()))
     shutil.copy(TRAIN, tmp_path / "x-ud-train.conllu")  # beside its compressed copy, it is read once
-    found = Treebank(tmp_path).read_train_and_dev()
+    found = [Treebank(tmp_path).read(split) for split in ("train", "dev")]
     assert [[t.lines for t in part] for part in found] == [
         [t.lines for t in read_trees(f)] for f in (TRAIN, DEV)
     ]

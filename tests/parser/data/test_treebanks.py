@@ -8,6 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from parser.data.conllu.sentences import format_sentences
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 from parser.data.treebank import Treebank, checksum
 from parser.errors import InputError
 from tests.support import INPUTS, SET_TINY
@@ -34,10 +36,10 @@ def test_train_may_come_in_parts(demo, tmp_path):
 
 def test_without_a_dev_file_a_seeded_tenth_is_held_out_and_the_output_says_so(cli, demo):
     path = demo / "demo-ud-train.conllu"
-    train, dev = Treebank(train=path).read_train_and_dev()
-    assert (len(train), len(dev)) == (450, 50) and not set(ids(train)) & set(ids(dev))
-    part, same_dev = Treebank(train=path, train_fraction=0.2).read_train_and_dev()
-    assert ids(same_dev) == ids(dev) and len(part) == 90 and set(ids(part)) < set(ids(train))
+    whole, part = (read_dataset(Data(train=path, train_fraction=share)) for share in (1, 0.2))
+    assert (len(whole.train), len(whole.dev)) == (450, 50) and not set(ids(whole.train)) & set(ids(whole.dev))
+    assert ids(part.dev) == ids(whole.dev) and len(part.train) == 90
+    assert set(ids(part.train)) < set(ids(whole.train))
     assert "held out" in cli("train", "--train", path, "--out", "m", "--epochs", 1, *SET_TINY).err
 
 

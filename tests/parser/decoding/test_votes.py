@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from parser.decoding.confidence import Calibration
-from parser.decoding.dev import DevBatch, attachment_score, best_weights, pooled_dev
+from parser.decoding.dev import DevBatch, attachment_score, pooled_dev
 from parser.decoding.votes import Labels, Votes, one_hot, pooled
+from parser.model.joining import join
 
 LABELS = Labels(["root", "nsubj", "obj"], 1)
 
@@ -50,13 +51,13 @@ def test_relations_are_matched_by_name_and_those_with_the_winning_head_count_mos
 def test_like_members_get_equal_weights_and_weak_ones_cannot_outvote_a_strong_one():
     rng = np.random.default_rng(0)
     alike = [dev_of(rng.random(1000) < 0.8) for _ in range(3)]
-    assert best_weights(alike) == pytest.approx([1 / 3] * 3)
+    assert join(alike).weights == pytest.approx([1 / 3] * 3)
     assert attachment_score(pooled_dev(alike, [1 / 3] * 3)) > max(map(attachment_score, alike)) + 2
 
     unlike = [dev_of(rng.random(1000) < share) for share in (0.6, 0.95, 0.6)]
     best = attachment_score(unlike[1])
     assert attachment_score(pooled_dev(unlike, [1 / 3] * 3)) < best - 2
-    assert attachment_score(pooled_dev(unlike, best_weights(unlike))) == best
+    assert join(unlike).las == best
 
 
 def test_calibration_finds_the_true_chance_behind_votes_that_are_too_sure():
@@ -64,7 +65,7 @@ def test_calibration_finds_the_true_chance_behind_votes_that_are_too_sure():
     chances = rng.uniform(0.2, 0.95, 5000)
     [batch] = dev_of(rng.random(len(chances)) < chances)
     batch.votes.arcs[:, 0] *= chances[:, None].astype(np.float32) ** 0.1
-    assert np.abs(Calibration().chances(batch.votes)[:, 0] - chances).mean() > 0.3
+    assert np.abs(batch.votes.arcs[:, 0].max(-1) - chances).mean() > 0.3
     found = Calibration.fit([batch]).chances(batch.votes)
     assert np.abs(found[:, 0] - chances).mean() < 0.02 and found[:, 2].min() > 0.98
 

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from parser.config.registry import BUILT_IN
 from parser.config.schema import Config
 from parser.data.corpus import Corpus
+from parser.data.dataset import Dataset
+from parser.data.description import DataRecord
 from parser.encoder.characters import CHARACTER_ENCODERS
 from parser.encoder.context import CONTEXTS, BiLSTM
 from parser.encoder.pretrained.inputs import PRETRAINED_USES
@@ -23,10 +25,10 @@ from parser.heads.transition.rollout import compiled, plain
 from parser.heads.transition.systems.states import SYSTEMS
 from parser.heads.transition.views import View
 from parser.layers.basic import ACTIVATIONS, Dropout
-from parser.model.folder import load_model, save_description, save_weights
+from parser.model.folder import begin_model, describe, save_weights
 from parser.training import trainer as training
 from tests.parser.heads.transition.plain_transitions import is_tree
-from tests.support import NO_NOISE, first_states, tiny_config, tiny_trainer
+from tests.support import NO_NOISE, first_states, model_in, tiny_config, tiny_trainer
 
 CHILDREN = {"window_parents": 2, "window_children": 2, "window_grandchildren": True}
 VARIANTS = [
@@ -95,10 +97,11 @@ def test_it_overfits_and_parses_the_same_after_saving(corpus, variant, tmp_path)
         trainer.run_epoch()
     assert trainer.history[-1].las == 100
 
-    save_description(trainer.model, tmp_path, {})
+    dataset = Dataset(DataRecord(name="few", checksums={}), few, few)
+    begin_model(tmp_path, describe(trainer.model, dataset, 0, "las", None), None)
     save_weights(trainer.network.stored_weights(), tmp_path)
     unseen = [sentence.forms for sentence in corpus.dev]
-    assert load_model(tmp_path, torch.device("cpu")).predict(unseen) == trainer.model.predict(unseen)
+    assert model_in(tmp_path).predict(unseen) == trainer.model.predict(unseen)
 
 
 @every_variant

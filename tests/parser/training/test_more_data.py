@@ -8,7 +8,8 @@ import torch
 import arcsweep
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import format_sentences
-from parser.data.treebank import Treebank
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 from parser.training.continuing import Start
 from parser.training.trainer import Trainer
 from tests.support import SET_TINY, TINY
@@ -43,7 +44,11 @@ def test_a_grown_model_starts_with_the_very_scores_of_the_old_one(more, small, o
     start = Start.load(tmp_path / "old")
     new_data = rewritten(other / "other-ud-train.conllu", tmp_path / "new.conllu", renamed)
     model = Trainer(
-        start.config, start.corpus(Treebank(train=new_data)), 0, torch.device("cpu"), start=start
+        start.recipe.configs[0],
+        read_dataset(Data(train=new_data), parent=start.parent).corpus,
+        0,
+        torch.device("cpu"),
+        start=start,
     ).model
     old = start.model
     assert "da" in model.lexicon.entries["words"] and model.lexicon.roots == ["root", "PRED"]

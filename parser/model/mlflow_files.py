@@ -2,12 +2,15 @@
 
 import json
 import platform
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution, version
+from pathlib import Path
 
 import yaml
 
 from parser.config.schema import Config
+from parser.storage import write_atomically
 
 LOADER = "arcsweep._pyfunc"  # stored models name it, so it stays
 PINNED = ["mlflow", "numba", "numpy", "safetensors", "torch"]
@@ -20,11 +23,12 @@ PARAMETERS = [  # of `predict`, as those of `Parser.parse`
 ]
 
 
-def mlflow_files(configs: list[Config]) -> dict[str, str]:
-    """Their texts by name, for a model or for the members of an ensemble."""
-    python = platform.python_version()
-    pinned = PINNED + ["transformers"] * any(config.pretrained_use != "none" for config in configs)
-    requirements = [_arcsweep(), *(f"{name}=={version(name).partition('+')[0]}" for name in pinned)]
+def write_mlflow_files(folder: Path, configs: Sequence[Config]) -> None:
+    """For a model, or for the members of an ensemble. A file that is there stays, since users edit them."""
+    python, requirements = platform.python_version(), [_arcsweep()]
+    for name in PINNED + ["transformers"] * any(config.pretrained_use != "none" for config in configs):
+        with suppress(PackageNotFoundError):  # a single model trains without MLflow
+            requirements.append(f"{name}=={version(name).partition('+')[0]}")
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
     documents = {
         "MLmodel": {
@@ -44,7 +48,9 @@ def mlflow_files(configs: list[Config]) -> dict[str, str]:
         },
     }
     texts = {name: yaml.safe_dump(document) for name, document in documents.items()}
-    return {**texts, "requirements.txt": "\n".join(requirements) + "\n"}
+    for name, text in (texts | {"requirements.txt": "\n".join(requirements) + "\n"}).items():
+        if not (folder / name).exists():
+            write_atomically(folder / name, text)
 
 
 def _arcsweep() -> str:
