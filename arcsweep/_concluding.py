@@ -76,7 +76,7 @@ def confirm(
     }
 
 
-def report(sweep: Locations, *, out: Location = "report.html", tables: Location | None = None) -> str:
+def report(sweep: Locations, *, out: Location | None = None, tables: Location | None = None) -> str:
     """Write the report of a sweep, or of one or more `final` folders, and return its path.
 
     `tables` is a folder for its tables. A sweep's report is also logged to MLflow.
@@ -90,10 +90,8 @@ def report(sweep: Locations, *, out: Location = "report.html", tables: Location 
     from orchestration.drivers.reporting import write_finals_report, write_report
 
     if ledger:
-        write_report(ledger, path(out), optional_path(tables))
-    else:
-        write_finals_report(folders, path(out), optional_path(tables))
-    return str(path(out))
+        return str(write_report(ledger, optional_path(out), optional_path(tables)))
+    return str(write_finals_report(folders, optional_path(out), optional_path(tables)))
 
 
 def export(

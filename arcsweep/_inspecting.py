@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from arcsweep._arguments import Location, name_or_path, optional_text, path, require_at_least
+from arcsweep._arguments import Location, name_or_path, optional_path, optional_text, path, require_at_least
 from parser.data.compression import open_decompressed
 from parser.data.conllu.reading import read_sentences
 from parser.errors import InputError
@@ -47,7 +47,7 @@ def explain(
     model: Location,
     source: Location,
     *,
-    out: Location = "page.html",
+    out: Location | None = None,
     sentences: int = 20,
     device: str = "auto",
     pretrained: Location | None = None,
@@ -58,10 +58,9 @@ def explain(
     from parser.model.folder import load_predictor
     from parser.model.inspection import beginnings, trace
     from reports.attention.steps import steps_page
-    from reports.rendering.pages import require_replaceable, sealed_page
+    from reports.rendering.pages import place_for, sealed_page
 
-    page = path(out)
-    require_replaceable(page, ["steps"], "a page of `explain`")
+    page = place_for(optional_path(out), "page.html", ["steps"], "a page of `explain`")
     with open_decompressed(path(source)) as stream:
         chosen = list(islice(filter(len, read_sentences(stream, str(source))), sentences + 1))
     if not chosen:

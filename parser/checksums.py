@@ -14,10 +14,13 @@ HEADER_START = 8  # after the header's length
 
 
 def sealed(content: bytes) -> bytes:
-    seal = SEAL.search(content)
-    assert seal
-    view = memoryview(content)
-    return b"".join([view[: seal.start(1)], b"%08x" % zlib.crc32(view), view[seal.end(1) :]])
+    """Its metadata is sorted too, since safetensors writes it in any order."""
+    end = HEADER_START + int.from_bytes(content[:HEADER_START], "little")
+    header, tensors = json.loads(content[HEADER_START:end]), memoryview(content)[end:]
+    header["__metadata__"] = dict(sorted(header["__metadata__"].items()))
+    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
+    blank = content[:HEADER_START] + text.ljust(end - HEADER_START)
+    return b"".join([SEAL.sub(b'"crc32":"%08x"' % zlib.crc32(tensors, zlib.crc32(blank)), blank), tensors])
 
 
 def is_intact(content: bytes | mmap.mmap) -> bool:

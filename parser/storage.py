@@ -1,9 +1,11 @@
 """Rules for everything that is stored: written whole or not at all, and never overwritten."""
 
+import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +16,7 @@ from parser.errors import FolderGoneError, InputError, InUseError
 LOCK = ".lock"
 WRITING = ".writing"  # a second lock, where a writer need not be one that trains
 
+log = logging.getLogger("arcsweep")
 _held: dict[Path, os.stat_result] = {}  # the lock files that this process holds
 
 
@@ -68,6 +71,15 @@ def require_inside(folder: Path, path: Path) -> Path:
     if not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{path} is a link that leads out of {folder}. Put the file itself there.")
     return path
+
+
+def free_name(path: Path, is_free: Callable[[Path], bool]) -> Path:
+    """The path itself, or else the first free one of NAME-2, NAME-3 and so on."""
+    if is_free(path):
+        return path
+    other = next(filter(is_free, (path.with_stem(f"{path.stem}-{number}") for number in count(2))))
+    log.warning("%s is of other work or may have been edited, so it stays. The new one is %s.", path, other)
+    return other
 
 
 def require_unused(folder: Path, advice: str) -> None:

@@ -16,7 +16,7 @@ from arcsweep.cli import main
 from parser.config.registry import REGISTERED
 from parser.data.corpus import Corpus
 from parser.data.treebank import Treebank
-from tests.support import PLUGIN, TINY, Result
+from tests.support import PLUGIN, SPEEDY, TINY, Result, write_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,6 +64,12 @@ def small(tmp_path_factory, demo):
 def other(tmp_path_factory, demo):
     """Another such part."""
     return part_of(demo, tmp_path_factory.mktemp("data") / "other", 60)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A config that trains in a moment."""
+    return write_config(tmp_path_factory.mktemp("config") / "tiny.yaml", SPEEDY | {"epochs": 3})
 
 
 @pytest.fixture

@@ -59,7 +59,13 @@ NO_NOISE = {f"{part}_dropout": 0 for part in ("token", "affix", "embedding", "ls
 }
 # For tests of sweeps, in which an epoch should take next to no time
 SPEEDY = {**TINY, "base": "basic", "lstm_layers": 1, "patience": None}
-SET_TINY = [part for key, value in TINY.items() for part in ("--set", f"{key}={value}")]
+
+
+def set_tiny(**changes):
+    return [part for key, value in (TINY | changes).items() for part in ("--set", f"{key}={value}")]
+
+
+SET_TINY = set_tiny()
 
 
 class Result(NamedTuple):
@@ -114,6 +120,23 @@ def with_morphology(treebank, out):
             blocks.append("\n".join(rows) + "\n\n")
         (out / file.name).write_text("".join(blocks))
     return out
+
+
+def split_of(treebank, split):
+    return next(treebank.glob(f"*-ud-{split}.conllu"))
+
+
+def write_trees(path, *parts):
+    """Each part is a file, or a list of sentences."""
+    trees = [tree for part in parts for tree in (read_trees(part) if isinstance(part, Path) else part)]
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(format_sentences(trees), encoding="utf-8")
+    return Path(path)
+
+
+def weights_of(model):
+    """Of a model folder, or of each of its members."""
+    return [member.weights.read_bytes() for member in ModelFolder.read(Path(model)).members]
 
 
 def write_config(path, options):
@@ -236,7 +259,7 @@ def epoch_with(**fields):
 
 
 def model_in(folder):
-    return load_model(ModelFolder.read(folder).members[0], torch.device("cpu"))
+    return load_model(ModelFolder.read(Path(folder)).members[0], torch.device("cpu"))
 
 
 def transition_head(model):

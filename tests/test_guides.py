@@ -31,6 +31,16 @@ def commands_of(page):
     return re.findall(r"^.*<<END\n(?:.*\n)*?END$|^.+$", "".join(blocks), re.M)
 
 
+def without(words, flags):
+    """The words of a command, less the flags that take one value and are given anew."""
+    anew = {
+        index
+        for index, word in enumerate(words)
+        if word in flags and word.startswith("--") and word != "--set"
+    }
+    return [word for index, word in enumerate(words) if not {index, index - 1} & anew]
+
+
 @pytest.fixture
 def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
     monkeypatch.setattr(training, "EPOCHS", 1)
@@ -43,7 +53,7 @@ def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
         # For `auto`, the first time is enough unless the machine is slow or has to compile
         times = [[*SET_TINY, "--time-budget", f"{seconds}s"] for seconds in (4, 20, 100)]
         for flags in times if name == "auto" else [LESS.get(name, [])]:
-            if (result := cli(name, *words, *flags)).code == 0:
+            if (result := cli(name, *without(words, flags), *flags)).code == 0:
                 return result.out
         pytest.fail(f"{name} {words}: {result.err}")
 

@@ -23,7 +23,7 @@ def test_the_parser_needs_no_ray_optuna_or_mlflow(tmp_path):
         {"program": without("ray", "optuna", "mlflow", "transformers"), "cwd": tmp_path},
         INPUTS / "clean.conllu",
     )
-    assert run("train", "--train", clean, "--dev", clean, "--out", "m", "--epochs", 1, **options).code == 0
+    assert run("train", "--train", clean, "--out", "m", "--epochs", 1, **options).code == 0
     (tmp_path / "parsed").write_text(run("parse", "m", clean, **options).out, encoding="utf-8")
     again = run("parse", "m", clean, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, **options).out
     assert "[cache] data loaded" in again and "saved" not in again  # so nothing was compiled again

@@ -1,10 +1,16 @@
 """What earlier releases stored."""
 
+import hashlib
+import json
 import re
 import shutil
 
 import pytest
+import yaml
 
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.config.files import SHIPPED, load_config, load_configs
+from parser.config.schema import Config
 from tests.support import ROOT, assert_mlflow_agrees, mlflow_runs
 
 pytestmark = pytest.mark.usefixtures("without_ray")
@@ -162,3 +168,63 @@ def test_what_format_4_stored_goes_on_and_is_reported(without_ray, cli, tmp_path
     assert cli("report", "sweep").code == cli("report", "final", "--tables", "t").code == 0
     assert "rival" in (tmp_path / "t/main.md").read_text() and (tmp_path / "t/relations-1.tex").exists()
     assert set(cli("status", "final/seed-1/model", "--json").json["about"]["scores"]) == {"dev", "test"}
+
+
+def test_what_01e4b1a_stored_parses_and_goes_on(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "release-01e4b1a", tmp_path, dirs_exist_ok=True)
+    test, result = "data/demo-ud-test.conllu", tmp_path / "auto/result"
+    for model, parse in [(result / "model", "auto.conllu"), ("trained", "trained.conllu")]:
+        assert cli("parse", model, test).out == (tmp_path / parse).read_text()
+    assert len(load_configs(result / "best.yaml")) == 2
+    grafting = [
+        load_config(tmp_path / f"frozen-{name}.yaml").grafting for name in ("grafting", "no-grafting")
+    ]
+    assert grafting == [0.45, 0]
+
+    (result / "model/notes.txt").write_text("mine")
+    again = cli("auto", "--workspace", ".", "--name", "auto", "--time-budget", "0.001s", "--json").json
+    assert (again["members"], round(again["dev"]["las"], 2)) == ([1, 3], 90.41)
+    assert [again["model"], again["config"]] == ["auto/result/model", "auto/result/best.yaml"]
+    assert cli("parse", again["model"], test).out == (tmp_path / "auto.conllu").read_text()
+    assert (result / "model/notes.txt").exists() and "--treebank FOLDER" in again["final_command"]
+
+    (tmp_path / "trained/members/1/weights.safetensors").unlink()
+    data = ["--treebank", "data", "--extra-train", "data/more.conllu"]
+    resumed = cli("train", *data, "--out", "trained", "--resume", "--json")
+    assert "member 0 started" not in resumed.err and "member 1 complete" in resumed.err
+    assert round(resumed.json["members"][0]["dev_las"], 2) == 18.49
+
+
+def test_an_edited_config_in_a_stored_result_stays(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "release-01e4b1a/auto", tmp_path / "auto")
+    config = tmp_path / "auto/result/best.yaml"
+    config.write_text(edited := config.read_text().replace("lstm_dim: 12", "lstm_dim: 13"))
+    again = cli("auto", "--workspace", ".", "--name", "auto", "--time-budget", "0.001s", "--json").json
+    assert again["config"].endswith("best-2.yaml") and config.read_text() == edited
+
+
+def test_a_stored_sweep_that_searched_frozen_grafting_searches_grafting(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "format-4/sweep", tmp_path / "sweep")
+    frozen = {"pretrained_use": "frozen", "grafting": 0.3}
+    definition = json.loads((folder / "sweep.json").read_bytes())
+    definition["base"] |= frozen
+    definition["space"]["parameters"] = {"frozen_grafting": {"choices": [False, True]}}
+    (folder / "sweep.json").write_text(json.dumps(definition))
+    for number, grafts in enumerate([False, True]):
+        record = json.loads((file := folder / f"trials/{number}/trial.json").read_bytes())
+        record["params"] = {"frozen_grafting": grafts}
+        record["config"] |= frozen | record["params"]
+        file.write_text(json.dumps(record))
+    ledger = SweepLedger(folder)
+    assert ledger.definition.space.parameters["grafting"].choices == [0, 0.3]
+    assert [(t.params, t.config.grafting) for t in ledger.read_trials()[:2]] == [
+        ({"grafting": g}, g) for g in (0, 0.3)
+    ]
+
+
+def test_basic_pins_every_option_at_its_value_in_format_1():
+    """Stored configs that lack an option get it from there."""
+    pinned = yaml.safe_load((SHIPPED / "basic.yaml").read_bytes())
+    assert pinned.keys() - {"format"} == Config.model_fields.keys()
+    values = json.dumps([pinned[key] for key in sorted(pinned) if key != "format"])
+    assert hashlib.sha256(values.encode()).hexdigest()[:16] == "b5c5975f1260a459"

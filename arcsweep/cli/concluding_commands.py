@@ -28,7 +28,7 @@ class Confirm(o.ResourceFlags):
 
 def report(
     folders: Annotated[list[str], Argument(metavar="SWEEP | FINAL...", help="A sweep, or `final` folders.")],
-    out: Annotated[str, Option(metavar="FILE", help="The page to write.")] = "report.html",
+    out: Annotated[str | None, Option(metavar="FILE", help="The page. By default report.html.")] = None,
     tables: Annotated[
         str | None, Option(metavar="FOLDER", help="Also write its tables as Markdown, LaTeX and CSV.")
     ] = None,

@@ -79,7 +79,7 @@ def download(
 def explain(
     model: o.Model,
     file: Annotated[str, Argument(metavar="FILE", help="CoNLL-U. Its heads are ignored.")],
-    out: Annotated[str, Option(metavar="FILE", help="The page to write.")] = "page.html",
+    out: Annotated[str | None, Option(metavar="FILE", help="The page. By default page.html.")] = None,
     sentences: Annotated[int, Option(metavar="N", help="Show the first N sentences.")] = 20,
     pretrained: o.Pretrained = None,
     device: o.Device = "auto",

@@ -86,8 +86,6 @@ class Final(Members):
     def _restore(self, seed: int) -> None:
         """Write whatever the seed's folder lacks that needs no training."""
         ledger, record, model = self.ledger, self.ledger.record, self.ledger.model(seed)
-        if not (config := ledger.of_seed(seed) / "config.yaml").exists():
-            write_atomically(config, record.recipe.on_seed(seed).as_yaml())
         if not self._is_trained(seed):
             if record.seeds.pop(seed, None):
                 ledger.save()
@@ -184,7 +182,7 @@ def run_final(
     on_change: OnChange,
 ) -> FinalScores:
     """`begun` is the record in `out`, if that is to be resumed."""
-    dataset = dataset.for_test(test)
+    before_test, dataset = {"data": dataset.record}, dataset.for_test(test)
     recipe = recipe.model_copy(update={"data": dataset.record})
     if begun:
         recipe = recipe.resuming(begun.recipe, out, may_change=["seed"])
@@ -218,6 +216,9 @@ def run_final(
         list_final(workspace, out)
         if recipe.tokenizer:
             train_tokenizer(out, dataset.train, dataset.dev)
+        for seed in seeds:
+            if not (config := ledger.of_seed(seed) / "config.yaml").exists():
+                write_atomically(config, recipe.on_seed(seed).model_copy(update=before_test).as_yaml())
         final = Final(ledger, seeds, dataset, descriptions, test, workspace, device, on_change)
         final.train(resources, device)
         return final_scores(ledger, seeds, final.count_uses())

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from orchestration.drivers.catching_up import catch_up_if_idle
 from orchestration.results.finals_input import columns_of, finished_final
-from orchestration.results.own_files import earlier_tables, replace_tables
+from orchestration.results.own_files import replace_tables
 from orchestration.results.report_input import sweep_table
 from orchestration.results.trial_rows import curve_rows, trial_rows
 from orchestration.scratch import scratch_folder
@@ -20,7 +20,7 @@ from parser.storage import write_atomically
 from reports.attention.steps import PAGE
 from reports.finals.report import FinalsReport
 from reports.rendering.files import files_of
-from reports.rendering.pages import require_replaceable, sealed_page
+from reports.rendering.pages import place_for, sealed_page
 from reports.rendering.tables import rows_csv
 from reports.sweep.report import Report
 
@@ -30,9 +30,9 @@ CATCH_UP_SECONDS = 10  # a large sweep that has just been moved would take minut
 log = logging.getLogger("arcsweep")
 
 
-def write_report(ledger: SweepLedger, out: Path, tables: Path | None) -> None:
+def write_report(ledger: SweepLedger, out: Path | None, tables: Path | None) -> Path:
     subjects = [ledger.definition.id]
-    _require_replaceable(out, tables, subjects, "this sweep's report")
+    out = place_for(out, "report.html", subjects, "this sweep's report")
     trials = ledger.read_trials()
     report, folder = Report(sweep_table(ledger, trials)), str(ledger.folder.resolve())
     files = files_of(report.tables, report.sweep.method) | {
@@ -53,23 +53,19 @@ def write_report(ledger: SweepLedger, out: Path, tables: Path | None) -> None:
         _log(ledger, {"report.html": shown, **{f"tables/{name}": text for name, text in files.items()}})
     except Exception as error:
         log.warning("The report could not be logged to MLflow: %.300s", error)
+    return out
 
 
-def write_finals_report(folders: Sequence[Path], out: Path, tables: Path | None) -> None:
+def write_finals_report(folders: Sequence[Path], out: Path | None, tables: Path | None) -> Path:
     """It may replace a report of some of the same runs."""
     ledgers = [finished_final(folder) for folder in {own.resolve(): own for own in folders}.values()]
     subjects = [ledger.record.id for ledger in ledgers]
-    _require_replaceable(out, tables, subjects, "a report of these runs")
+    out = place_for(out, "report.html", subjects, "a report of these runs")
     report = FinalsReport(columns_of(ledgers))
     if tables:
         replace_tables(tables, subjects, files_of(report.tables, report.method))
     write_atomically(out, sealed_page(report.page(), subjects))
-
-
-def _require_replaceable(out: Path, tables: Path | None, subjects: list[str], what: str) -> None:
-    require_replaceable(out, subjects, what)
-    if tables:
-        earlier_tables(tables, subjects)
+    return out
 
 
 def _log(ledger: SweepLedger, artifacts: dict[str, str]) -> None:

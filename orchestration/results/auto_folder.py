@@ -3,11 +3,8 @@
 Where the user's file is in the way, the new one gets the next free name, such as `best-2.yaml`.
 """
 
-import logging
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from orchestration.results.model_card import README, has_unedited_card
@@ -16,13 +13,11 @@ from orchestration.results.trial_ensemble import TrialEnsemble
 from orchestration.store.sweep_ledger import Definition
 from parser.errors import InputError
 from parser.model.description import DESCRIPTION, ModelFolder
-from parser.storage import locked, remove, require_unused, write_atomically
+from parser.storage import free_name, locked, remove, require_unused, write_atomically
 from reports.rendering.pages import is_replaceable
 
 RESULT = "result"  # in the sweep's folder, unless another is named
 LIST, MODEL, CONFIG, REPORT = "sweep-id.json", "model", "best.yaml", "report.html"
-
-log = logging.getLogger("arcsweep")
 
 
 def require_ours(out: Path, definition: Definition, sweep: Path) -> OwnFiles:
@@ -43,10 +38,10 @@ def write_result(chosen: TrialEnsemble, out: Path) -> tuple[Path, Path, Path]:
     with locked(out):
         own = require_ours(out, definition, chosen.ledger.folder)
         model, text = _replace_model(chosen, out, own), chosen.recipe.as_yaml().encode()
-        config = _free(out / CONFIG, lambda path: not path.exists() or path in own)
+        config = free_name(out / CONFIG, lambda path: not path.exists() or path in own)
         own.add({config: text})
         write_atomically(config, text)
-    return model, config, _free(out / REPORT, lambda path: is_replaceable(path, [definition.id]))
+    return model, config, free_name(out / REPORT, lambda path: is_replaceable(path, [definition.id]))
 
 
 def _replace_model(chosen: TrialEnsemble, out: Path, own: OwnFiles) -> Path:
@@ -61,7 +56,7 @@ def _replace_model(chosen: TrialEnsemble, out: Path, own: OwnFiles) -> Path:
                 return True
         return not path.exists() or path in own
 
-    model = _free(out / MODEL, lambda folder: all(is_free(folder / name) for name in names))
+    model = free_name(out / MODEL, lambda folder: all(is_free(folder / name) for name in names))
     earlier = [path for path in model.rglob("*") if path in own]
     own.add({model / name: (new / name).read_bytes() for name in names})
     for path in [model / DESCRIPTION, *earlier]:  # until the last move, no reader takes it for a model
@@ -74,11 +69,3 @@ def _replace_model(chosen: TrialEnsemble, out: Path, own: OwnFiles) -> Path:
             folder.rmdir()  # if it is empty
     shutil.rmtree(new)
     return model
-
-
-def _free(path: Path, is_free: Callable[[Path], bool]) -> Path:
-    if is_free(path):
-        return path
-    other = next(filter(is_free, (path.with_stem(f"{path.stem}-{number}") for number in count(2))))
-    log.warning("%s may hold your own changes, so it stays as it is. The new one is %s.", path, other)
-    return other

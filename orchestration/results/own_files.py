@@ -41,7 +41,7 @@ class OwnFiles:
         return f"{path.relative_to(self.file.parent).as_posix()} {hashlib.sha256(content).hexdigest()}"
 
 
-def earlier_tables(folder: Path, subjects: list[str]) -> list[Path]:
+def _earlier_tables(folder: Path, subjects: list[str]) -> list[Path]:
     """Refuses a folder that holds anything else, such as another sweep's tables, or one that was edited."""
     present, own = (
         sorted(folder.iterdir()) if folder.exists() else [],
@@ -58,7 +58,7 @@ def earlier_tables(folder: Path, subjects: list[str]) -> list[Path]:
 
 def replace_tables(folder: Path, subjects: list[str], tables: dict[str, str]) -> None:
     earlier, contents = (
-        earlier_tables(folder, subjects),
+        _earlier_tables(folder, subjects),
         {folder / n: text.encode() for n, text in tables.items()},
     )
     OwnFiles(folder / TABLES_LIST, subjects).add(contents)

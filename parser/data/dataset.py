@@ -219,7 +219,7 @@ def _tell_missing_columns(train: Trees) -> None:
         for name in ("LEMMA", "UPOS", "XPOS", "FEATS")
         if all(cell.strip() in NO_TAG for tree in train for cell in tree.column(name))
     ]:
-        log.info("Train has no %s, so the model cannot learn to fill that from it.", " or ".join(missing))
+        log.info("Columns that train lacks, and that the model cannot learn from it: %s.", ", ".join(missing))
 
 
 def _size(sentences: Trees) -> str:

@@ -24,7 +24,7 @@ class Rankable(Protocol):
 
 Ranked = TypeVar("Ranked", bound=Rankable)
 Metric = Literal["las", "uas", "clas", "full_las"]
-HIGH_LOSS = 1 / 3  # of a run's highest. Above it, the run has hardly fitted train, so it is not overfitting.
+STARTED_LAS, FALLEN_LOSS = 30, 0.95  # of a slow starter: its best LAS, and its loss over its first epoch's
 
 
 class Objective(BaseModel, frozen=True):
@@ -89,17 +89,17 @@ class Objective(BaseModel, frozen=True):
         """Whether a run has used up its epochs or its patience.
 
         A slow starter's dev score can stay flat for long. So patience counts only after the warm-up, and does
-        not end a run whose loss is still high and falling.
+        not end a run that has hardly begun to parse while its loss has fallen.
         """
         if len(history) >= min(config.epochs, last_epoch or config.epochs):
             return True
         if config.patience is None or not history:
             return False
         waited = [epoch for epoch in history[self.best_epoch(history).epoch :] if not epoch.warming_up]
-        if len(waited) < config.patience:
-            return False
-        highest = max(epoch.loss for epoch in history)
-        return not HIGH_LOSS * highest < history[-1].loss < history[-config.patience - 1].loss
+        has_started = max(epoch.las for epoch in history) >= STARTED_LAS
+        return len(waited) >= config.patience and (
+            has_started or history[-1].loss > FALLEN_LOSS * history[0].loss
+        )
 
     def ending_text(self, history: Sequence[Epoch], config: Config) -> str:
         """Why a finished run stopped."""

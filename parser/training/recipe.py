@@ -21,7 +21,6 @@ from parser.evaluation.objective import Metric, Objective
 from parser.model.description import Description, Weight
 
 MEMBER_SEEDS = 1000  # member i of an ensemble with the seed s has the seed s * MEMBER_SEEDS + i
-FLAGS = {"from": "--from", "extra": "--extra-train"}  # of the parts of the data that are no split
 
 log = logging.getLogger("arcsweep")
 
@@ -88,6 +87,8 @@ class Recipe(BaseModel, frozen=True):
         assert self.data and begun.data
         if len(self.members) != len(begun.members):
             raise InputError(f"{folder} was begun with another config. Choose another --out.")
+        if "from" in self.data.differences(begun.data):
+            raise InputError(f"{folder} can only resume with the --from that it began with, if any.")
         for ours, theirs in zip(self.members, begun.members, strict=True):
             now, then = (own.config.model_dump(mode="json") | {"seed": own.seed} for own in (ours, theirs))
             for key in (key for key in then if now[key] != then[key] and key not in may_change):
@@ -96,8 +97,10 @@ class Recipe(BaseModel, frozen=True):
                     "For another config, choose another --out."
                 )
         for part in self.data.differences(begun.data):
-            if flag := FLAGS.get(part.partition("-")[0]):
-                raise InputError(f"{folder} can only resume with the {flag} that it began with, if any.")
+            if part.startswith("extra"):
+                raise InputError(
+                    f"{folder} can only resume with the --extra-train that it began with, if any."
+                )
             hint = " It began without --keep-overlap." * (self.data.keep_overlap > begun.data.keep_overlap)
             raise InputError(f"{folder} was trained on other {part} data, and cannot resume on this.{hint}")
         data = self.data.model_copy(update={"keep_overlap": begun.data.keep_overlap})

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from parser.errors import InputError
+from parser.storage import free_name
 from reports.rendering.files import downloads_of
 
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
@@ -30,9 +31,13 @@ def is_replaceable(path: Path, subjects: Collection[str]) -> bool:
     return is_unchanged and set(seal[1].decode().split()) <= set(subjects)
 
 
-def require_replaceable(path: Path, subjects: Collection[str], what: str) -> None:
-    if not is_replaceable(path, subjects):
+def place_for(out: Path | None, default: str, subjects: Collection[str], what: str) -> Path:
+    """A place that the user has named must be free. Without one, the page gets a name that is."""
+    if out is None:
+        return free_name(Path(default), lambda path: is_replaceable(path, subjects))
+    if not is_replaceable(out, subjects):
         raise InputError(
-            f"{path} already exists, and is not {what} as arcsweep wrote it. "
+            f"{out} already exists, and is not {what} as arcsweep wrote it. "
             "Choose another --out, or delete it."
         )
+    return out

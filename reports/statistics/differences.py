@@ -19,17 +19,20 @@ class Difference(NamedTuple):
     """B's score minus A's, from 0 to 100."""
 
     value: float
-    error: float  # the standard error
-    freedom: float  # its degrees of freedom
+    errors: list[
+        tuple[float, float]
+    ]  # standard errors with their degrees of freedom; the most cautious counts
 
     @property
     def interval(self) -> tuple[float, float]:
-        reach = self.error * float(stdtrit(self.freedom, 1 - LEVEL / 2))
+        reach = max(error * float(stdtrit(freedom, 1 - LEVEL / 2)) for error, freedom in self.errors)
         return possible((self.value - reach, self.value + reach))
 
     @property
     def p_value(self) -> float:
-        return 2 * float(stdtr(self.freedom, -abs(self.value) / max(self.error, 1e-9)))
+        return max(
+            2 * float(stdtr(freedom, -abs(self.value) / max(error, 1e-9))) for error, freedom in self.errors
+        )
 
 
 class Bootstrap(NamedTuple):
@@ -48,8 +51,8 @@ def difference(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Difference:
 
     Most of a seed's luck is luck on single sentences, which each way of resampling finds. It is counted
     once here. A bootstrap of both at once counts it three times, and then misses real gaps. With one seed
-    on a side, that side's seed variance is unknown and only the sentences speak. The interval is never
-    narrower than that of the sentences alone.
+    on a side, that side's seed variance is unknown and only the sentences speak. A few seeds can agree by
+    luck, so the interval is never narrower than that of the sentences alone.
     """
     sentences = len(words)
     by_seeds, seed_freedom, in_both = 0.0, 0.0, 0.0
@@ -64,12 +67,12 @@ def difference(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Difference:
             by_seeds += variance
             seed_freedom += variance**2 / (seeds - 1)
             in_both += (sentences - 1) * (shift - shifts[-1]).var(1).sum() / (seeds * (seeds - 1))
-    # A few seeds can agree by luck, so no more is taken off than they have added
-    by_sentences = max(0.0, (sentences - 1) * (shifts[1] - shifts[0]).var() - min(in_both, by_seeds))
+    sentences_alone = (sentences - 1) * (shifts[1] - shifts[0]).var()
+    by_sentences = max(0.0, sentences_alone - in_both)
     total = by_seeds + by_sentences
     freedom = total**2 / (seed_freedom + by_sentences**2 / (sentences - 1)) if total > 1e-18 else 1.0
     value = scores_of(b, words).mean() - scores_of(a, words).mean()
-    return Difference(float(value), float(total**0.5), float(min(freedom, sentences - 1)))
+    return Difference(float(value), [(total**0.5, freedom), (sentences_alone**0.5, sentences - 1)])
 
 
 def paired_bootstrap(a: np.ndarray, b: np.ndarray, words: np.ndarray) -> Bootstrap:

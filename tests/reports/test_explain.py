@@ -134,7 +134,9 @@ def test_a_graph_decoder_shows_its_arc_probabilities(cli, tmp_path, browser_page
     page.keyboard.press("ArrowRight")
     assert page.locator("#arcs th[scope=row]").all_text_contents() == WORDS
     assert page.is_visible("#next") == (decoder == "both")
-    assert page.locator(".arc").count() == len(WORDS) or decoder == "both"
+    for _ in range(len(WORDS) ** 2):  # past the last step
+        page.keyboard.press("ArrowRight")
+    assert page.locator(".arc").count() == len(WORDS)
     for row, word in enumerate(arcsweep.load("m").parse([WORDS])[0], 1):
         cells = page.locator("#arcs tr").nth(row).locator("td")
         assert sum(int(cell or 0) for cell in cells.all_text_contents()) in range(95, 106)

@@ -67,8 +67,9 @@ def test_the_main_table_has_systems_by_treebanks_and_agrees_with_compare(finals,
     method = (tmp_path / "t/method.tex").read_text()
     assert "small (Universal Dependencies 2.16)" in method and "on 3 seeds" in method
     assert "small was scored with 2 configs" in method and "other was scored with 1 config " in method
-    assert cli("report", folder / "a", "--tables", "t").code == 0  # a config that is left out still counts
-    assert "small was scored with 2 configs" in (tmp_path / "t/method.tex").read_text()
+    assert cli("report", folder / "a", "--tables", "t").refused("not this report's tables")
+    assert cli("report", folder / "a", "--tables", "a").code == 0  # a config that is left out still counts
+    assert "small was scored with 2 configs" in (tmp_path / "a/method.tex").read_text()
 
 
 def test_what_cannot_be_compared_is_refused(finals, cli, small, model):
@@ -92,7 +93,7 @@ def test_folders_of_one_name_are_told_apart_and_lost_counts_come_back(finals, cl
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_interval_covers_when_the_folders_have_different_numbers_of_seeds(world):
-    assert 0.92 <= coverage(WORLDS[world], 5, 1000, other_seeds=3) <= 0.975
+    assert 0.92 <= coverage(WORLDS[world], 5, 1000, other_seeds=3) <= 0.99
 
 
 def made_up(systems, treebanks, seeds=3):

@@ -17,7 +17,7 @@ BASELINE = Baseline(base=Base(config="default", changes={}))
 @pytest.mark.parametrize("seeds", [3, 5])
 @pytest.mark.parametrize("world", WORLDS)
 def test_intervals_cover_the_true_gap_about_95_times_in_100(world, seeds):
-    assert 0.925 <= coverage(WORLDS[world], seeds, RUNS) <= 0.975
+    assert 0.925 <= coverage(WORLDS[world], seeds, RUNS) <= 0.99  # the sentences' own interval is a floor
 
 
 def test_seeds_alone_or_sentences_alone_would_not_cover():
@@ -97,3 +97,12 @@ def test_compare_tests_two_files(cli, demo, model, tmp_path):
     assert "B is better" in cli("compare", gold, "a", gold).out
     assert "cannot be told apart" in cli("compare", gold, "a", "a").out
     assert cli("compare", gold, "a", demo / "demo-ud-test.conllu").refused("same words")
+
+
+def test_two_seeds_that_agree_by_luck_make_no_interval_narrower_than_the_sentences_do():
+    rng, words = np.random.default_rng(0), np.full(60, 10.0)
+    for _ in range(50):
+        a, b = (np.array([right, rng.permutation(right)]) for right in rng.binomial(10, 0.7, (2, 60)))
+        low, high = difference(a, b, words).interval
+        resampled = paired_bootstrap(a.mean(0), b.mean(0), words).interval
+        assert high - low > 0.97 * (resampled[1] - resampled[0])

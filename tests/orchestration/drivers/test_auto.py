@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import signal
 import time
 from types import SimpleNamespace
 
@@ -11,6 +10,7 @@ import pytest
 
 import arcsweep
 from orchestration.drivers import timed_search
+from orchestration.drivers.driver import Driver
 from orchestration.drivers.launch import launch
 from orchestration.drivers.timed_search import fitted_epochs
 from orchestration.execution.capacity import Capacity, Machine
@@ -27,12 +27,9 @@ from tests.support import (
     assert_as_if_unbroken,
     assert_mlflow_agrees,
     epoch_with,
-    epochs_of,
     mlflow_runs,
     run,
-    started,
     trials_of,
-    wait_until,
     write_space,
 )
 
@@ -144,18 +141,29 @@ def test_no_more_trials_start_than_memory_holds(small, tmp_path):
 
 @pytest.fixture(scope="module")
 def finished(small, tmp_path_factory):
-    """An `auto` on Ray that was killed, and then given more time. The test file cannot be read."""
+    """An `auto` that was interrupted, and then given more time on Ray. The test file cannot be read."""
     folder = tmp_path_factory.mktemp("auto")
     shutil.copytree(small, folder / "data")
     (folder / "data" / "small-ud-test.conllu").write_text("not a treebank")
-    command = ["auto", "--treebank", "data", "--name", "s"]
-    with started(*command, "--time-budget", "10m", "--parallel", 1, cwd=folder) as process:
-        wait_until(lambda: epochs_of(folder / "runs" / "s") > 2, process)
-        process.send_signal(signal.SIGKILL)
-    begun = trials_of(folder / "runs" / "s")
-    for seconds in (30, 60, 120, 240):  # the first is enough, unless the machine is slow or has to compile
-        result = run(*command, "--time-budget", f"{seconds}s", "--json", cwd=folder)
-        if sum(trial.state == "complete" for trial in trials_of(folder / "runs" / "s")) > 1:
+    store = Driver.store
+
+    def store_three_epochs(driver, trial, result):
+        store(driver, trial, result)
+        if len(trial.history) == 3:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setenv("ARCSWEEP_EXECUTOR", "in-process")
+        patch.setattr(Driver, "store", store_three_epochs)
+        arcsweep.auto(treebank=folder / "data", train_fraction=0.5, name="s", workspace=folder / "runs")
+    begun, command = trials_of(folder / "runs" / "s"), ["auto", "--treebank", "data", "--name", "s", "--json"]
+    for seconds in (30, 60, 120):  # the first is enough, unless the machine is slow or has to compile
+        result = run(*command, "--time-budget", f"{seconds}s", cwd=folder)
+        if (
+            (trials := trials_of(folder / "runs" / "s"))[0].state == "complete"
+            and trials[-1].history
+            and trials[1:]
+        ):
             break
     return SimpleNamespace(folder=folder, begun=begun, result=result.json, log=result.err)
 
@@ -166,7 +174,7 @@ def copy(finished, tmp_path, without_ray):
     return finished.result
 
 
-def test_a_killed_auto_goes_on_and_is_an_ordinary_sweep(finished):
+def test_an_interrupted_auto_goes_on_and_is_an_ordinary_sweep(finished):
     sweep = finished.folder / "runs" / "s"
     base, *others = trials_of(sweep)
     assert finished.begun[0].state == "running" and base.id == finished.begun[0].id and others
@@ -211,7 +219,7 @@ def _trial_runs(folder):
 def test_going_on_with_another_request_or_into_anothers_folder_is_refused(copy, cli, tmp_path):
     again = ["auto", "--name", "s", "--time-budget", "1s"]
     assert cli(*again, "--treebank", "demo").refused("began with other data")
-    assert cli(*again, "--pretrained", "x", "--seed", 3).refused("other --pretrained and --seed")
+    assert cli(*again, "--pretrained", "x", "--seed", 3).refused("other --seed and --pretrained")
     assert cli(*again, "--set", "lr=0.5").refused("other --set")
     assert cli(*again, "--out", "data").refused("data already exists")
     assert cli(*again, "--out", "runs").refused("one inside the other")

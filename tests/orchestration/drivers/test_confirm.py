@@ -183,7 +183,7 @@ def test_the_report_is_logged_to_one_mlflow_run_and_overwrites_only_reports(sear
     assert {file.path for file in client.list_artifacts(logged)} == {"report.html", "tables"}
     (tmp_path / "mine.html").write_text("<p>mine")
     assert cli("report", sweep, "--out", "mine.html").refused("already exists")
-    assert cli("report", sweep, "--tables", ".").refused("not a report's tables")
+    assert cli("report", sweep, "--tables", ".").refused("not this report's tables")
     assert (tmp_path / "mine.html").read_text() == "<p>mine"
 
 

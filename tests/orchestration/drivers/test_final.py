@@ -8,7 +8,7 @@ import pytest
 
 import arcsweep
 from orchestration.drivers.final import Final
-from tests.support import SET_TINY, TINY, mlflow_runs, run
+from tests.support import SET_TINY, TINY, mlflow_runs, run, set_tiny
 
 LOAD = """
 import json, sys, mlflow, pandas
@@ -44,7 +44,7 @@ def test_seeds_run_side_by_side_and_leave_models_that_reproduce_their_scores(cli
         }
 
     assert cli(*command, "--out", "out").refused("out already exists")
-    assert cli(*command, "--out", "out", "--resume", "--set", "lr=0.1").refused("another config")
+    assert cli(*command, "--out", "out", "--resume", "--set", "clip_at=3").refused("clip_at=1.0")
     more = cli(*command, "--out", "out", "--seeds", 3, "--resume", "--json")
     assert more.json["runs"][:2] == result["runs"] and "seed 1" not in more.err
     assert len(mlflow_runs(tmp_path / "runs", "final")[1]) == 3
@@ -93,17 +93,35 @@ def test_a_workspace_counts_the_configs_scored_on_each_test_set(cli, small, tmp_
 
     assert "scored 1 config on this test set" in final("a").out
     assert final("b", "--set", "scoring=dot", "--json").json["configs_scored"] == 1  # no effect on a window
-    assert "scored 2 configs on this test set" in final("c", "--set", "lr=0.02").out
+    assert "scored 2 configs on this test set" in final("c", "--set", "clip_at=2").out
     assert final("d", "--test", small / "small-ud-dev.conllu", "--json").json["configs_scored"] == 1
     (tmp_path / "runs" / "test-uses.json").unlink()  # as in a workspace that only MLflow remembers
-    assert final("e", "--set", "lr=0.03", "--json").json["configs_scored"] == 3
+    assert final("e", "--set", "clip_at=3", "--json").json["configs_scored"] == 3
+    assert final("f", "--json").json["configs_scored"] == 3
+    assert final("g", "--train-fraction", 0.5, "--json").json["configs_scored"] == 4
 
 
 def test_a_seed_that_diverges_ends_the_run_and_is_shown_as_failed(cli, small, tmp_path):
-    diverging = [*SET_TINY, "--set", "lr=1e30", "--set", "mlp_norm=false", "--parallel", 1]
+    diverging = [*set_tiny(lr=1e30, mlp_norm=False), "--parallel", 1]
     result = cli("final", "default", "--treebank", small, *diverging, "--out", "o")
     assert result.code == 1 and "Seed 1 failed" in result.err and "diverged" in result.err
     assert [each.info.status for each in mlflow_runs(tmp_path / "runs", "final")[1].values()] == ["FAILED"]
+
+
+def test_an_unfinished_run_is_neither_reported_nor_compared(without_ray, cli, tiny, small, monkeypatch):
+    final, keep_best = ["final", tiny, "--treebank", small, "--out", "f", "--seeds", 2], Final.keep_best
+
+    def stop_in_seed_2(self, trial, *more):
+        if trial.seed == 2:
+            raise KeyboardInterrupt
+        keep_best(self, trial, *more)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Final, "keep_best", stop_in_seed_2)
+        assert cli(*final).code == 130
+    assert cli("report", "f").refused("1 of its 2 seeds", "--resume")
+    assert cli("compare", small / "small-ud-test.conllu", "f", "f").refused("1 of its 2 seeds")
+    assert cli(*final, "--resume").code == cli("report", "f").code == 0
 
 
 def test_bad_input_trains_nothing(cli, small, tmp_path):

@@ -22,10 +22,10 @@ def config(tmp_path):
 def stopped(monkeypatch, epochs, command):
     receive, left = Driver.receive, iter(range(epochs))
 
-    def receive_some(self, run, result):
+    def receive_some(self, job, result):
         if next(left, None) is None:
             raise KeyboardInterrupt
-        receive(self, run, result)
+        return receive(self, job, result)
 
     with monkeypatch.context() as patch:
         patch.setattr(Driver, "receive", receive_some)
@@ -73,7 +73,7 @@ def test_training_on_ray_gives_what_a_stopped_and_resumed_one_does(cli, config, 
     monkeypatch.setenv("ARCSWEEP_EXECUTOR", "in-process")
     stopped(monkeypatch, 4, lambda: cli(*train, "parts", config))
     assert cli(*train, "parts", config).refused("--resume")
-    assert cli(*train, "parts", "--resume", "--epochs", 4).refused("other members")
+    assert cli(*train, "parts", "--resume", "--epochs", 4).refused("epochs=3")
     assert cli(*train, "parts", "default", "--resume").refused()
     resumed = cli(*train, "parts", "--resume")
     assert "member 1 resumed after epoch 1" in resumed.err and "member 0" not in resumed.err

@@ -115,7 +115,7 @@ def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
 def test_export_is_complete_and_overwrites_nothing(sweep, cli, tmp_path):
     assert cli("export", sweep, "--out", "best.yaml").code == 0
     written = yaml.safe_load((tmp_path / "best.yaml").read_text())
-    assert set(written) == {*Config.model_fields, "format", "source"}
+    assert set(written) == {*Config.model_fields, "format", "source", "recipe"}
     assert written["source"]["trial"] == 0
     assert load_config(tmp_path / "best.yaml") == Config(**record(sweep, 0)["config"])
     assert cli("export", sweep, "--out", "best.yaml", "--trial", 4).refused("already exists", "--force")

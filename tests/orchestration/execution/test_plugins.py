@@ -51,7 +51,7 @@ def test_registered_classes_reach_the_workers_and_the_sweep_opens_without_them(c
 
 def test_a_model_with_a_registered_class_needs_its_plugin(cli):
     clean = INPUTS / "clean.conllu"
-    train = ["train", "--train", clean, "--dev", clean, *SET_TINY, "--epochs", 1, "--out", "m"]
+    train = ["train", "--train", clean, *SET_TINY, "--epochs", 1, "--out", "m"]
     assert cli(*train, "--set", "state=edges", "--plugin", PLUGIN).code == 0
     REGISTERED["state"].clear()
     assert cli("parse", "m", clean).refused("edges", "--plugin")

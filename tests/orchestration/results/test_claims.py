@@ -59,8 +59,13 @@ def test_a_confirmation_lapses_when_the_search_has_a_new_leader(cli, small, tmp_
     assert status["best"] == 2 and not status["confirmation"]["current"]
     shown = cli("status", "runs/s").out
     assert "Confirmed:" not in shown and "out of date" in shown and "Next: arcsweep confirm" in shown
-    source = yaml.safe_load(cli("export", "runs/s").out)["source"]
-    assert source["confirmed"] is False and "confirmation" not in source
+    assert cli("export", "runs/s").refused("Trial 2 now leads", "arcsweep confirm runs/s", "--trial")
+    source = yaml.safe_load(cli("export", "runs/s", "--trial", 0).out)["source"]
+    assert (
+        source["confirmed"] is False
+        and "confirmation" not in source
+        and "fresh seeds" not in source["method"]
+    )
 
 
 @pytest.mark.parametrize(

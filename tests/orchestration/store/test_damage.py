@@ -19,10 +19,10 @@ from parser.data.vectors import Vectors
 from parser.storage import locked
 from tests.support import (
     SET_TINY,
-    SPEEDY,
     assert_as_if_unbroken,
     assert_mlflow_agrees,
     mlflow_runs,
+    set_tiny,
     trials_of,
     write_space,
 )
@@ -150,9 +150,7 @@ def test_train_resumes_over_damaged_weights_to_a_whole_model(cli, small, tmp_pat
         "m",
         "--vectors",
         "v.vec",
-        *SET_TINY,
-        "--set",
-        "lr=1e-12",
+        *set_tiny(lr=1e-12),
     ]
     assert (
         cli(*command, "--epochs", 3, "--json").json["best_epoch"] == 1
@@ -215,13 +213,8 @@ def test_a_second_driver_is_refused(cli, sweep):
         assert cli("resume", sweep).refused("in use by another") and cli("report", sweep).code == 0
 
 
-def test_report_replaces_its_own_tables_and_no_file_of_the_users(cli, sweep, small, tmp_path):
-    other = write_space(tmp_path, base=SPEEDY)
-    assert cli("sweep", other, "--treebank", small, "--name", "other", "--trials", 1, "--epochs", 1).code == 0
-    assert "another sweep" not in cli("report", sweep, "--tables", "t").err + cli("report", sweep).err
-    assert Path("t/grid.csv").exists()
-    assert "was the report of another sweep, s," in cli("report", "runs/other", "--tables", "t").err
-    assert not list(Path("t").glob("grid*"))
+def test_report_replaces_no_table_of_the_users(cli, sweep):
+    assert cli("report", sweep, "--tables", "t").code == 0
     Path("mine").mkdir()
     for folder in ("t", "mine"):
         Path(folder, "leaderboard.csv").write_text("my own")

@@ -55,7 +55,7 @@ def test_values_mean_what_they_look_like(tmp_path, line, key, value):
         ("", "`key: value`"),
         ("mlp_layers:\n\t- 1", "line 2: not valid YAML"),
         ("# Zoë\nlr: 1".encode("latin-1"), "not UTF-8"),
-        ("format: 2\nnew_option: 1", "Upgrade arcsweep"),
+        ("format: 3\nnew_option: 1", "Upgrade arcsweep"),
         ("base: c.yaml", "its own base"),
         ("base: bst", "neither a file nor a shipped config"),
     ],
@@ -83,7 +83,7 @@ def test_an_export_is_complete_and_means_the_same_to_any_yaml_reader(tmp_path):
     config = changed(load_config("attention-stack-buffer"), {"lr": 1e-5, "label_mlp_layers": [3, 4]})
     source = {"sweep": "a: b\n# lr: 9"}
     text = format_config([config], source=source)
-    assert yaml.safe_load(text) == {"format": 1, "source": source, **config.model_dump(mode="json")}
+    assert yaml.safe_load(text) == {"format": 2, "source": source, **config.model_dump(mode="json")}
     assert load(tmp_path, text) == config
 
 

@@ -17,7 +17,7 @@ from parser.data.dataset import read_dataset
 from parser.data.description import Data
 from parser.data.treebank import Treebank
 from parser.data.vectors import read_vectors
-from tests.support import INPUTS, SET_TINY, trials_of, write_space
+from tests.support import INPUTS, SET_TINY, set_tiny, trials_of, write_space
 
 KINDS = INPUTS / "kinds"
 TRAIN, DEV = KINDS / "clean-train.conllu", KINDS / "clean-dev.conllu"
@@ -204,7 +204,7 @@ def test_a_zip_of_several_files_is_refused(cli, tmp_path):
     assert cli("eval", DEV, "two.zip").refused("holds 2 files")
 
 
-def test_every_train_file_is_read_and_other_repeated_flags_warn(cli):
+def test_every_train_file_is_read(cli):
     done = cli(
         "train",
         "--out",
@@ -215,27 +215,20 @@ def test_every_train_file_is_read_and_other_repeated_flags_warn(cli):
         DEV,
         "--dev",
         DEV,
-        "--epochs",
-        9,
         *QUICK,
-        "--set",
-        "lr=0.02",
         "--json",
     )
     words = sum(len(tree) for file in (TRAIN, DEV) for tree in read_trees(file))
     assert [epoch["train_words"] for epoch in done.json["epochs"]] == [words]
     assert f"Read 80 sentences with {words} words for training" in done.err
-    assert "--epochs is given 2 times" in done.err and "--set lr is given more than once" in done.err
-    assert "--train is given" not in done.err and "the last that `epochs` allows" in done.err
+    assert "the last that `epochs` allows" in done.err
 
 
 def test_training_says_when_patience_stopped_it(cli):
     done = cli(
-        "train", "--out", "m", "--train", DEV, *SET_TINY, "--set", "lr=1e-12", "--set", "patience=2", "--json"
+        "train", "--out", "m", "--train", DEV, *set_tiny(lr=1e-12, patience=2, warmup_batches=0), "--json"
     )
-    assert (
-        done.json["stopped_by"] == "patience" and "after epoch 3 of 30: dev LAS had not improved" in done.err
-    )
+    assert done.json["stopped_by"] == "patience" and "of 30: dev LAS had not improved" in done.err
 
 
 def test_final_leaves_the_gold_enhanced_graph_out(cli, tmp_path):

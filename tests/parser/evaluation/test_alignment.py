@@ -10,6 +10,7 @@ from udtools import udeval
 import arcsweep
 from parser.data.conllu.reading import sentences_of, trees_of
 from parser.evaluation.alignment import aligned_scores
+from tests.support import with_morphology
 
 OFFICIAL = "Tokens Sentences Words UPOS XPOS UFeats Lemmas UAS LAS CLAS MLAS BLEX".split()  # noqa: SIM905
 CELLS = [["a", "b", "_"], ["X", "X", "VERB"], ["x", "y"], ["_", "Case=Nom", "Case=Nom|Own=1", "Own=2"]]
@@ -60,3 +61,13 @@ def test_other_words_need_the_flag_and_other_characters_are_refused(cli, tmp_pat
     assert list(result["f1"]) == [name.lower() for name in OFFICIAL] and result["las"] == result["f1"]["las"]
     assert arcsweep.evaluate(*map(conllu.parse, texts.values()), align=True) == result
     assert "MLAS      100.00" in cli("eval", "gold", "gold", "--align").out
+
+
+def test_columns_that_parse_only_passed_through_are_marked(cli, model, small, tmp_path):
+    gold = with_morphology(small, tmp_path / "data") / "small-ud-dev.conllu"
+    (tmp_path / "kept").write_text(cli("parse", model, gold).out)
+    lines = cli("eval", gold, "kept", "--align").out.splitlines()
+    marked = [line.split()[0] for line in lines if "probably not predicted" in line]
+    assert marked == ["UPOS", "XPOS", "UFeats", "Lemmas", "MLAS", "BLEX"]
+    (tmp_path / "tagged").write_text((tmp_path / "kept").read_text().replace("\tNOUN\t", "\tX\t"))
+    assert "upos" not in cli("eval", gold, "tagged", "--align", "--json").json["as_in_gold"]

@@ -52,12 +52,11 @@ def test_misc_keeps_what_it_had_and_gets_the_key_once(cli, model, tmp_path):
     assert cli("parse", model, "--confidence", stdin=without_misc).refused("lacks MISC")
 
 
-def test_an_old_model_says_that_it_is_not_calibrated_until_it_is(cli, tmp_path):
+def test_a_model_without_votes_gives_no_confidence_until_it_is_calibrated(cli, tmp_path):
     shutil.copytree(ROOT / "tests" / "stored" / "release-b00bfa8", tmp_path, dirs_exist_ok=True)
-    parse = ["parse", "model", "data/demo-ud-test.conllu", "--confidence"]
-    before = cli(*parse)
-    assert "not calibrated" in before.err and len(set(CONFIDENCE.findall(before.out))) > 1
-    assert cli("train", "--treebank", "data", "--out", "model", "--resume").code == 0
-    after = cli(*parse)
-    assert after.err == "" and after.out != before.out
-    assert CONFIDENCE.sub("", after.out) == CONFIDENCE.sub("", before.out)
+    test = "data/demo-ud-test.conllu"
+    assert cli("parse", "model", test, "--confidence").refused("arcsweep ensemble", "--dev FILE --out NEW")
+    assert cli("ensemble", "model", "--dev", test, "--out", "new").code == 0
+    after = cli("parse", "new", test, "--confidence")
+    assert after.err == "" and len(set(CONFIDENCE.findall(after.out))) > 1
+    assert cli("parse", "new", test).out == cli("parse", "model", test).out

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import arcsweep
-from tests.support import INPUTS, NO_NOISE, ROOT, TINY
+from tests.support import NO_NOISE, ROOT, TINY
 
 OLD = ROOT / "tests" / "stored" / "format-1"
 KINDS = {
@@ -72,14 +72,12 @@ def test_a_tagger_fills_upos_and_a_member_of_gold_tags_needs_it(members, small, 
         arcsweep.load(tmp_path / "g").parse([["the", "cook"]])
 
 
-def test_an_old_model_joins_with_equal_weights_or_with_those_of_a_given_dev(cli, members, small):
+def test_a_model_without_votes_joins_only_on_a_given_dev(cli, members, small):
     models = [OLD / "model", *paths(members, "graph")]
-    blind = cli("ensemble", *models, "--out", "blind", "--json")
-    assert "give --dev" in blind.err and blind.json["dev"] is None
-    assert [member["weight"] for member in blind.json["members"]] == [0.5, 0.5]
-    assert "not calibrated" in cli("parse", "blind", INPUTS / "clean.conllu", "--confidence").err
+    assert cli("ensemble", *models, "--out", "e").refused("keeps no votes on dev", "--dev")
     old, new = cli("ensemble", *models, "--treebank", small, "--out", "e", "--json").json["members"]
     assert old["weight"] < new["weight"]
+    assert "Member 1 parses alone" in cli("ensemble", *models, "--treebank", small, "--out", "alone").out
     assert "Saved the ensemble to text: dev LAS" in cli("ensemble", *paths(members), "--out", "text").out
 
 
@@ -94,6 +92,7 @@ def test_what_cannot_be_joined_is_refused_and_nothing_is_written(cli, members, m
     description["lexicon"]["deprels"][1:] = [name.upper() for name in description["lexicon"]["deprels"][1:]]
     (other / "model.json").write_text(json.dumps(description))
     assert cli("ensemble", graph, other, "--out", "e").refused("label their arcs differently")
+    shutil.copy(f"{graph}/model.json", other)
     (other / "weights.safetensors").write_bytes(b"cut")
     assert cli("ensemble", graph, other, "--out", "e").refused("damaged")
     assert not (tmp_path / "e").exists()

@@ -1,11 +1,14 @@
 """Training from a model, from unfinished annotation, and from other treebanks."""
 
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
 import arcsweep
+from orchestration.results import model_folder
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import format_sentences
 from parser.data.dataset import read_dataset
@@ -128,3 +131,17 @@ def test_another_treebanks_conventions_do_not_leak_into_the_target(demo, small, 
     assert apart > max(joined + 15, 80)
     with pytest.raises(arcsweep.InputError, match="--extra-train that it began with"):
         trained(tmp_path / "apart", train, small, epochs=11, resume=True)
+
+
+def test_a_model_keeps_the_tokeniser_that_it_trained_and_else_its_parents(model, cli, other, monkeypatch):
+    monkeypatch.setattr(model_folder, "trained_tokenizer", lambda train, dev: b"of %d sentences" % len(train))
+    (Path(shutil.copytree(model, "a")) / "tokenizer.udpipe").write_bytes(b"the parent's")
+    train = ["train", "--from", "a", "--train", other / "other-ud-test.conllu", "--epochs", 1, "--out"]
+
+    def tokenizer_after(out, *flags):
+        assert cli(*train, out, *flags).code == 0
+        return Path(out, "tokenizer.udpipe").read_bytes()
+
+    assert tokenizer_after("b", "--tokenizer") == tokenizer_after("b", "--resume") == b"of 18 sentences"
+    assert tokenizer_after("c") == b"the parent's"
+    assert tokenizer_after("c", "--resume", "--tokenizer") == b"of 18 sentences"

@@ -3,13 +3,14 @@ import math
 import signal
 import subprocess
 import sys
+from itertools import accumulate
 
 import numpy as np
 import pytest
 import torch
 
 import arcsweep
-from parser.config.files import single_names
+from parser.config.files import load_configs, single_names
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.vectors import Vectors
@@ -17,9 +18,22 @@ from parser.evaluation.objective import LAS
 from parser.heads.transition.losses import cross_entropy, max_margin
 from parser.heads.transition.systems.oracle import CORRECT, ILLEGAL, WRONG
 from parser.training.checkpoint import make_checkpoint, restore
-from tests.support import INPUTS, PROGRAM, SET_TINY, TINY, epoch_with, tiny_config, tiny_trainer, wait_until
+from tests.support import (
+    INPUTS,
+    PROGRAM,
+    SET_TINY,
+    TINY,
+    epoch_with,
+    model_in,
+    set_tiny,
+    tiny_config,
+    tiny_trainer,
+    wait_until,
+    with_morphology,
+)
 
-TRAIN = ["train", "--treebank", "demo", "--train-fraction", "0.2", *SET_TINY, "--json"]
+ON_DEMO = ["train", "--treebank", "demo", "--train-fraction", "0.2", "--json"]
+TRAIN = [*ON_DEMO, *SET_TINY]
 
 
 def scores_of(result):
@@ -103,15 +117,43 @@ def test_only_tuned_vectors_of_train_words_move(corpus, use, moves):
 
 
 def test_the_saved_model_is_the_best_epoch(cli, demo):
-    noisy = ["--set", "lr=0.3", "--set", "schedule=constant", "--set", "patience=2", "--epochs", 40]
-    result = cli(*TRAIN, "basic", *noisy, "--out", "m").json
-    assert len(result["epochs"]) == result["best_epoch"] + 2
+    noisy = set_tiny(lr=0.3, schedule="constant", patience=2, epochs=40)
+    result = cli(*ON_DEMO, "basic", *noisy, "--out", "m").json
+    assert result["stopped_by"] == "patience" and len(result["epochs"]) >= result["best_epoch"] + 2
     assert (
         result["dev"]["las"] == max(epoch["las"] for epoch in result["epochs"]) > result["epochs"][-1]["las"]
     )
     with open("parsed", "wb") as out:  # noqa: PTH123
         arcsweep.parse("m", demo / "demo-ud-dev.conllu", out)
     assert arcsweep.evaluate(demo / "demo-ud-dev.conllu", "parsed")["las"] == result["dev"]["las"]
+
+
+@pytest.mark.parametrize(
+    ("las", "fall", "warmup", "ends_after"),
+    [(70, 0.5, 0, 3), (70, 0.5, 4, 6), (2, 0.5, 0, 8), (2, 0, 0, 3)],
+    ids=["overfitting", "warming up", "slow starter", "learning nothing"],
+)
+def test_patience_counts_after_the_warm_up_and_spares_a_slow_starter(las, fall, warmup, ends_after):
+    history = [epoch_with(epoch=n, loss=9 - fall * n, las=las, warming_up=n <= warmup) for n in range(1, 9)]
+    config = tiny_config(patience=2, epochs=8)
+    assert next(n for n in range(1, 9) if LAS.is_finished(history[:n], config)) == ends_after
+
+
+def test_a_slow_starter_goes_on_to_learn(cli, small):
+    """It has two batches an epoch."""
+    slow = set_tiny(batch_words=2000, warmup_batches=80, patience=3, epochs=120)
+    result = cli("train", "--treebank", small, *slow, "--out", "m", "--json").json
+    best = list(accumulate((epoch["las"] for epoch in result["epochs"]), max))
+    assert any(best[n] == best[n + 3] < 10 for n in range(20)) and result["dev"]["las"] > 40
+
+
+def test_shipped_configs_learn_every_column_that_the_treebank_has(cli, small, tmp_path):
+    for name in ("default", "accurate", "graph", "ensemble", "pretrained"):
+        assert all(c.upos_loss and c.morphology_loss and c.lemma_loss for c in load_configs(name))
+    train = ["train", *SET_TINY, "--epochs", 1, "--treebank"]
+    assert "cannot learn from it: LEMMA, XPOS, FEATS." in cli(*train, small, "--out", "bare").err
+    assert "cannot learn" not in cli(*train, with_morphology(small, tmp_path / "all"), "--out", "m").err
+    assert model_in("m").fillable == {"UPOS", "XPOS", "FEATS", "LEMMA"}
 
 
 def test_ctrl_c_then_resume_equals_an_unbroken_run(cli, tmp_path):
@@ -150,9 +192,9 @@ def test_a_model_is_not_overwritten_and_resumes_only_as_it_began(cli, tmp_path):
     first = cli(*TRAIN, "--epochs", 1, "--out", "m").json
     stored = {path: path.read_bytes() for path in (tmp_path / "m").iterdir()}
     assert cli(*TRAIN, "--out", "m").refused("m already exists", "--resume")
-    assert cli(*TRAIN, "--out", "m", "--resume", "--set", "lr=0.5").refused("lr=0.01")
+    assert cli(*TRAIN, "--out", "m", "--resume", "--set", "clip_at=2").refused("clip_at=1.0")
     assert cli(*TRAIN, "--out", "m", "--resume", "--seed", 4).refused("seed=0")
-    assert cli(*TRAIN, "--out", "m", "--resume", "--train-fraction", 0.3).refused("other train data")
+    assert cli("train", "--treebank", "demo", "--out", "m", "--resume").refused("other train data")
     assert stored == {path: path.read_bytes() for path in (tmp_path / "m").iterdir()}
     assert cli(*TRAIN, "--out", "m", "--resume", "--epochs", 2).json["epochs"][:1] == first["epochs"]
 
@@ -162,7 +204,7 @@ def test_a_model_is_not_overwritten_and_resumes_only_as_it_began(cli, tmp_path):
 
 
 def test_divergence_is_a_failure_with_a_reason(cli):
-    result = cli(*TRAIN, "--out", "m", "--set", "lr=1e30", "--set", "mlp_norm=false")
+    result = cli(*ON_DEMO, "--out", "m", *set_tiny(lr=1e30, mlp_norm=False))
     assert result.code == 1 and "diverged" in result.err
 
 
@@ -171,9 +213,7 @@ def test_each_shipped_config_trains_and_its_model_needs_no_vectors_file(cli, tmp
     vectors = tmp_path / "v.vec"
     vectors.write_bytes((INPUTS / "vectors-with-header.vec").read_bytes())
     clean = INPUTS / "clean.conllu"
-    result = cli(
-        "train", config, "--train", clean, "--dev", clean, "--vectors", vectors, "--out", "m", "--epochs", 2
-    )
+    result = cli("train", config, "--train", clean, "--vectors", vectors, "--out", "m", "--epochs", 2)
     assert result.code == 0
     vectors.unlink()
     assert json.loads((tmp_path / "m" / "model.json").read_text())["config"]["vectors"] == "frozen"
