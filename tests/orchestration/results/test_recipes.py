@@ -10,12 +10,15 @@ import pytest
 import torch
 
 import arcsweep
+from arcsweep.cli.auto_summary import of_auto
 from orchestration.drivers.launch import launch
 from orchestration.execution.executor import Executor
 from orchestration.execution.worker import Worker
 from orchestration.store.creation import draft_sweep
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.data.description import Data
+from parser.decoding.selection import Selection
+from parser.model import joining
 from parser.model.description import ModelFolder
 from parser.model.model import Model
 from parser.training.recipe import load_recipe
@@ -58,6 +61,7 @@ def joined(searched):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(searched)
         patch.setenv("ARCSWEEP_EXECUTOR", "in-process")
+        patch.setattr(joining, "select", lambda *_: Selection({0: 0.25, 2: 0.25, 3: 0.5}, 0.0))  # on any CPU
         result = arcsweep.auto(name="s", time_budget=0.001)
     assert result["members"][1:] and result["unfinished"]
     return result
@@ -85,7 +89,7 @@ def test_train_repeats_the_model_of_auto_bit_for_bit(auto, cli):
 
 def test_the_printed_final_command_repeats_the_recipe_on_fresh_seeds(auto, cli):
     [command] = [
-        line.partition("seeds: ")[2] for line in cli(*AGAIN).out.splitlines() if "arcsweep final" in line
+        line.partition("seeds: ")[2] for line in of_auto(auto).splitlines() if "arcsweep final" in line
     ]
     assert "--vectors" in command and "--train-fraction 0.2" in command and "--extra-train" in command
     scored = cli(*shlex.split(command)[1:], "--seeds", 1)

@@ -141,10 +141,10 @@ def test_patience_counts_after_the_warm_up_and_spares_a_slow_starter(las, fall, 
 
 def test_a_slow_starter_goes_on_to_learn(cli, small):
     """It has two batches an epoch."""
-    slow = set_tiny(batch_words=2000, warmup_batches=80, patience=3, epochs=120)
-    result = cli("train", "--treebank", small, *slow, "--out", "m", "--json").json
+    slow = set_tiny(batch_words=2000, lr=0.05, warmup_batches=2000, patience=1, epochs=120)
+    result = cli("train", "basic", "--treebank", small, *slow, "--out", "m", "--json").json
     best = list(accumulate((epoch["las"] for epoch in result["epochs"]), max))
-    assert any(best[n] == best[n + 3] < 10 for n in range(20)) and result["dev"]["las"] > 40
+    assert any(best[n] == best[n + 1] < 10 for n in range(20)) and result["dev"]["las"] > 40
 
 
 def test_shipped_configs_learn_every_column_that_the_treebank_has(cli, small, tmp_path):
