@@ -65,9 +65,9 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
         "--trials",
         2,
         "--epochs",
-        180,
+        50,
         "--set",
-        "word_dim=400",
+        "word_dim=1600",
     ]
     with (
         cluster(tmp_path, 1, {"provider": {"type": "local"}}) as (address, options, tell),
@@ -75,12 +75,14 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     ):
         with started(*start, "--address", address, stdout=said, stderr=said, **options) as process:
             wait_until(lambda: len(trials_of(sweep)) == 1, process)
+            process.send_signal(signal.SIGSTOP)  # so that trial 0 cannot end before the node is there
             tell("add 1 0")
+            process.send_signal(signal.SIGCONT)
             wait_until(lambda: any(len(trial.history) >= 2 for trial in trials_of(sweep)[1:]), process)
             process.send_signal(signal.SIGSTOP)  # so that an epoch's result is likely to go with the node
             time.sleep(1)
             size = SweepLedger(sweep).checkpoint(trials_of(sweep)[1]).stat().st_size
-            assert 180 * size > 10**8  # one trial's checkpoints together would overflow the object store
+            assert 50 * size > 10**8  # one trial's checkpoints together would overflow the object store
             tell("kill")
             process.send_signal(signal.SIGCONT)
             assert process.wait(200) == 0, log.read_text()
@@ -94,7 +96,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
     assert "Its host went away" in text and "The worker of trial 1 died" in text
     assert "Traceback" not in text and "raylet" not in text
-    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 180)] * 2
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 50)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
     assert impossible.refused("No machine can hold", "0 GPUs")
