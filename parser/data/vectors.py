@@ -24,6 +24,7 @@ from parser.storage import write_atomically
 HEADER = re.compile(rb"([0-9]+) ([0-9]+)")
 NUMBER = re.compile(rb"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 ROWS_TO_FIND_WIDTH = 100
+MOST_SKIPPED = 0.01  # of the header's rows, for a key that ends in a number. More mean a faulty file
 BINARY = (
     "Binary vector files are not read. For fastText's, take the .vec file that is published beside it. "
     "Convert word2vec's with gensim: "
@@ -31,6 +32,10 @@ BINARY = (
 )
 
 log = logging.getLogger("arcsweep")
+
+
+class _LongRowError(ValueError):
+    """A row has a value too many, or else its key ends in a number."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,7 @@ def _select(
         )
     kept: dict[str, np.ndarray] = {}
     count = cut = 0
+    long_rows: list[str] = []  # the fault of each
     for number, row in chain(opening, rows):
         count += 1
         try:
@@ -103,12 +109,20 @@ def _select(
                 cut += 1
             elif key not in kept and (len(kept) < first or key in wanted):
                 kept[key] = _values(values)
+        except _LongRowError as error:
+            long_rows.append(f"{path}, line {number}: {error}")
+            if len(long_rows) > MOST_SKIPPED * promised:
+                raise InputError(long_rows[0]) from None
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-    if cut:
-        log.warning("%s: skipped %d of %d rows, whose key ends within a character.", path, cut, count)
     if count < promised:
-        log.warning("%s holds %d vectors, but its header says %d.", path, count, promised)
+        raise InputError(
+            f"{path} holds {count:,} vectors, but its header says {promised:,}. Download it again. "
+            "If you have shortened it, delete its first line."
+        )
+    for skipped, ending in ((cut, "within a character"), (len(long_rows), "in a number")):
+        if skipped:
+            log.warning("%s: skipped %d of %d rows, whose key ends %s.", path, skipped, count, ending)
     return kept
 
 
@@ -130,7 +144,8 @@ def _split(row: bytes, width: int) -> tuple[str | None, bytes]:
     except UnicodeDecodeError:
         raise ValueError(f"not UTF-8 text. Save the file as UTF-8. {BINARY}") from None
     if found < width or (found > width and _ends_in_a_value(key, values)):
-        raise ValueError(f"expected a word and {width} values with one space between, found {found} values.")
+        fault = ValueError if found < width else _LongRowError
+        raise fault(f"expected a word and {width} values with one space between, found {found} values.")
     return unicodedata.normalize("NFC", text) if used == len(key) else None, values
 
 

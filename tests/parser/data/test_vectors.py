@@ -63,12 +63,25 @@ def test_a_file_saved_another_way_reads_the_same_gzipped_or_not(tmp_path, text):
         ("v", gzip.compress(TEXT.encode(), mtime=0), "must end in .gz"),
         ("v.gz", gzip.compress(TEXT.encode(), mtime=0)[:-9], "not a whole gzip file"),
         ("v", b"", "no vectors"),
+        ("v", b"3 2\na 1 2\nb 1 2\n", "holds 2 vectors, but its header says 3. Download it again"),
     ],
 )
 def test_faults_are_named(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read(tmp_path / name)
+
+
+def test_a_few_keys_that_end_in_a_number_are_skipped_and_counted_but_many_are_a_fault(tmp_path, caplog):
+    def with_such_rows(count):
+        rows = [f"r$ 0.{n:03} 0.5 1.0" if 0 < n <= count else f"w{n} 0.5 1.0" for n in range(1000)]
+        (tmp_path / "v").write_text("\n".join(["1000 2", *rows]))
+        return read_vectors(tmp_path / "v", 1000, ())
+
+    assert len(with_such_rows(3).keys) == 997
+    assert "skipped 3 of 1000 rows, whose key ends in a number" in caplog.text
+    with pytest.raises(InputError, match="line 3: expected a word and 2 values"):
+        with_such_rows(50)
 
 
 def test_a_short_row_is_refused_even_if_it_would_not_be_kept(cli):
