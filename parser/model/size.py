@@ -1,5 +1,9 @@
 """How large a network is, before any of it is made."""
 
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +14,20 @@ from torch.overrides import TorchFunctionMode
 from parser.config.registry import BUILT_IN
 from parser.config.schema import Config
 from parser.data.lexicon import Lexicon
-from parser.encoder.pretrained.encoder import encoder_size
+from parser.encoder.pretrained.loading import encoder_size
 from parser.errors import InputError
 from parser.machine import CARD_BYTES, usable_memory
 from parser.model.network import Network
 
 BYTES_IN_TRAINING = 32  # for a parameter: itself, its gradient, Adam's two moments, and a checkpoint's copies
+BYTES_WHEN_TUNED = 52  # measured at the peak, which comes while a checkpoint is written
 BYTES_WHEN_FROZEN = 5
+BYTES_STORED = 4
 PROCESS_BYTES = 900 * 2**20  # the libraries, the compiled kernels and a batch
+SMALLER_NETWORK = "Lower its widths or its depth."
+SMALLER_ENCODER = "`pretrained_use: frozen`, a smaller encoder or a lower `pretrained_depth` takes less."
+
+log = logging.getLogger("arcsweep")
 
 
 class _Unfilled(TorchFunctionMode):
@@ -52,27 +62,72 @@ def own_parameters(config: Config, lexicon: Lexicon) -> int:
 
 def training_bytes(config: Config, lexicon: Lexicon) -> int:
     """About the most that a process holds which trains it."""
-    return PROCESS_BYTES + BYTES_IN_TRAINING * own_parameters(config, lexicon) + _encoder_bytes(config)
+    return (
+        PROCESS_BYTES
+        + BYTES_IN_TRAINING * own_parameters(config, lexicon)
+        + _encoder_bytes(config, BYTES_WHEN_TUNED)
+    )
 
 
 def card_bytes(config: Config) -> int:
     """The same for a GPU's memory."""
-    return CARD_BYTES + _encoder_bytes(config)
-
-
-def _encoder_bytes(config: Config) -> int:
-    if config.pretrained_use == "none":
-        return 0
-    each = BYTES_IN_TRAINING if config.pretrained_use == "tuned" else BYTES_WHEN_FROZEN
-    return each * encoder_size(config.pretrained, config.pretrained_revision).parameters
+    return CARD_BYTES + _encoder_bytes(config, BYTES_IN_TRAINING)
 
 
 def require_room(config: Config, lexicon: Lexicon) -> None:
     """Refuse a network that this machine cannot train."""
-    count, memory = own_parameters(config, lexicon), usable_memory()
-    if count * BYTES_IN_TRAINING > memory:
+    own, tuned, memory = own_parameters(config, lexicon), _tuned_parameters(config), usable_memory()
+    if (needed := own * BYTES_IN_TRAINING + tuned * BYTES_WHEN_TUNED) > memory:
         raise InputError(
-            f"The network is too large: its {count / 1e6:,.0f} million parameters need "
-            f"{count * BYTES_IN_TRAINING / 2**30:,.0f} GiB of memory to train, and this machine has "
-            f"{memory / 2**30:,.0f}. Lower its widths or its depth."
+            f"The network is too large: its {(own + tuned) / 1e6:,.0f} million parameters need "
+            f"{_gib(needed)} of memory to train, and this machine has {_gib(memory)}. "
+            + (SMALLER_ENCODER if tuned > own else SMALLER_NETWORK)
         )
+
+
+def require_disk(configs: Sequence[Config], lexicon: Lexicon, folder: Path, at_once: int = 1) -> None:
+    """Refuse runs whose files do not fit under `folder`, which need not exist yet.
+
+    Each config leaves its weights. A run in training also has a checkpoint, and the next one beside it while
+    that is written. What the folder holds of such files counts as room, so that a run can be resumed.
+    """
+    sizes = [(own_parameters(config, lexicon), _tuned_parameters(config)) for config in configs]
+    largest, (own, tuned) = max(zip(configs, sizes, strict=True), key=lambda pair: sum(pair[1]))
+    copies = 4 if largest.averaging else 3  # the weights, Adam's two moments, and any average
+    checkpoint = copies * BYTES_STORED * (own + tuned)
+    needed = BYTES_STORED * sum(map(sum, sizes)) + 2 * at_once * checkpoint
+    folder = folder.absolute()
+    free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
+    free += sum(file.stat().st_size for file in folder.rglob("*.safetensors"))
+    if needed > free:
+        raise InputError(
+            f"{folder} has room for {_gib(free)}, and training needs {_gib(needed)} there: a checkpoint "
+            f"takes {_gib(checkpoint)}. Free some space, or use another disk."
+            + f" {SMALLER_ENCODER}"
+            * (tuned > own)
+        )
+    if tuned:
+        log.info(
+            "With a tuned encoder, a run takes about %s of memory and a checkpoint %s. The disk needs %s.",
+            *map(_gib, (training_bytes(largest, lexicon), checkpoint, needed)),
+        )
+
+
+def _encoder_parameters(config: Config) -> int:
+    if config.pretrained_use == "none":
+        return 0
+    return encoder_size(config.pretrained, config.pretrained_revision, config.pretrained_depth).parameters
+
+
+def _tuned_parameters(config: Config) -> int:
+    return _encoder_parameters(config) if config.pretrained_use == "tuned" else 0
+
+
+def _encoder_bytes(config: Config, when_tuned: int) -> int:
+    return _encoder_parameters(config) * (
+        when_tuned if config.pretrained_use == "tuned" else BYTES_WHEN_FROZEN
+    )
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

@@ -2,8 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.data.batching import batch_by_length
+from parser.data.conllu.sentences import Words
 from parser.data.lexicon import canonical
+from parser.encoder.pretrained.loading import MissingEncoderError as MissingEncoderError
+from parser.encoder.pretrained.loading import cached_snapshot, load_encoder, load_tokenizer
+from parser.encoder.pretrained.loading import encoder_size as encoder_size
 from parser.errors import InputError
 from parser.kernels.backend import autocast
 from parser.kernels.linear import Linear
@@ -22,15 +24,7 @@ BATCH_PIECES = 1500
 MOST_PIECES = 512  # in one pass, if the model allows as many
 PIECES_PER_WORD = 8  # a longer word, such as an address, keeps its first
 SPARE_POSITIONS = 2  # RoBERTa's first positions are reserved
-
-
-class MissingEncoderError(InputError):
-    pass
-
-
-class EncoderSize(NamedTuple):
-    layers: int
-    parameters: int
+SAMPLED_SENTENCES = 500  # which show whether a tokeniser knows a treebank's words
 
 
 class Span(NamedTuple):
@@ -52,8 +46,9 @@ class WordEncoder(nn.Module):
         revision: str | None = None,
     ) -> None:
         super().__init__()
-        self.tokenizer, self.model = _load(source, depth, revision)
-        self.revision = _commit_of(source, revision)
+        self.tokenizer, self.model = load_encoder(source, revision, depth)
+        snapshot = cached_snapshot(source, revision)
+        self.source, self.revision = source, snapshot.name if snapshot else None
         if leading_spaces:
             _add_prefix_space(self.tokenizer.backend_tokenizer.pre_tokenizer)
         self.mix, settings = mix, self.model.config
@@ -103,16 +98,7 @@ class WordEncoder(nn.Module):
 
     def _spans(self, forms: Sequence[str], first_word: int) -> Iterator[Span]:
         """Spans overlap by half, and a piece is read in the one that gives it the most context."""
-        encoded = self.tokenizer(
-            [canonical(form) for form in forms],
-            is_split_into_words=True,
-            add_special_tokens=False,
-            verbose=False,
-        )
-        by_word: list[list[int]] = [[] for _ in forms]
-        for piece, word in zip(encoded["input_ids"], encoded.word_ids(), strict=True):
-            by_word[word].append(piece)
-        by_word = [own[:PIECES_PER_WORD] or [self.unknown] for own in by_word]
+        by_word = [own[:PIECES_PER_WORD] or [self.unknown] for own in _pieces_by_word(self.tokenizer, forms)]
         pieces = [piece for own in by_word for piece in own]
         words = [word for word, own in enumerate(by_word, first_word) for _ in own]
         done, margin = 0, self.room // 4
@@ -134,23 +120,33 @@ class WordEncoder(nn.Module):
 
 def require_encoder(source: str, revision: str | None) -> None:
     """Fetch it now, so that a wrong name fails before any trial does."""
-    _load(source, 1, revision)
+    load_encoder(source, revision, depth=1)
 
 
-def encoder_size(source: str, revision: str | None) -> EncoderSize:
-    """From its settings alone, as for a BERT."""
-    with _loading(source) as transformers:
-        settings = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False, revision=revision)
-    layers, width = settings.num_hidden_layers, settings.hidden_size
-    return EncoderSize(layers, settings.vocab_size * width + layers * 12 * width**2)
+def require_readable(source: str, revision: str | None, sentences: Words) -> None:
+    """Refuse an encoder whose tokeniser does not know most of these words."""
+    require_known_words(load_tokenizer(source, revision), source, sentences)
 
 
-def _commit_of(source: str, revision: str | None) -> str | None:
-    """Of a hub model that has been loaded. The hub's cache names a snapshot's folder after it."""
-    from huggingface_hub import try_to_load_from_cache
+def require_known_words(tokenizer: Any, source: str, sentences: Words) -> None:
+    sample = [form for forms in sentences[:: 1 + len(sentences) // SAMPLED_SENTENCES] for form in forms]
+    by_word = _pieces_by_word(tokenizer, sample)
+    unknown = sum(not pieces or tokenizer.unk_token_id in pieces for pieces in by_word)
+    if 2 * unknown > len(sample):
+        raise InputError(
+            f"`pretrained: {source}` reads {unknown / len(sample):.0%} of train's words as unknown. "
+            "Choose an encoder that was trained on this script."
+        )
 
-    file = None if Path(source).is_dir() else try_to_load_from_cache(source, "config.json", revision=revision)
-    return Path(file).parent.name if isinstance(file, str) else None
+
+def _pieces_by_word(tokenizer: Any, forms: Sequence[str]) -> list[list[int]]:
+    encoded = tokenizer(
+        [canonical(form) for form in forms], is_split_into_words=True, add_special_tokens=False, verbose=False
+    )
+    by_word: list[list[int]] = [[] for _ in forms]
+    for piece, word in zip(encoded["input_ids"], encoded.word_ids(), strict=True):
+        by_word[word].append(piece)
+    return by_word
 
 
 def _add_prefix_space(step: Any) -> None:
@@ -163,54 +159,3 @@ def _add_prefix_space(step: Any) -> None:
 
     if isinstance(step, ByteLevel):
         step.add_prefix_space = True
-
-
-def _load(source: str, depth: float | None, revision: str | None) -> tuple[Any, Any]:
-    safe: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
-    with _loading(source) as transformers, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
-        settings = transformers.AutoConfig.from_pretrained(source, **safe)
-        if settings.is_encoder_decoder:
-            raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
-        if depth is not None:
-            layers = max(1, round(depth * settings.num_hidden_layers)) if depth < 1 else int(depth)
-            settings.num_hidden_layers = min(settings.num_hidden_layers, layers)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            source, add_prefix_space=True, split_special_tokens=True, **safe
-        )
-        model = transformers.AutoModel.from_pretrained(
-            source, config=settings, dtype=torch.float32, use_kernels=False, **safe
-        )  # or, on CUDA, it asks the hub for kernels
-    return tokenizer, model
-
-
-@contextmanager
-def _loading(source: str) -> Iterator[Any]:
-    """The library, with its errors turned into ours."""
-    try:
-        import transformers
-    except ImportError:
-        raise InputError(
-            "`pretrained` needs an extra. In arcsweep's folder: pip install '.[transformers]'"
-        ) from None
-    try:
-        with _quiet():
-            yield transformers
-    except (OSError, ValueError) as error:
-        raise MissingEncoderError(f"`pretrained: {source}` cannot be loaded: {error}") from None
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Loading would list every layer that is left out."""
-    from transformers.utils import logging
-
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()

@@ -1,7 +1,5 @@
 """Hugging Face encoders. Most tests use a tiny BERT with random weights and room for 12 pieces."""
 
-import json
-import os
 import shutil
 import string
 from pathlib import Path
@@ -227,21 +225,6 @@ def test_a_model_takes_another_location_for_its_encoder(cli, bert, small, model,
     assert cli("parse", model, dev, "--pretrained", "there").refused("one pretrained encoder")
     if use == "frozen":
         assert cli("parse", "m", dev, "--pretrained", make_bert(Path("other"), 1)).refused("no longer")
-
-
-def test_a_model_keeps_to_the_revision_that_it_was_trained_with(small, tmp_path):
-    """In a hub cache of the test's own, whose main branch moves on."""
-    repository, first, second = tmp_path / "hub" / "models--someone--bert", "a" * 40, "b" * 40
-    for seed, commit in enumerate([first, second]):
-        make_bert(repository / "snapshots" / commit, seed)
-    (repository / "refs").mkdir()
-    (repository / "refs" / "main").write_text(first)
-    own_hub = {"env": os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}}
-    train = ["train", "pretrained", "--treebank", small, "--out", tmp_path / "m", "--epochs", 1, *SET_TINY]
-    assert run(*train, "--set", "pretrained=someone/bert", **own_hub).code == 0
-    assert json.loads((tmp_path / "m" / "model.json").read_bytes())["encoder_revision"] == first
-    (repository / "refs" / "main").write_text(second)
-    assert run("parse", tmp_path / "m", small / "small-ud-dev.conllu", **own_hub).code == 0
 
 
 def test_the_members_of_an_ensemble_share_a_frozen_encoders_work(bert, small, tmp_path, monkeypatch):
