@@ -1,31 +1,32 @@
 """The API for using a model: load it, and parse. None of it needs Ray, Optuna or MLflow."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, BinaryIO
 
 import conllu
-from conllu import TokenList
+from conllu import Token, TokenList
 
 from arcsweep._arguments import Location, optional_text, path, require_at_least
 from parser.config.schema import MAX_BEAM
 from parser.data.compression import open_decompressed
-from parser.data.conllu.reading import decoded, partial_tree, sentences_of
+from parser.data.conllu.reading import decoded, partial_trees, sentences_of
 from parser.data.conllu.sentences import Sentence, blocks_of
 from parser.data.conllu.token_lists import as_sentence, as_token_list, set_columns, tags_of, words_of
 from parser.errors import InputError
 from parser.storage import replacing
 from parser.text.plain import sentences_by_line
+from parser.text.visible import visible
 
 if TYPE_CHECKING:
     from parser.decoding.confidence import Calibration
     from parser.model.predictor import Request
     from parser.text.tokenizer import Tokenizer
 
-INPUTS = ("conllu", "text", "lines")
+INPUTS = ("conllu", "text", "sentences", "lines")
 Fill = str | Sequence[str] | None
 
 
@@ -76,43 +77,73 @@ class Parser:
     ) -> list[TokenList]:
         """Copies of the sentences, each a `TokenList` or a list of words, with `head` and `deprel` set.
 
-        With `input`, `sentences` is one text: running `text`, `lines` of one sentence each, or `conllu`.
-        A model with a tagger also sets `upos`, and a model of gold tags needs it. With `confidence`, each
-        word's `misc` gets `Confidence`: the chance that its head and its relation are both right.
-        `fill` names further columns to set, and `keep_annotated` keeps what is set already.
+        With `input`, `sentences` is one text: running `text`, `sentences` on a line each, `lines` of words
+        with spaces between, or `conllu`. A model with a tagger also sets `upos`, and a model of gold tags
+        needs it. With `confidence`, each word's `misc` gets `Confidence`: the chance that its head and its
+        relation are both right. `fill` names further columns to set: for plain text and lists of words, the
+        default is all that the model has learned. `keep_annotated` keeps what is set already.
         """
-        from parser.devices import cpu_threads
-        from parser.model.predictor import CONFIDENCE
-
         request = self._request(confidence, fill, keep_annotated)
         if isinstance(sentences, str) != (input is not None) and sentences != "":
             raise InputError("Give a list of sentences, or else one text with input='text' or input='lines'.")
         if isinstance(sentences, str):
             return list(conllu.parse(self._parsed_text(sentences, input or "lines", request)))
+        return self._parsed_lists(list(sentences), request)
+
+    def _parsed_lists(
+        self, sentences: list[TokenList | Sequence[str]], request: "Request"
+    ) -> list[TokenList]:
         parsed = [as_token_list(sentence) for sentence in sentences]
-        words = [words_of(tokens) for tokens in parsed]
-        tags = [tags_of(sentence) for sentence in words] if self._model.reads_tags else None
+        annotated, plain = {}, []
+        for number, (sentence, tokens) in enumerate(zip(sentences, parsed, strict=True), 1):
+            if isinstance(sentence, TokenList):
+                annotated[number] = words_of(tokens)
+            else:
+                plain.append(words_of(tokens))
         given = None
-        if keep_annotated:
-            given = [partial_tree(as_sentence(own, "`sentences`", n)) for n, own in enumerate(words, 1)]
-        with cpu_threads(self._threads):
-            forms = [[word["form"] for word in sentence] for sentence in words]
-            trees = self._model.predict(forms, tags, request, given)
-        for sentence, tree in zip(words, trees, strict=True):
-            for word, chance in zip(sentence, tree.pop(CONFIDENCE, ()), strict=False):
-                word["misc"] = {**(word.get("misc") or {}), CONFIDENCE: chance}
-            set_columns(sentence, tree)
+        if request.fill or request.keep_annotated:
+            given = [as_sentence(words, "`sentences`", number) for number, words in annotated.items()]
+            given = list(partial_trees(given)) if request.keep_annotated else given
+        self._annotate(list(annotated.values()), str, request, given)
+        self._annotate(plain, visible, self._for_plain_text(request), None)
         return parsed
+
+    def _annotate(
+        self,
+        sentences: list[list[Token]],
+        as_read: Callable[[str], str],
+        request: "Request",
+        given: list[Sentence] | None,
+    ) -> None:
+        from parser.devices import cpu_threads
+        from parser.model.predictor import CONFIDENCE, changed_arcs
+
+        forms = [[as_read(word["form"]) for word in words] for words in sentences]
+        tags = [tags_of(words) for words in sentences] if self._model.reads_tags else None
+        with cpu_threads(self._threads):
+            annotations = self._model.predict(forms, tags, request, given)
+        for words, annotation in zip(sentences, annotations, strict=True):
+            heads, deprels = ([word.get(key) for word in words] for key in ("head", "deprel"))
+            for word in (words[index] for index in changed_arcs(heads, deprels, annotation)):
+                if isinstance(misc := word.get("misc"), dict) and CONFIDENCE in misc:
+                    word["misc"] = {key: misc[key] for key in misc if key != CONFIDENCE} or None
+            for word, chance in zip(words, annotation.pop(CONFIDENCE, ()), strict=False):
+                word["misc"] = {**(word.get("misc") or {}), CONFIDENCE: chance}
+            set_columns(words, annotation)
 
     def _request(
         self, confidence: bool = False, fill: Fill = None, keep_annotated: bool = False
     ) -> "Request":
-        from parser.model.filling import columns_to_fill
+        from parser.model.fillable import columns_to_fill
         from parser.model.predictor import Request
 
         names = fill.split(",") if isinstance(fill, str) else fill
-        columns = columns_to_fill(names, self._model.fillable) if fill and names else ()
+        columns = columns_to_fill(names, self._model.unfillable, self._folder) if fill and names else ()
         return Request(columns, self._calibration if confidence else None, keep_annotated)
+
+    def _for_plain_text(self, request: "Request") -> "Request":
+        """It has nothing to overwrite, so all columns are filled unless some are named."""
+        return request._replace(fill=request.fill or tuple(self._model.fillable))
 
     def _sentences(self, source: BinaryIO, name: str, kind: str) -> Iterator[Sentence]:
         if kind not in INPUTS:
@@ -122,12 +153,17 @@ class Parser:
         with decoded(source) as text:
             if kind == "text":
                 yield from self._tokenizer.sentences(text, name)
+            elif kind == "sentences":
+                yield from sentences_by_line(text, name, self._tokenizer.tokens)
+            elif kind == "lines":
+                yield from sentences_by_line(text, name)
             else:
-                yield from sentences_by_line(text, name) if kind == "lines" else sentences_of(text, name)
+                yield from sentences_of(text, name)
 
     def _stream(self, source: BinaryIO, name: str, out: BinaryIO, kind: str, request: "Request") -> None:
         from parser.devices import cpu_threads
 
+        request = request if kind == "conllu" else self._for_plain_text(request)
         with cpu_threads(self._threads):
             for block in blocks_of(self._model.parse(self._sentences(source, name, kind), request)):
                 out.write(block.encode())

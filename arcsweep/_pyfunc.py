@@ -3,6 +3,7 @@
 from typing import Any
 
 import arcsweep
+from parser.text.plain import split_at_spaces
 
 
 class Predictor:
@@ -24,12 +25,12 @@ class Predictor:
     def _parsed(self, items: list[Any], kind: str | None, options: dict[str, Any]) -> list[str]:
         """Unless its `kind` is given, an item is CoNLL-U, a list of words, or words with spaces between."""
         words = {
-            index: item.split() if isinstance(item, str) else item
+            index: [token.form for token in split_at_spaces(item)] if isinstance(item, str) else item
             for index, item in enumerate(items)
             if not (isinstance(item, str) and (kind or "\t" in item))
         }
-        trees = dict(zip(words, self.parser.parse(words.values(), **options), strict=True))
         request = self.parser._request(**options)
+        trees = dict(zip(words, self.parser._parsed_lists(list(words.values()), request), strict=True))
         return [
             trees[i].serialize() if i in trees else self.parser._parsed_text(item, kind or "conllu", request)
             for i, item in enumerate(items)

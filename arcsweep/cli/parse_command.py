@@ -14,10 +14,18 @@ def parse(
     file: Annotated[str, Argument(metavar="[FILE]", help="The input; - is standard input.")] = "-",
     kind: Annotated[
         str,
-        Option("--input", metavar="KIND", help="conllu; running text; or lines of words, one a sentence."),
+        Option(
+            "--input",
+            metavar="KIND",
+            help="conllu; running text; sentences, one a line; or such lines with spaces between all words.",
+        ),
     ] = "conllu",
     fill: Annotated[
-        str | None, Option(metavar="COLUMNS", help="Also write upos,xpos,feats,lemma, or all.")
+        str | None,
+        Option(
+            metavar="COLUMNS",
+            help="Also write upos,xpos,feats,lemma, or all, as for plain text.",
+        ),
     ] = None,
     keep_annotated: Annotated[
         bool, Option("--keep-annotated", help="Keep the heads, relations and tags that are filled in.")

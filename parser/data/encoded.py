@@ -28,6 +28,7 @@ class EncodedTrees:
     forms: list[list[str]]
     bundles: np.ndarray  # [tokens], each one's row in `morph_features`
     morph_features: np.ndarray  # [bundles, the lexicon's morphological features]
+    has_morphology: np.ndarray  # [tokens, 2]: whether a word's sentence has XPOS, and whether it has FEATS
     lemma_rules: np.ndarray  # [tokens]; -1 where the lexicon has none for the word
 
     @classmethod
@@ -41,6 +42,7 @@ class EncodedTrees:
         features = np.empty((total, FEATURES), np.int32)
         heads, labels, order, lifted_heads = (np.empty(total, np.int32) for _ in range(4))
         lemma_rules = np.full(total, -1, np.int32)
+        has_morphology = np.zeros((total, 2), np.bool_)
         rule_numbers = {rule: number for number, rule in enumerate(lexicon.entries.get(LEMMA_RULES, []))}
         for tree, start in zip(trees, starts, strict=True):
             span = slice(start, start + len(tree) + 1)
@@ -53,17 +55,26 @@ class EncodedTrees:
             ]
             # Without all its heads, a tree has no projective order, and is learned without SWAP
             order[span] = np.arange(len(tree) + 1) if NO_HEAD in tree.heads else projective_order(heads[span])
+            has_morphology[start : start + len(tree)] = tree.has("XPOS"), tree.has("FEATS")
             if rule_numbers:
                 rules = map(rule_of, cells_of(tree, "FORM"), cells_of(tree, "LEMMA"))
                 lemma_rules[start : start + len(tree)] = [rule_numbers.get(rule or "", -1) for rule in rules]
             if (np.diff(order[span]) < 0).any():
                 lifted_heads[span] = _root_last(lifted(tree.heads))
-        forms, morphology = (
-            [tree.forms for tree in trees],
-            encode_bundles(trees, lexicon.entries[MORPH_FEATURES]),
-        )
+        bundles, morph_features = encode_bundles(trees, lexicon.entries[MORPH_FEATURES])
         return cls(
-            starts, lengths, features, heads, labels, order, lifted_heads, forms, *morphology, lemma_rules
+            starts=starts,
+            lengths=lengths,
+            features=features,
+            heads=heads,
+            labels=labels,
+            order=order,
+            lifted_heads=lifted_heads,
+            forms=[tree.forms for tree in trees],
+            bundles=bundles,
+            morph_features=morph_features,
+            has_morphology=has_morphology,
+            lemma_rules=lemma_rules,
         )
 
     @property

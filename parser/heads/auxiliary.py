@@ -1,4 +1,4 @@
-"""Further tasks for the encoder, which fill columns only on request. Each is one linear layer."""
+"""Further tasks for the encoder, by which `parse` can fill columns. Each is one linear layer."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from parser.data.batching import Batch
-from parser.data.conllu.sentences import NO_TAG
+from parser.data.conllu.sentences import NO_TAG, XPOS_FEATURE
 from parser.data.lexicon import RESERVED, TAG
 from parser.heads.head import Encoded, Head
 from parser.kernels.linear import Linear
@@ -58,24 +58,22 @@ class ArcHead(Head):
 class MorphologyHead(Head):
     """Each word says yes or no to each known feature. An XPOS counts as one."""
 
-    def __init__(self, weight: float, features: int, width: int, bare_words: bool) -> None:
-        """With `bare_words`, a word without features is learned too, if others in its sentence have some."""
+    def __init__(self, weight: float, features: list[str], width: int) -> None:
         super().__init__()
-        self.bare_words = bare_words
-        self.weight, self.linear = weight, Linear(width, features)
+        self.columns = [0 if feature.startswith(XPOS_FEATURE) else 1 for feature in features]
+        self.weight, self.linear = weight, Linear(width, len(features))
         nn.init.constant_(self.linear.bias, FEATURE_BIAS)
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        """A word is asked only about the columns that its sentence has."""
         trees = batch.trees
-        has = torch.from_numpy(trees.morph_features[trees.bundles[batch.rows]]).to(
-            tokens.device, tokens.dtype
+        answers = trees.morph_features[trees.bundles[batch.rows]]  # [B, N, features]
+        is_asked = trees.has_morphology[batch.rows][..., self.columns]
+        targets, weights = (
+            torch.from_numpy(own).to(tokens.device, tokens.dtype) for own in (answers, is_asked)
         )
-        described = has.amax(-1, keepdim=True)
-        if self.bare_words:
-            is_word = _beside(tokens, np.arange(has.shape[1]) < batch.lengths[:, None])
-            described = described.amax(1, keepdim=True) * is_word[..., None]
         return self.weight * F.binary_cross_entropy_with_logits(
-            self.linear(tokens), has, described, reduction="sum"
+            self.linear(tokens), targets, weights, reduction="sum"
         )
 
 

@@ -1,6 +1,6 @@
 """A network with its lexicon, and applying it to sentences."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,8 @@ from parser.data.vectors import Vectors
 from parser.errors import InputError
 from parser.evaluation.scores import tag_accuracy
 from parser.heads.head import Encoded
-from parser.model.filling import Filler
+from parser.model.fillable import Reason, unlearned_columns
+from parser.model.filling import Filler, Guesses, Kept
 from parser.model.network import Network
 from parser.model.predictor import Opinion, Predictor
 from parser.model.size import require_room
@@ -32,7 +33,7 @@ class Model(Predictor):
         self.vectors = None if config.vectors == "none" else vectors
         table = self.vectors.table if self.vectors else None
         self.network = Network(config, lexicon, table, np.array(tuned_rows, np.int64))
-        self.tagger = self.network.tagger
+        self.tagger, self.has_tagger = self.network.tagger, self.network.tagger is not None
 
     def annotate(self, batch: Words, tags: Words | None) -> list[Annotation]:
         encoded, others = self._all_but_the_tree(batch, tags)
@@ -44,17 +45,22 @@ class Model(Predictor):
     def filler(self) -> Filler:
         return Filler(self.network, self.lexicon)
 
-    @property
-    def fillable(self) -> set[str]:
-        return self.filler.columns | ({"UPOS"} if self.tagger or self.reads_tags else set())
+    @cached_property
+    def unlearned(self) -> dict[str, Reason]:
+        return unlearned_columns(self.config, self.lexicon)
 
-    def vote(self, batch: Words, tags: Words | None, with_path: bool, fill: Collection[str] = ()) -> Opinion:
+    def vote(self, batch: Words, tags: Words | None, with_path: bool) -> Opinion:
         encoded, others = self._all_but_the_tree(batch, tags)
         votes = self.network.decoder.votes(encoded, with_path)
         for head in () if self.network.decoder.shows_arcs else self.network.each_head():
             if (arcs := head.head_probabilities(encoded)) is not None:
                 votes = votes._replace(arcs=TREE_SHARE * votes.arcs + (1 - TREE_SHARE) * arcs)
-        return Opinion(votes, others, self.filler.guesses(encoded, batch, tags, fill) if fill else {})
+
+        def guess(columns: set[str], kept: Kept) -> Guesses:
+            learned = columns - self.unlearned.keys()
+            return self.filler.guesses(encoded, batch, learned, kept) if learned else {}
+
+        return Opinion(votes, others, guess)
 
     def scores(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
         """Those of every head, and of the tagger."""

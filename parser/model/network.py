@@ -61,12 +61,8 @@ def _arc_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
 
 
 def _morphology_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:
-    features = len(lexicon.entries[MORPH_FEATURES]) if config.morphology_loss else 0
-    return (
-        MorphologyHead(config.morphology_loss, features, width, lexicon.preparation.filled_columns)
-        if features
-        else None
-    )
+    features = lexicon.entries[MORPH_FEATURES] if config.morphology_loss else []
+    return MorphologyHead(config.morphology_loss, features, width) if features else None
 
 
 def _lemma_head(config: Config, lexicon: Lexicon, width: int) -> Head | None:

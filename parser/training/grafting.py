@@ -96,6 +96,7 @@ class Grafter:
             order=(np.argsort(walk) - own_start).astype(np.int32),
             lifted_heads=relinked(trees.lifted_heads),
             bundles=trees.bundles[sources],
+            has_morphology=trees.has_morphology[sources],
             lemma_rules=trees.lemma_rules[sources],
             forms=[words[:-1].tolist() for words in np.split(forms, starts[1:])],
         )

@@ -45,7 +45,7 @@ class Columns(NamedTuple):
         if cells[0].startswith('"#'):
             raise ValueError(SPREADSHEET)
         if found == 1 and not ROW_START.match(cells[0]):
-            advice = " For plain text, `parse` has --input text and --input lines."
+            advice = " For plain text, `parse` has --input text, --input sentences and --input lines."
         elif found < count <= len(" ".join(cells).split()):
             advice = " Columns are separated by tabs, not spaces."
         elif self.names == NAMES and (found == CONLL_X_COLUMNS or found > count):

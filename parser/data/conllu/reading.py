@@ -5,21 +5,29 @@ comments.
 """
 
 import io
+import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from parser.data.compression import ADVICE, open_decompressed
-from parser.data.conllu.columns import SPREADSHEET, Columns
+from parser.data.conllu.columns import ROW_START, SPREADSHEET, Columns
 from parser.data.conllu.sentences import MAX_WORDS, NO_HEAD, NO_TAG, STANDARD, Sentence
 from parser.errors import InputError
 
 NOT_A_WORD = re.compile(r"[1-9][0-9]*-[1-9][0-9]*|[0-9]+\.[1-9][0-9]*")  # a range or an empty node
 HEAD_VALUE = re.compile(r"[0-9]{1,9}")
 DEPREL_VALUE = re.compile(r"\S+")
+TEXT_COMMENT = re.compile(r"#\s*text\w*\s*=")
+COMMENT_OR_ROW = re.compile(rf'"?#|"?[0-9][0-9.-]*"?\t|(.*\t){{3}}|{ROW_START.pattern}')
+NO_HEADS = (*NO_TAG, "-1")  # as tools write a missing HEAD
+SHORTEST_CHAIN = 3  # words. In a shorter sentence, a chain is a likely tree
+PARTIAL = " To train on unfinished annotation, add --partial."
+
+log = logging.getLogger("arcsweep")
 
 
 def read_trees(path: Path, *, stored: bool = False, partial: bool = False) -> list[Sentence]:
@@ -45,7 +53,7 @@ def read_sentences(stream: BinaryIO, source: str, stored: bool = False) -> Itera
 
 
 def sentences_of(lines: Iterable[str], source: str, stored: bool = False) -> Iterator[Sentence]:
-    sentence, columns = None, STANDARD
+    sentence, columns, previous = None, STANDARD, ""
     for number, line in enumerate(lines, start=1):
         line = line.rstrip("\n").removeprefix("\ufeff")  # joined files have a BOM at each joint
         if not line.strip():
@@ -56,10 +64,12 @@ def sentences_of(lines: Iterable[str], source: str, stored: bool = False) -> Ite
         if sentence is None:
             sentence = Sentence(source, number, columns)
         try:
+            if TEXT_COMMENT.match(previous) and not COMMENT_OR_ROW.match(line):
+                raise ValueError("`# text` runs over several lines. Join them into one.")
             _add_line(sentence, line, stored)
         except ValueError as fault:
             raise InputError(f"{source}, line {number}: {fault}") from None
-        columns = sentence.columns
+        columns, previous = sentence.columns, line
     if sentence is not None:
         yield sentence
 
@@ -96,28 +106,46 @@ def _add_line(sentence: Sentence, line: str, stored: bool) -> None:
 
 def trees_of(sentences: Iterable[Sentence], source: str, partial: bool = False) -> list[Sentence]:
     """The sentences with their heads and relations, each checked to be one tree."""
-    trees = [_read_tree(sentence, partial) for sentence in sentences if len(sentence)]
+    with_words = filter(len, sentences)
+    trees = list(partial_trees(with_words)) if partial else [_read_tree(own, False) for own in with_words]
     if not trees:
         raise InputError(f"{source} holds no sentences.")
     return trees
 
 
-def partial_tree(sentence: Sentence) -> Sentence:
-    """A copy with the heads and relations that it has, which are checked to fit into one tree."""
-    return _read_tree(replace(sentence, heads=[], deprels=[]), partial=True)
+def partial_trees(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Copies with the heads and relations that they have, which are checked to fit into one tree."""
+    count, first = 0, ""
+    for sentence in sentences:
+        if placeholders := _placeholder_heads(sentence):
+            count, first = count + 1, first or sentence.location(min(placeholders))
+        yield _read_tree(replace(sentence, heads=[], deprels=[]), True, placeholders)
+    if count:
+        log.warning(
+            "In %d %s, heads without relations are taken as unannotated: several are 0, or each is the word "
+            "before. The first is at %s.",
+            *(count, "sentence" if count == 1 else "sentences", first),
+        )
 
 
-def _read_tree(sentence: Sentence, partial: bool) -> Sentence:
+def _placeholder_heads(sentence: Sentence) -> set[int]:
+    """The words whose HEAD a tool has set without parsing: Udapi writes 0, and Stanza the word before."""
+    bare = {word for word, deprel in enumerate(sentence.column("DEPREL")) if deprel.strip() in NO_TAG}
+    heads = sentence.column("HEAD") if bare else []
+    if len(bare) == len(heads) >= SHORTEST_CHAIN and heads == list(map(str, range(len(heads)))):
+        return bare
+    return {word for word in bare if heads[word] == "0"} if heads.count("0") > 1 else set()
+
+
+def _read_tree(sentence: Sentence, partial: bool, unannotated: Container[int] = ()) -> Sentence:
     head_column, deprel_column = sentence.tree_columns()
     for word, line in enumerate(sentence.word_lines):
         cells = sentence.lines[line].split("\t")
         head, deprel = cells[head_column], cells[deprel_column]
-        if partial and head.strip() in NO_TAG:
+        if partial and (head.strip() in NO_HEADS or word in unannotated):
             head = str(NO_HEAD)
         elif not HEAD_VALUE.fullmatch(head):
-            advice = " To train on unfinished annotation, add --partial to `train` or `final`." * (
-                head == "_"
-            )
+            advice = PARTIAL * (head in NO_HEADS)
             raise InputError(f"{sentence.location(word)}: HEAD is {head!r}, but a tree needs a head.{advice}")
         if int(head) > len(sentence):
             raise InputError(
@@ -127,7 +155,10 @@ def _read_tree(sentence: Sentence, partial: bool) -> Sentence:
         if partial and deprel.strip() in NO_TAG:
             deprel = "_"
         elif deprel == "_" or not DEPREL_VALUE.fullmatch(deprel):
-            raise InputError(f"{sentence.location(word)}: DEPREL is {deprel!r}, but a tree needs a relation.")
+            raise InputError(
+                f"{sentence.location(word)}: DEPREL is {deprel!r}, but a tree needs a relation."
+                + PARTIAL * (deprel in NO_TAG)
+            )
         sentence.heads.append(int(head))
         sentence.deprels.append(deprel)
     roots = [word for word, head in enumerate(sentence.heads) if head == 0]

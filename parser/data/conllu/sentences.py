@@ -1,6 +1,6 @@
 """A sentence of CoNLL-U. It keeps its lines, so that output differs from input only where it must."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -12,6 +12,7 @@ MAX_WORDS = 5000
 WITHHELD = "_"  # for a form, where a treebank's licence keeps the text out
 NO_TAG = ("_", "")
 NO_HEAD = -1  # of a word in a partial tree
+XPOS_FEATURE = "XPOS="  # how an XPOS begins among morphological features
 STANDARD = Columns()
 
 Words = Sequence[Sequence[str]]  # the forms, or the tags, of each of several sentences
@@ -41,6 +42,10 @@ class Sentence:
         if (index := self.columns.index_of(name)) is None:
             return ["_"] * len(self)
         return [self.lines[line].split("\t", index + 1)[index] for line in self.word_lines]
+
+    def has(self, column: str) -> bool:
+        """Whether any word has a value there. Only then does another word's `_` mean that it has none."""
+        return any(cell.strip() not in NO_TAG for cell in self.column(column))
 
     @property
     def tags(self) -> list[str]:
@@ -100,10 +105,14 @@ class Sentence:
             raise InputError(
                 f"{self.source}: `# global.columns` lacks MISC, where {key} goes. Add the column."
             )
-        parts = (cell.split("|") if cell.strip() not in NO_TAG else [] for cell in self.column("MISC"))
+        cells = zip(self.column("MISC"), values, strict=True)
+        return ["|".join([*_other_parts(cell, key), f"{key}={value}"]) for cell, value in cells]
+
+    def misc_without(self, key: str, words: Container[int]) -> list[str]:
+        """Each word's MISC, from which these words lose the key."""
         return [
-            "|".join([*(part for part in own if not part.startswith(f"{key}=")), f"{key}={value}"])
-            for own, value in zip(parts, values, strict=True)
+            "|".join(_other_parts(cell, key)) or "_" if word in words and f"{key}=" in cell else cell
+            for word, cell in enumerate(self.column("MISC"))
         ]
 
     def without_enhanced_graph(self) -> "Sentence":
@@ -121,9 +130,15 @@ class Sentence:
         return bare
 
 
+def _other_parts(misc: str, key: str) -> list[str]:
+    return [] if misc.strip() in NO_TAG else [p for p in misc.split("|") if not p.startswith(f"{key}=")]
+
+
 @lru_cache(maxsize=10_000)
 def morph_features_of(xpos: str, feats: str) -> frozenset[str]:
-    found = [f"XPOS={xpos.strip()}"] * (xpos.strip() not in NO_TAG) + [f.strip() for f in feats.split("|")]
+    found = [XPOS_FEATURE + xpos.strip()] * (xpos.strip() not in NO_TAG) + [
+        f.strip() for f in feats.split("|")
+    ]
     return frozenset(found).difference(NO_TAG)
 
 

@@ -73,6 +73,14 @@ def test_the_morphology_loss_asks_each_described_word_about_each_feature():
     assert loss.item() == pytest.approx(2 * -(4 * math.log(0.1) + 8 * math.log(0.9)))  # `Go` is left out
 
 
+@pytest.mark.parametrize("lacking", ["cats/0/root/Number=Plur/_", "cats/0/root/_/NNS"])
+def test_the_morphology_loss_asks_nothing_about_a_column_that_the_sentence_lacks(lacking):
+    trainer = tiny_trainer(corpus_of(lacking, "cats/0/root/Number=Plur/NNS"), upos_loss=0, morphology_loss=1)
+    trainer.losses(np.arange(1), np.random.default_rng(0)).auxiliary.backward()
+    is_taught = trainer.network.heads["morphology"].linear.bias.grad != 0
+    assert is_taught.tolist() == [True, False]  # its own feature is the more frequent, and so the first
+
+
 def test_only_the_most_frequent_features_are_learned_and_a_treebank_may_have_none(corpus):
     many = corpus_of(*(f"w/0/root/Id={n}|Z=z" for n in range(300)))
     assert many.train.morph_features.shape == (301, 256) and many.lexicon.entries[MORPH_FEATURES][0] == "Z=z"
