@@ -44,7 +44,7 @@ class Parser:
         fast_encoder: bool = False,
     ) -> None:
         from parser.devices import choose_device
-        from parser.model.ensemble_folder import load_predictor
+        from parser.model.folder import load_predictor
 
         require_at_least(1, threads=threads, beam=beam)
         if beam is not None and beam > MAX_BEAM:

@@ -35,6 +35,7 @@ from parser.model.dev_votes import DEV_VOTES
 from parser.model.folder import load_predictor
 from parser.model.joining import Joined
 from parser.model.predictor import Request
+from parser.model.size import require_disk
 from parser.storage import require_unused, write_atomically
 from parser.text.tokenizer import Tokenizer
 from parser.text.training import TOKENIZER, train_tokenizer
@@ -196,6 +197,7 @@ def run_final(
                 "--tokenizer scores from raw text, which lacks the UPOS that `tags: gold` reads."
             )
     descriptions = descriptions_of(recipe, dataset)
+    require_disk(recipe.configs * len(seeds), dataset.corpus.lexicon, out)
     record = FinalRecord(
         id=uuid.uuid4().hex,
         recipe=recipe,
@@ -217,8 +219,8 @@ def run_final(
         if recipe.tokenizer:
             train_tokenizer(out, dataset.train, dataset.dev)
         for seed in seeds:
-            if not (config := ledger.of_seed(seed) / "config.yaml").exists():
-                write_atomically(config, recipe.on_seed(seed).model_copy(update=before_test).as_yaml())
+            if not (file := ledger.of_seed(seed) / "config.yaml").exists():
+                write_atomically(file, recipe.on_seed(seed).model_copy(update=before_test).as_yaml())
         final = Final(ledger, seeds, dataset, descriptions, test, workspace, device, on_change)
         final.train(resources, device)
         return final_scores(ledger, seeds, final.count_uses())

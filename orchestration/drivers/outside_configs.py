@@ -36,5 +36,5 @@ def _checked(name: str | Path, definition: Definition, datasets: Sequence[Datase
     for dataset in datasets:
         dataset.require_usable(config)
     if config.pretrained_use != "none":
-        require_encoder(config.pretrained, config.pretrained_revision)
+        require_encoder(config.pretrained, config.pretrained_revision, *(own.words for own in datasets))
     return changed(config, {"keep_vectors": base.keep_vectors})

@@ -6,7 +6,7 @@ from statistics import median
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.sweep_driver import SweepDriver
 from orchestration.store.records import State, Trial, ranked
-from orchestration.store.sweep_ledger import WARM_START, SweepLedger
+from orchestration.store.sweep_ledger import KEPT_WEIGHTS, WARM_START, SweepLedger
 from parser.config.files import changed
 from parser.config.schema import Config
 from parser.data.batching import batches_per_epoch
@@ -17,7 +17,6 @@ from search_spaces.study import Study
 from search_spaces.trials import Draw
 from search_spaces.warm_start import LEADERS, WarmStart
 
-KEPT_WEIGHTS = 3  # of the best configs, besides the base
 FIRST_FAILURES = 5  # a launch whose trials all fail stops after this many
 
 log = logging.getLogger("arcsweep")

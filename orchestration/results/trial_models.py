@@ -19,7 +19,7 @@ from parser.model.dev_votes import votes_on
 from parser.model.folder import describe, load_weights
 from parser.model.joining import Joined, join
 from parser.model.model import Model, untrained_model
-from parser.model.size import trainable_parameters
+from parser.model.size import require_room, trainable_parameters
 from parser.storage import require_inside
 
 
@@ -34,6 +34,7 @@ def count_parameters(trials: list[Trial], dataset: Dataset) -> None:
     """Fill in each trial's size, unless its config needs a plugin that is not loaded."""
     for trial in trials:
         with suppress(InputError), torch.random.fork_rng([]):
+            require_room(trial.config, dataset.corpus.lexicon)
             network = untrained_model(changed(trial.config, {}), dataset.corpus).network
             trial.parameters = trainable_parameters(network)
 

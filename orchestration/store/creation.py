@@ -12,6 +12,7 @@ from orchestration.store.about import About
 from orchestration.store.sweep_data import fingerprints, kept_checksum, load_gold
 from orchestration.store.sweep_ledger import (
     DEFINITION,
+    KEPT_WEIGHTS,
     VECTORS,
     WARM_START,
     Definition,
@@ -29,7 +30,7 @@ from parser.data.treebank import distinct, extra_files
 from parser.encoder.pretrained.encoder import require_encoder
 from parser.errors import InputError
 from parser.evaluation.objective import LAS, Objective
-from parser.model.size import require_room, training_bytes
+from parser.model.size import require_disk, require_room, training_bytes
 from parser.records import write_record
 from parser.storage import new_folder, write_atomically
 from search_spaces.cells import config_of
@@ -87,11 +88,12 @@ def draft_sweep(
     corpora = [_checked(dataset.folds(folds)[0], plan, objective) for dataset in datasets]
     for corpus in corpora if trains_here else []:
         require_room(plan.base, corpus.lexicon)
-    if plan.space.values_of("pretrained_use", plan.base) != ["none"]:
+    if (uses := plan.space.values_of("pretrained_use", plan.base)) != ["none"]:
         for encoder in plan.space.values_of("pretrained", plan.base):
-            require_encoder(
-                changed(plan.base, {"pretrained": encoder}).pretrained, plan.base.pretrained_revision
-            )
+            source = changed(plan.base, {"pretrained": encoder}).pretrained
+            require_encoder(source, plan.base.pretrained_revision, *(own.words for own in datasets))
+    dearest = plan.base.model_copy(update={"pretrained_use": "tuned"}) if "tuned" in uses else plan.base
+    require_disk([dearest] * (KEPT_WEIGHTS + 1) * len(data) * folds, corpora[0].lexicon, folder)
     files = [file for treebank in treebanks for split in ("train", "dev") for file in treebank.files(split)]
     files += [
         *chain(*extra_files(data[0].extra_train).values()),

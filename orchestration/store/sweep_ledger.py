@@ -31,6 +31,7 @@ from parser.evaluation.objective import LAS, Objective
 from parser.records import Record, read_record, write_record
 from search_spaces.space import Params, Space
 
+KEPT_WEIGHTS = 3  # of the best configs, besides the base
 DEFINITION, WARM_START, CONFIRMATION = "sweep.json", "warm-start.json", "confirmation.json"
 ENSEMBLE, STAGES, VECTORS = "ensemble.json", "stages.json", "vectors.safetensors"
 LAST_OPTION = "batch_sentences"  # a config file without it was cut short

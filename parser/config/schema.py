@@ -32,6 +32,7 @@ OptionalWidth = Annotated[Whole, Field(ge=0, le=4096)]
 Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
 ExtraMLP = Literal["none", "plain", "residual"]
@@ -66,6 +67,12 @@ def option(default: Any, description: str, *when: Condition, section: str = "") 
     """The option has an effect where any of `when` holds. `section` starts a group in exports and docs."""
     extra: dict[str, Any] = {"when": list(when) or [{}], "section": section}
     return Field(default, description=description, json_schema_extra=extra)
+
+
+def _unambiguous_depth(depth: Any) -> Any:
+    if str(depth) == "1.0":
+        raise ValueError("1.0 could be a share or a number: give null for all layers, or 1 for the first")
+    return depth
 
 
 def _absolute_if_folder(source: str) -> str:
@@ -105,7 +112,7 @@ class Config(Strict):
     pretrained_revision: Annotated[str, Field(min_length=1)] | None = option(
         None, "Its commit, tag or branch on the hub; null for the latest", WITH_PRETRAINED
     )
-    pretrained_depth: Count | Annotated[float, Field(gt=0, lt=1)] | None = option(
+    pretrained_depth: Annotated[Count | Share | None, BeforeValidator(_unambiguous_depth)] = option(
         None,
         "Run only its first layers: their share, below 1, or their number; null for all",
         WITH_PRETRAINED,

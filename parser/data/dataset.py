@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from parser.config.schema import Config
 from parser.data.conllu.reading import read_trees
-from parser.data.conllu.sentences import NO_HEAD, NO_TAG, Sentence
+from parser.data.conllu.sentences import NO_HEAD, Sentence, Words
 from parser.data.corpus import Corpus
 from parser.data.description import Data, DataRecord
 from parser.data.lexicon import Lexicon, vector_keys
@@ -63,6 +63,10 @@ class Dataset:
             self.train, keys, self.extra, earlier, self.record.fixed_entries, self.record.leading_spaces
         )
         return Corpus.build(self.train, self.dev, self.vectors, self.extra, lexicon)
+
+    @property
+    def words(self) -> Words:
+        return [tree.forms for tree in self.train]
 
     @cached_property
     def seen(self) -> Seen:
@@ -215,9 +219,7 @@ def _set_aside(dev: Trees, share: float) -> tuple[Trees, Trees]:
 
 def _tell_missing_columns(train: Trees) -> None:
     if missing := [
-        name
-        for name in ("LEMMA", "UPOS", "XPOS", "FEATS")
-        if all(cell.strip() in NO_TAG for tree in train for cell in tree.column(name))
+        name for name in ("LEMMA", "UPOS", "XPOS", "FEATS") if not any(tree.has(name) for tree in train)
     ]:
         log.info("Columns that train lacks, and that the model cannot learn from it: %s.", ", ".join(missing))
 

@@ -84,7 +84,6 @@ class Lexicon:
     ) -> None:
         self.entries = entries
         self.leading_spaces = leading_spaces  # a pretrained tokeniser gets each word's leading space
-        self.preparation, self.filled_columns = self, True
         self.roots = entries["roots"]  # the relations of the root's arc
         self.deprels = entries["deprels"]  # those, and then the relations of other arcs, which may recur
         self.treebanks = entries.get("treebanks", [])  # besides the target

@@ -34,7 +34,7 @@ WRITTEN = {  # the tables whose entries reach the output
     "roots": RELATION,
     "deprels": RELATION,
     "tags": re.compile(f"{CELL}*"),
-    TAG_SETS: re.compile("\t".join([f"{CELL}+"] * 3)),
+    TAG_SETS: re.compile("\t".join([f"{CELL}*"] * 3)),
     ANALYSES: re.compile(f"{CELL}+\t[0-9]{{1,9}}\t{CELL}+"),
     LEMMA_RULES: re.compile("\t".join([f"{CELL}*"] * len(Rule._fields))),
 }

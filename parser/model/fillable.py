@@ -11,7 +11,7 @@ from parser.data.analyses import LEMMA_RULES, TAG_COLUMNS, TAG_SETS
 from parser.data.conllu.sentences import NO_TAG
 from parser.data.lexicon import Lexicon
 from parser.errors import InputError
-from parser.model.description import single_models
+from parser.model.description import ModelFolder
 
 COLUMNS = (*TAG_COLUMNS, "LEMMA")
 LOSSES = {"UPOS": "upos_loss", "XPOS": "morphology_loss", "FEATS": "morphology_loss", "LEMMA": "lemma_loss"}
@@ -25,27 +25,28 @@ class Reason(IntEnum):
 
     IS_INPUT = 1
     NO_LOSS = 2
-    OLD_MODEL = 3
+    NO_TABLES = 3  # its lexicon does not list train's analyses
     NOT_IN_TREEBANK = 4
 
 
 def unlearned_columns(config: Config, lexicon: Lexicon) -> dict[str, Reason]:
-    """Those that no head has learned. An old model's lexicon does not say what its treebank had."""
+    """Those that no head has learned."""
     entries = lexicon.entries
-    values = {"UPOS": entries.get("tags"), "LEMMA": entries.get(LEMMA_RULES), "XPOS": None, "FEATS": None}
-    if TAG_SETS in entries:
-        sets = [tags.split("\t") for tags in entries[TAG_SETS]]
+    values = {"UPOS": entries["tags"]}
+    if entries.get(TAG_SETS) or set(entries["tags"]) <= set(NO_TAG):
+        sets = [tags.split("\t") for tags in entries.get(TAG_SETS, [])]
         values |= {"XPOS": [tags[1] for tags in sets], "FEATS": [tags[2] for tags in sets]}
+        values["LEMMA"] = entries.get(LEMMA_RULES, [])
     reasons = {}
     for column in COLUMNS:
         if column == "UPOS" and config.tags == "gold":
             reasons[column] = Reason.IS_INPUT
-        elif (own := values[column]) is not None and set(own) <= set(NO_TAG):
+        elif (own := values.get(column)) is not None and set(own) <= set(NO_TAG):
             reasons[column] = Reason.NOT_IN_TREEBANK
         elif not getattr(config, LOSSES[column]):
             reasons[column] = Reason.NO_LOSS
         elif own is None:
-            reasons[column] = Reason.OLD_MODEL
+            reasons[column] = Reason.NO_TABLES
     return reasons
 
 
@@ -75,7 +76,7 @@ def _advice(columns: list[str], reason: Reason, model: Path) -> str:
     cause = "an earlier release trained it"
     if reason == Reason.NO_LOSS:
         cause = f"it was trained with {' and '.join(f'`{loss}`' for loss in losses)} at 0"
-    start = shlex.quote(str(single_models(model)[0]))  # --from takes no ensemble
+    start = shlex.quote(str(ModelFolder.read(model).members[0].folder))  # --from takes no ensemble
     settings = " ".join(f"--set {loss}={USUAL_WEIGHTS[loss]}" for loss in losses)
     command = f"arcsweep train --from {start} {settings} --treebank TREEBANK --out NEW"
     return f"{opening} {cause}. `{command}` makes one that can."

@@ -15,7 +15,7 @@ from parser.config.schema import Config
 from parser.data.dataset import Dataset
 from parser.data.lexicon import Lexicon
 from parser.data.vectors import Vectors
-from parser.encoder.pretrained.encoder import MissingEncoderError
+from parser.encoder.pretrained.loading import MissingEncoderError
 from parser.errors import DamageError, InputError
 from parser.model.description import (
     DESCRIPTION,

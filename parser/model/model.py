@@ -11,14 +11,12 @@ from parser.data.conllu.sentences import Annotation, Sentence, Words
 from parser.data.corpus import Corpus
 from parser.data.lexicon import FEATURES, RESERVED, TAG, Lexicon
 from parser.data.vectors import Vectors
-from parser.errors import InputError
 from parser.evaluation.scores import tag_accuracy
 from parser.heads.head import Encoded
 from parser.model.fillable import Reason, unlearned_columns
 from parser.model.filling import Filler, Guesses, Kept
 from parser.model.network import Network
 from parser.model.predictor import Opinion, Predictor
-from parser.model.size import require_room
 
 TREE_SHARE = 0.5  # of the vote of a transition parser that also has head probabilities
 
@@ -105,13 +103,6 @@ class Model(Predictor):
 
 def untrained_model(config: Config, corpus: Corpus, tuned_first: Sequence[int] = ()) -> Model:
     """`tuned_first` are the vectors that an earlier model has tuned."""
-    static = config.decoder != "graph" and (config.system == "arc-standard" or config.error_states)
-    if static and corpus.train.lacks_heads.any():
-        raise InputError(
-            "`system: arc-standard` and `error_states` learn from whole trees alone. Without all heads, "
-            "use `system: arc-hybrid` or `decoder: graph`."
-        )
     corpus.require_input(config.tags)
-    require_room(config, corpus.lexicon)
     tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
     return Model(config, corpus.lexicon, corpus.vectors, list(dict.fromkeys([*tuned_first, *tuned_rows])))

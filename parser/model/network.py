@@ -125,7 +125,7 @@ def _encoder(config: Config, lexicon: Lexicon, vectors: np.ndarray | None, tuned
     pretrained = None
     if config.pretrained_use != "none":
         use = PRETRAINED_USES[config.pretrained_use]
-        pretrained = use(PretrainedOptions.of(config), lexicon.preparation.leading_spaces)
+        pretrained = use(PretrainedOptions.of(config), lexicon.leading_spaces)
     embeddings = Embeddings(EmbeddingOptions.of(config), lexicon, vectors, tuned_rows, pretrained)
     context = CONTEXTS[config.encoder]
     return Encoder(embeddings, context(context.takes.of(config), embeddings.width), config.encoder_dropout)

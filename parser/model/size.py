@@ -100,11 +100,10 @@ def require_disk(configs: Sequence[Config], lexicon: Lexicon, folder: Path, at_o
     free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
     free += sum(file.stat().st_size for file in folder.rglob("*.safetensors"))
     if needed > free:
+        advice = f" {SMALLER_ENCODER}" if tuned > own else ""
         raise InputError(
             f"{folder} has room for {_gib(free)}, and training needs {_gib(needed)} there: a checkpoint "
-            f"takes {_gib(checkpoint)}. Free some space, or use another disk."
-            + f" {SMALLER_ENCODER}"
-            * (tuned > own)
+            f"takes {_gib(checkpoint)}. Free some space, or use another disk.{advice}"
         )
     if tuned:
         log.info(

@@ -34,12 +34,6 @@ def train_tokenizer(folder: Path, train: Sequence[Sentence], dev: Sequence[Sente
         write_atomically(folder / TOKENIZER, trained_tokenizer(train, dev))
 
 
-def copy_tokenizer(folders: Sequence[Path], to: Path) -> None:
-    """That of the first which has one, if any."""
-    if found := [path for folder in folders if (path := folder / TOKENIZER).is_file()]:
-        write_atomically(to / TOKENIZER, found[0].read_bytes())
-
-
 def trained_tokenizer(train: Sequence[Sentence], dev: Sequence[Sentence]) -> bytes:
     if all(token.space_after for sentence in train for token in tokens_of(sentence)):
         log.warning("Train has no SpaceAfter=No, so the tokeniser learns to part words only at spaces.")

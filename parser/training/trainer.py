@@ -16,12 +16,14 @@ from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
 from parser.data.lexicon import TAG
 from parser.devices import flushed_denormals, seeded
+from parser.encoder.pretrained.encoder import require_known_words
 from parser.errors import RunError, interruptible
 from parser.evaluation.history import Epoch
 from parser.evaluation.objective import LAS, Objective
 from parser.kernels.backend import precision
 from parser.model.inspection import attention_measures
 from parser.model.model import untrained_model
+from parser.model.size import require_room
 from parser.tagging.jackknife import TRAIN_TAGS, trained_tagger
 from parser.training.averaging import Averaging
 from parser.training.continuing import Start
@@ -60,6 +62,7 @@ class Trainer:
         self.objective, self.last_epoch = objective, last_epoch
         self.history: list[Epoch] = []
         self.train_tags: np.ndarray | None = None  # the tagger's, for each token
+        require_room(config, corpus.lexicon)
         with seeded([seed, 0], device):
             self.model = untrained_model(config, corpus, start.model.tuned_rows if start else ())
         if start:
@@ -74,6 +77,7 @@ class Trainer:
         self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if config.grafting else None
         self.encoder_seconds = 0.0
         if pretrained := self.network.encoder.embeddings.contextual:
+            require_known_words(pretrained.encoder.tokenizer, pretrained.encoder.source, corpus.sentences())
             pretrained.prepare(corpus.sentences())
             self.encoder_seconds = pretrained.seconds_saved([tree.forms for tree in corpus.dev])
 

@@ -12,9 +12,7 @@ from torch.nn import functional as F
 from parser.data.batching import batch_by_length
 from parser.data.conllu.sentences import Words
 from parser.data.lexicon import canonical
-from parser.encoder.pretrained.loading import MissingEncoderError as MissingEncoderError
-from parser.encoder.pretrained.loading import cached_snapshot, load_encoder, load_tokenizer
-from parser.encoder.pretrained.loading import encoder_size as encoder_size
+from parser.encoder.pretrained.loading import cached_snapshot, load_encoder
 from parser.errors import InputError
 from parser.kernels.backend import autocast
 from parser.kernels.linear import Linear
@@ -118,14 +116,11 @@ class WordEncoder(nn.Module):
         return torch.tensor([row + [-1] * (longest - len(row)) for row in rows], device=self.model.device)
 
 
-def require_encoder(source: str, revision: str | None) -> None:
-    """Fetch it now, so that a wrong name fails before any trial does."""
-    load_encoder(source, revision, depth=1)
-
-
-def require_readable(source: str, revision: str | None, sentences: Words) -> None:
-    """Refuse an encoder whose tokeniser does not know most of these words."""
-    require_known_words(load_tokenizer(source, revision), source, sentences)
+def require_encoder(source: str, revision: str | None, *treebanks: Words) -> None:
+    """Fetch it now, so that a wrong name or script fails before any trial does."""
+    tokenizer, _ = load_encoder(source, revision, depth=1)
+    for sentences in treebanks:
+        require_known_words(tokenizer, source, sentences)
 
 
 def require_known_words(tokenizer: Any, source: str, sentences: Words) -> None:

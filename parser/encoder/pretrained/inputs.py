@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from parser.config.options import Options
 from parser.data.conllu.sentences import Words
 from parser.encoder.pretrained.cache import cached_vectors, frozen_vectors
-from parser.encoder.pretrained.encoder import WordEncoder, require_known_words
+from parser.encoder.pretrained.encoder import WordEncoder
 from parser.errors import InputError
 
 SIZE = 0.3  # of the entries, as for word vectors
@@ -61,7 +61,6 @@ class Contextual(nn.Module):
 
     def prepare(self, sentences: Words) -> None:
         """These are train and dev, which will be read many times."""
-        require_known_words(self.encoder.tokenizer, self.encoder.source, sentences)
 
     def carry_over(self, sentences: Words, sources: np.ndarray) -> None:
         """Training will read these, whose words are copies of the prepared words with these numbers."""
@@ -98,7 +97,6 @@ class Frozen(Contextual):
         self.register_load_state_dict_pre_hook(Frozen._require_same_encoder)
 
     def prepare(self, sentences: Words) -> None:
-        super().prepare(sentences)
         self.prepared = np.asarray(cached_vectors(self._encoder(), sentences))
         self.known = _by_sentence(sentences, self.prepared)
 

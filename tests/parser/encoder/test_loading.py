@@ -13,7 +13,7 @@ import torch
 
 import arcsweep
 from parser.config.files import load_config
-from parser.encoder.pretrained.encoder import WordEncoder, require_encoder, require_readable
+from parser.encoder.pretrained.encoder import WordEncoder, require_encoder
 from parser.encoder.pretrained.loading import encoder_size
 from parser.errors import InputError
 from parser.model import size
@@ -68,9 +68,9 @@ def test_a_folder_without_tokeniser_files_is_refused(family, train, tmp_path):
 
 @pytest.mark.parametrize("use", ["frozen", "tuned"])
 def test_an_encoder_that_reads_most_of_train_as_unknown_is_refused(folder, train, use):
-    require_readable(str(folder), None, [["the", "cook", "语"]])
+    require_encoder(str(folder), None, [["the", "cook", "语"]])
     with pytest.raises(InputError, match="67% of train's words as unknown"):
-        require_readable(str(folder), None, [["the", "语", "言"]])
+        require_encoder(str(folder), None, [["the", "语", "言"]])
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", *"语言学研究"]
     transformers.BertTokenizer({piece: row for row, piece in enumerate(pieces)}).save_pretrained(folder)
     assert train(folder, use).refused("of train's words as unknown") and not Path("m").exists()

@@ -1,1 +1,0 @@
-from parser.model.folder import load_predictor as load_predictor
