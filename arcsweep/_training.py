@@ -59,7 +59,7 @@ def train(
     With `from_model`, training starts from that model's weights, and by default with its config.
     """
     from parser.devices import choose_device, cpu_threads
-    from parser.model.size import require_disk
+    from parser.model.size import require_disk, require_room
     from parser.training.into_folder import IN_THE_WAY
 
     require_at_least(0, seed=seed)
@@ -82,6 +82,7 @@ def train(
         raise InputError("--from trains a single model, and this config has `members`.")
     for own in recipe.configs:
         dataset.require_usable(own)
+        require_room(own, dataset.corpus.lexicon)
     require_disk(recipe.configs, dataset.corpus.lexicon, folder)
 
     with cpu_threads(threads):

@@ -35,7 +35,7 @@ from parser.model.dev_votes import DEV_VOTES
 from parser.model.folder import load_predictor
 from parser.model.joining import Joined
 from parser.model.predictor import Request
-from parser.model.size import require_disk
+from parser.model.size import require_disk, require_room
 from parser.storage import require_unused, write_atomically
 from parser.text.tokenizer import Tokenizer
 from parser.text.training import TOKENIZER, train_tokenizer
@@ -192,6 +192,7 @@ def run_final(
         raise InputError(f"--seeds is {seed_count}, but must be under {MEMBER_SEEDS} for an ensemble.")
     for config in recipe.configs:
         dataset.require_usable(config, test)
+        require_room(config, dataset.corpus.lexicon)
         if recipe.tokenizer and config.tags == "gold":
             raise InputError(
                 "--tokenizer scores from raw text, which lacks the UPOS that `tags: gold` reads."

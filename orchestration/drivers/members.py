@@ -23,7 +23,6 @@ from parser.model.description import Description, ModelFolder
 from parser.model.folder import begin_model, describe
 from parser.model.joining import Joined
 from parser.model.model import untrained_model
-from parser.model.size import require_room
 from parser.records import write_record
 from parser.storage import require_unused, write_atomically
 from parser.training.checkpoint import weights_in
@@ -79,8 +78,6 @@ class Members(Driver):
 
 def descriptions_of(recipe: Recipe, dataset: Dataset) -> list[Description]:
     """Each network is made once, so that one which cannot be is refused before anything is written."""
-    for config in recipe.configs:
-        require_room(config, dataset.corpus.lexicon)
     with torch.random.fork_rng([]):
         return [
             describe(

@@ -8,13 +8,11 @@ from itertools import count, islice
 
 import conllu
 import pytest
-import torch
 
 import arcsweep
 from parser.data.conllu.reading import read_trees, sentences_of
 from parser.data.conllu.sentences import MAX_WORDS, format_sentences
-from parser.model.folder import load_model
-from tests.support import INPUTS, SET_TINY, run
+from tests.support import INPUTS, SET_TINY, model_in, run
 
 CLEAN = INPUTS / "clean.conllu"
 TEXT = CLEAN.read_text(encoding="utf-8")
@@ -25,7 +23,8 @@ def each(pattern):
 
 
 def train_on(cli, path, out="m"):
-    return cli("train", "--train", path, "--dev", path, "--out", out, "--epochs", 1, *SET_TINY, "--json")
+    data = "--train", path, "--dev", path, "--keep-overlap"
+    return cli("train", *data, "--out", out, "--epochs", 1, *SET_TINY, "--json")
 
 
 def without_trees(text):
@@ -42,7 +41,8 @@ def test_a_file_saved_another_way_gives_the_same_results(cli, model, path, tmp_p
     )
     assert cli("eval", path, CLEAN, "--json").json == cli("eval", CLEAN, path, "--json").json
     assert cli("eval", path, CLEAN, "--json").json["las"] == 100
-    assert train_on(cli, path, "a").code == train_on(cli, CLEAN, "b").code == 0
+    for source, out in [(path, "a"), (CLEAN, "b")]:
+        assert train_on(cli, shutil.copy(source, "t"), out).code == 0
     for name in ("model.json", "weights.safetensors"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 
@@ -123,7 +123,7 @@ def test_joined_files_with_byte_order_marks_and_decomposed_letters_read_the_same
     joined = unicodedata.normalize("NFD", ("\ufeff" + TEXT) * 2)
     parsed = cli("parse", model, stdin=joined.encode()).out
     assert unicodedata.normalize("NFC", parsed) == cli("parse", model, CLEAN).out * 2
-    assert (load_model(model, torch.device("cpu")).lexicon.encode(["ë", "e\u0308"])[:2].std(0) == 0).all()
+    assert (model_in(model).lexicon.encode(["ë", "e\u0308"])[:2].std(0) == 0).all()
 
 
 def test_files_are_utf8_whatever_the_locale(cli, model):
@@ -136,7 +136,9 @@ def test_files_are_utf8_whatever_the_locale(cli, model):
 def test_a_relation_that_train_lacks_is_scored_as_wrong(cli, tmp_path):
     renamed = TEXT.replace("nsubj", "a").replace("obj", "b").replace("punct", "c").replace("det", "d")
     (tmp_path / "dev").write_text(renamed, encoding="utf-8")
-    result = cli("train", "--train", CLEAN, "--dev", "dev", "--out", "m", *SET_TINY, "--json").json
+    result = cli(
+        "train", "--train", CLEAN, "--dev", "dev", "--keep-overlap", "--out", "m", *SET_TINY, "--json"
+    ).json
     assert result["dev"]["las"] <= 100 * 2 / 7 < result["dev"]["uas"]
 
 
@@ -148,7 +150,7 @@ def test_the_root_is_labelled_as_train_labels_it(cli, tmp_path):
 
 
 def test_parse_streams_and_refuses_an_endless_sentence_at_the_limit(model):
-    parser = load_model(model, torch.device("cpu"))
+    parser = model_in(model)
     endless_file = (line for _ in count() for line in io.StringIO(TEXT))
     assert len(list(islice(parser.parse(sentences_of(endless_file, "f")), 3))) == 3
     endless_sentence = (f"{n}\tword" + "\t_" * 8 for n in count(1))

@@ -215,6 +215,7 @@ def test_every_train_file_is_read(cli):
         DEV,
         "--dev",
         DEV,
+        "--keep-overlap",
         *QUICK,
         "--json",
     )
@@ -226,7 +227,7 @@ def test_every_train_file_is_read(cli):
 
 def test_training_says_when_patience_stopped_it(cli):
     done = cli(
-        "train", "--out", "m", "--train", DEV, *set_tiny(lr=1e-12, patience=2, warmup_batches=0), "--json"
+        "train", "--out", "m", "--train", TRAIN, *set_tiny(lr=0.02, patience=1, warmup_batches=0), "--json"
     )
     assert done.json["stopped_by"] == "patience" and "of 30: dev LAS had not improved" in done.err
 

@@ -161,3 +161,19 @@ def test_the_disk_must_hold_the_weights_and_two_checkpoints_a_run(
     out.mkdir(parents=True)
     (out / "checkpoint.safetensors").write_bytes(checkpoint)
     assert fits(1.02 * (weights + len(checkpoint)))  # when it is resumed
+
+
+def test_a_depth_that_could_be_a_share_or_a_number_is_refused(cli):
+    assert cli("train", "--treebank", "demo", "--out", "m", "--set", "pretrained_depth=1.0").refused(
+        "null for all"
+    )
+
+
+@pytest.mark.parametrize("command", [["train"], ["final", "default"], ["sweep"], ["auto"]])
+def test_every_command_that_trains_refuses_a_full_disk(cli, small, monkeypatch, tmp_path, command):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    more = {"train": ["--out", "m"], "final": ["--out", "m"], "auto": ["--time-budget", "1m"]}.get(
+        command[0], []
+    )
+    assert cli(*command, "--treebank", small, *more).refused("has room for")
+    assert not Path("m").exists() and not Path("runs").exists()

@@ -13,9 +13,8 @@ from parser.data.conllu.reading import read_trees
 from parser.encoder.pretrained import cache
 from parser.encoder.pretrained.encoder import WordEncoder
 from parser.evaluation.history import parsing_speed
-from parser.model.folder import load_model
 from parser.training.checkpoint import make_checkpoint, restore
-from tests.support import ROOT, SET_TINY, TINY, run, tiny_trainer, trials_of, write_space
+from tests.support import ROOT, SET_TINY, TINY, model_in, run, tiny_trainer, trials_of, write_space
 
 transformers = pytest.importorskip("transformers", reason="needs the extra [transformers]")
 EMPTY = ["\u200b", " ", "\u00ad", "\ufffd"]  # of which BERT's tokeniser makes no piece
@@ -110,11 +109,10 @@ def test_a_tuned_encoder_moves_at_its_own_rate_and_resumes_exactly(corpus, bert)
     torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize(("use", "grafts"), [("frozen", False), ("tuned", True)])
-def test_only_a_tuned_encoder_reads_grafted_sentences(corpus, bert, use, grafts):
-    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use=use, grafting=0.5)
+def test_a_tuned_encoder_reads_grafted_sentences(corpus, bert):
+    trainer = tiny_trainer(corpus, pretrained=bert, pretrained_use="tuned", grafting=0.5)
     trainer.run_epoch()
-    assert (trainer.training_set.trees.forms != corpus.train.forms) == grafts
+    assert trainer.training_set.trees.forms != corpus.train.forms
 
 
 @pytest.mark.parametrize("use", ["frozen", "tuned"])
@@ -186,9 +184,7 @@ def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli
     frozen = TINY | {"pretrained": "encoder", "pretrained_use": "frozen"}
     arcsweep.train(treebank="data", out="new", epochs=1, overrides=frozen)
     for folder, spaces in [("new", 2), ("pretrained", 0)]:
-        encoder = load_model(
-            Path(folder), torch.device("cpu")
-        ).network.encoder.embeddings.contextual._encoder()
+        encoder = model_in(folder).network.encoder.embeddings.contextual._encoder()
         [span] = encoder._spans(["the", "cook"], 0)
         assert "".join(encoder.tokenizer.convert_ids_to_tokens(span.pieces)).count("Ġ") == spaces
     assert cli("parse", "pretrained", "data/demo-ud-test.conllu").out == Path("pretrained.conllu").read_text()
@@ -198,8 +194,7 @@ def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli
 
 def test_grafted_words_keep_the_vectors_of_the_sentences_that_they_came_from(corpus, bert):
     frozen = {"pretrained": bert, "pretrained_use": "frozen", "grafting": 0.5}
-    assert tiny_trainer(corpus, **frozen).grafter is None
-    trainer = tiny_trainer(corpus, **frozen, frozen_grafting=True)
+    trainer = tiny_trainer(corpus, **frozen)
     trainer.run_epoch()
     part, (trees, sources) = trainer.network.encoder.embeddings.contextual, trainer.training_set
     of_rows = torch.cat([part.eval()([forms], len(forms) + 1)[0] for forms in corpus.train.forms])

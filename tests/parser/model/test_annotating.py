@@ -112,7 +112,7 @@ def test_a_model_says_why_it_cannot_fill_a_column_and_its_advice_works(cli, mode
 @pytest.mark.parametrize("column", COLUMNS[:4])
 def test_a_column_that_the_treebank_lacks_is_refused_though_its_loss_was_set(work, cli, column):
     Path("t").write_text(blanked(read_trees(work / "data/small-ud-dev.conllu"), 1, [column]))
-    arcsweep.train("basic", train="t", dev="t", out="m", epochs=1, overrides=TINY | LOSSES)
+    arcsweep.train("basic", train="t", dev="t", keep_overlap=True, out="m", epochs=1, overrides=TINY | LOSSES)
     result = cli("parse", "m", "t", "--fill", column)
     assert result.refused(f"cannot fill {column}: its treebank had no such") and "loss" not in result.err
     assert cli("parse", "m", "t", "--fill", ",".join(set(COLUMNS[:4]) - {column})).code == 0
@@ -171,7 +171,9 @@ def english(tmp_path_factory):
             rows.append("\t".join([str(n), *cells, "root" if cells[-1] == "0" else "dep", "_", "_"]))
         rows.append("")
     (file := folder / "train.conllu").write_text("\n".join(rows) + "\n")
-    arcsweep.train("basic", train=file, dev=file, out=folder / "m", epochs=2, overrides=TINY | LOSSES)
+    arcsweep.train(
+        "basic", train=file, dev=file, keep_overlap=True, out=folder / "m", epochs=2, overrides=TINY | LOSSES
+    )
     return folder
 
 
@@ -215,7 +217,7 @@ def test_a_sentence_that_lacks_a_column_teaches_nothing_about_it(english, cli, t
     Path("t").write_text(
         blanked([tree.annotated({"XPOS": xpos.split(), "FEATS": feats.split()})], 1, lacking)
     )
-    arcsweep.train(from_model=english / "m", train="t", dev="t", out="m", epochs=1)
+    arcsweep.train(from_model=english / "m", train="t", dev="t", keep_overlap=True, out="m", epochs=1)
     text = (SAMPLES / "no-morphology-parse.txt").read_text()
     [found] = parsed(cli, tmp_path, "m", text, "--input", "lines")
     assert tag_sets([found]) <= tag_sets(read_trees(english / "train.conllu"))
