@@ -1,3 +1,4 @@
+import gc
 import io
 import logging
 import os
@@ -21,6 +22,7 @@ from tests.support import PLUGIN, SPEEDY, TINY, Result, write_config
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+gc.set_threshold(50_000, 3, 3)  # as the program does
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
 os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own server
 os.environ.pop("ARCSWEEP_EXECUTOR", None)

@@ -1,6 +1,8 @@
 """YAML as users write it, within limits that keep a faulty file from taking minutes or all memory."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -57,12 +59,17 @@ TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
     try:
-        return yaml.load(text, TextLoader)
+        return deepcopy(_loaded(text))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: not valid YAML: {error.problem!s:.200}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
+
+
+@lru_cache(64)  # a report reads every shipped config, with its bases, many times
+def _loaded(text: str | bytes) -> Any:
+    return yaml.load(text, TextLoader)
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:

@@ -1,4 +1,4 @@
-"""From a finished sweep to a conclusion: confirm, export and report, on real Ray and MLflow."""
+"""From a finished sweep to a conclusion: confirm, export and report."""
 
 import csv
 import json
@@ -27,7 +27,7 @@ def searched(tmp_path_factory, small):
     space = write_space(home, SEARCHED, strategy="grid", base=SPEEDY | {"lr": 0.002})
     start = ["sweep", space, "--treebank", small, "--name", "s", "--epochs", 8, "--holdout", 0.5]
     screen, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "110"}
+    environment = os.environ | IN_PROCESS | {"TERM": "xterm", "COLUMNS": "110"}
     with started(*start, cwd=home, stdout=terminal, stderr=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
@@ -50,7 +50,6 @@ def confirmed(searched, tmp_path_factory):
 def test_a_terminal_shows_progress_and_leaders_and_ends_with_the_next_command(searched):
     shown = searched[1]
     assert "/6 ended" in shown and "Leaders on dev" in shown and re.search(r"epoch \d/8", shown)
-    assert "ray" not in shown.lower().replace("arcsweep", "")
     assert shown.removesuffix("\x1b[0m").splitlines()[-1] == "Next: arcsweep confirm runs/s"
 
 

@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import arcsweep
+from tests.orchestration.execution.test_processes import assert_nothing_is_left
 from tests.support import (
     assert_as_if_unbroken,
     assert_mlflow_agrees,
@@ -22,25 +23,28 @@ KILLS = int(os.environ.get("ARCSWEEP_KILLS", 2))
 TRIALS, EPOCHS = 6 * KILLS, 6
 
 
-def test_sigkill_at_random_moments_loses_and_repeats_nothing(small, tmp_path):
+def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_path):
     rng, sweep = random.Random(0), tmp_path / "runs" / "s"
     searched = "{lr: {low: 0.001, high: 0.03}, state: [window, stack-buffer]}"
     space = write_space(tmp_path, searched, pruning={"spare": 0.5})
     first = ["sweep", space, "--treebank", small, "--workspace", sweep.parent, "--name", "s"]
     first += ["--trials", TRIALS, "--epochs", EPOCHS]
+    (scratch := tmp_path / ("long" * 20)).mkdir()  # too long for the paths of Ray's sockets
+    options = {"env": os.environ | {"TMPDIR": str(scratch)}, "stderr": subprocess.DEVNULL}
 
     for kill in range(KILLS):
         before, done = trials_of(sweep), epochs_of(sweep)
-        with started(*(["resume", sweep] if sweep.exists() else first), stderr=subprocess.DEVNULL) as driver:
+        with started(*(["resume", sweep] if sweep.exists() else first), **options) as driver:
             if kill % 4 == 1:  # while it starts and catches up
                 time.sleep(rng.uniform(0.5, 10))
+                driver.kill()
             else:
                 target = done + rng.randint(1, 2 * EPOCHS)
                 wait_until(lambda target=target: epochs_of(sweep) >= target, driver)
                 time.sleep(rng.uniform(0, 0.7))
-            assert driver.poll() is None
-            driver.kill()  # the driver alone
-            driver.wait()
+                assert_nothing_is_left(driver, driver.kill)  # which signals the driver alone
+                assert not list(scratch.glob("arcsweep*"))
+            assert driver.wait() == -9
         for old, new in zip(before, trials_of(sweep), strict=False):
             assert new.params == old.params and new.history[: len(old.history)] == old.history
         assert len(trials_of(sweep)) >= len(before)

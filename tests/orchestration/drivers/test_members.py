@@ -64,13 +64,13 @@ def test_a_sweep_refuses_an_ensemble_as_its_base(cli):
     assert cli("sweep", "--base", "ensemble", "--treebank", "demo").refused("only `train` and `final`")
 
 
-def test_training_on_ray_gives_what_a_stopped_and_resumed_one_does(cli, config, small, monkeypatch):
+@pytest.mark.usefixtures("without_ray")
+def test_a_stopped_and_resumed_ensemble_equals_an_unbroken_one(cli, config, small, monkeypatch):
     train = ["train", "--treebank", small, "--json", "--out"]
     whole = cli(*train, "whole", config).json
     assert [(len(m["epochs"]), m["dev"]["las"]) for m in whole["members"]] == [
         (3, pytest.approx(m["dev_las"])) for m in whole["members"]
     ]
-    monkeypatch.setenv("ARCSWEEP_EXECUTOR", "in-process")
     stopped(monkeypatch, 4, lambda: cli(*train, "parts", config))
     assert cli(*train, "parts", config).refused("--resume")
     assert cli(*train, "parts", "--resume", "--epochs", 4).refused("epochs=3")

@@ -35,10 +35,11 @@ def home(tmp_path_factory, demo):
     (home / "space.yaml").write_text(SPACE)
     (home / "v.vec").write_text("the 1 2\ncook 3 4\n")
     result = run(
-        *("sweep", "space.yaml", "--treebank", "data", "--vectors", "v.vec"),
+        *("sweep", "space.yaml", "--treebank", "data", "--vectors", "v.vec", "--train-fraction", 0.25),
         *("--workspace", WORKSPACE, "--name", "first", "--trials", 7, "--epochs", 4, "--json"),
         cwd=home,
     )
+    assert "ray" not in result.err.lower()
     (home / "printed.json").write_text(json.dumps(result.json))
     return home
 
@@ -72,7 +73,7 @@ def test_a_sweep_writes_only_into_its_workspace(home):
 
 def test_a_trial_scores_as_training_alone_does_and_keeps_its_dev_predictions(home, sweep, demo, tmp_path):
     arcsweep.export(sweep, out=tmp_path / "c.yaml", trial=4)
-    data = {"treebank": demo, "vectors": home / "v.vec"}
+    data = {"treebank": demo, "vectors": home / "v.vec", "train_fraction": 0.25}
     alone = arcsweep.train(tmp_path / "c.yaml", out=tmp_path / "m", device="cpu", **data)
     assert [e["las"] for e in alone["epochs"]] == [e["las"] for e in record(sweep, 4)["history"]]
     stored = arcsweep.evaluate(demo / "demo-ud-dev.conllu", sweep / "trials" / "4" / "dev.conllu")

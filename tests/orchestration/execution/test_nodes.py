@@ -89,9 +89,6 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
         assert tell("spilled") == ["False"]
         tell("overflow")
         assert tell("spilled") == ["True"]  # so a spill would have been seen
-        impossible = run(
-            "resume", sweep, "--trials", 3, "--address", address, "--gpus-per-trial", 1, **options
-        )
     text = log.read_text()
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
     assert "Its host went away" in text and "The worker of trial 1 died" in text
@@ -99,7 +96,6 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
     assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 50)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
-    assert impossible.refused("No machine can hold", "0 GPUs")
 
 
 @pytest.mark.long

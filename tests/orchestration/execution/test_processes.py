@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -31,29 +30,14 @@ def assert_nothing_is_left(process, signalled):
     assert not left()
 
 
-@pytest.mark.parametrize("to_group", [False, pytest.param(True, marks=pytest.mark.long)])
-def test_a_signal_leaves_nothing_of_a_sweep_even_under_a_long_tmpdir(small, tmp_path, to_group):
-    scratch = Path(tempfile.mkdtemp(prefix="long" * 20, dir=tmp_path))
-    command = [
-        "sweep",
-        write_space(tmp_path),
-        "--treebank",
-        small,
-        "--name",
-        "s",
-        "--epochs",
-        5000,
-        "--parallel",
-        1,
-    ]
-    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(scratch)}, "stderr": subprocess.PIPE}
-    with started(*command, **options) as driver:
+@pytest.mark.long
+def test_sigterm_to_the_group_leaves_nothing_of_a_sweep(small, tmp_path):
+    """test_kills.py has SIGKILL."""
+    command = ["sweep", write_space(tmp_path), "--treebank", small, "--name", "s", "--epochs", 5000]
+    with started(*command, "--parallel", 1, cwd=tmp_path, stderr=subprocess.PIPE) as driver:
         wait_until(lambda: epochs_of(tmp_path / "runs/s") >= 2, driver)
-        assert_nothing_is_left(
-            driver, (lambda: os.killpg(driver.pid, signal.SIGTERM)) if to_group else driver.kill
-        )
-        assert driver.returncode == (143 if to_group else -9) and b"Traceback" not in driver.stderr.read()
-    assert not list(scratch.glob("arcsweep*"))
+        assert_nothing_is_left(driver, lambda: os.killpg(driver.pid, signal.SIGTERM))
+        assert driver.returncode == 143 and b"Traceback" not in driver.stderr.read()
 
 
 @pytest.mark.long

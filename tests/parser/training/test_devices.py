@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from parser.data.conllu.reading import read_trees
 from tests.parser.encoder.test_pretrained import make_bert
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, split_of, write_trees
 
 TAGGER = {"tagger_epochs": 1}
 FAMILIES = {
@@ -23,9 +24,9 @@ FAMILIES = {
 @pytest.fixture(scope="module")
 def attempts(tmp_path_factory, demo):
     folder = tmp_path_factory.mktemp("imitation")
-    for split, count in [("train", 12), ("dev", 6)]:
-        blocks = (demo / f"demo-ud-{split}.conllu").read_text().split("\n\n")[:count]
-        (folder / f"{split}.conllu").write_text("\n\n".join([*blocks, ""]))
+    for split, count in [("train", 12), ("dev", 6)]:  # short, since each step of a parse is slow there
+        trees = [tree for tree in read_trees(split_of(demo, split)) if len(tree) < 9]
+        write_trees(folder / f"{split}.conllu", trees[:count])
     bert = make_bert(tmp_path_factory.mktemp("bert"), 0)
     encoders = {use: ("basic", {"pretrained": bert, "pretrained_use": use}) for use in ("frozen", "tuned")}
     families = {name: (config, TINY | own) for name, (config, own) in (FAMILIES | encoders).items()}

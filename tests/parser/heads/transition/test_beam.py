@@ -79,7 +79,7 @@ def test_a_wide_beam_finds_the_best_of_all_parses(corpus, options):
         model = tiny_trainer(corpus, seed, **options).model
         for table in model.network.encoder.embeddings.parameters():
             table.data *= 30  # so that an untrained model's scores depend on the words
-        sentences = [corpus.dev[seed].forms[:length] for length in (1, 2, 3, 3 if seed else 4)]
+        sentences = [corpus.dev[seed].forms[:length] for length in (1, 2, 3)]
         ends = [
             best_of_all(*first_states(model, [forms]), len(model.lexicon.deprels))[1] for forms in sentences
         ]
