@@ -1,16 +1,11 @@
-"""What the program loads, where it can be run from, and whom it talks to."""
+"""What the program loads, and where it can be run from."""
 
 import os
-import re
-import shutil
-import socket
 import subprocess
 import sys
 import zipfile
 
-import pytest
-
-from tests.support import INPUTS, ROOT, SET_TINY, run, without
+from tests.support import INPUTS, ROOT, run, without
 
 
 def test_help_needs_no_heavy_package():
@@ -51,27 +46,3 @@ def test_the_wheel_holds_every_module_and_shipped_file(tmp_path):
     packages = ["arcsweep", "orchestration", "parser", "reports", "search_spaces"]
     files = [path for package in packages for path in (ROOT / package).rglob("*") if path.is_file()]
     assert held == {str(path.relative_to(ROOT)) for path in files if "__pycache__" not in path.parts}
-
-
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-@pytest.mark.skipif(
-    [name for _, name in socket.if_nameindex()] != ["lo"],
-    reason="a failure would reach the network: run it where there is only loopback",
-)
-def test_a_local_sweep_listens_and_connects_on_loopback_only(tmp_path):
-    """With none of the settings that the surroundings may have made for Ray and MLflow."""
-    (tmp_path / "home").mkdir()
-    bare = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "MLFLOW_", "DO_NOT_TRACK"))}
-    traced = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=bind,connect,sendto", "-o", "calls"]
-    result = run(
-        *("-m", "arcsweep", "sweep", "--treebank", "demo", "--trials", 1, "--epochs", 1, *SET_TINY),
-        program=[*traced, sys.executable],
-        cwd=tmp_path,
-        env=bare | {"HOME": str(tmp_path / "home")},
-    )
-    assert result.code == 0, result.err
-    calls = (tmp_path / "calls").read_text(errors="replace")
-    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls))
-    assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in addresses}
-    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
-    assert not (tmp_path / "home" / "ray_bootstrap_config.yaml").exists()

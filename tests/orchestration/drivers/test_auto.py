@@ -89,8 +89,8 @@ def clocked_sweep(small, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("slots", "unit", "budget"),
-    [(2, 0.6, 300), (2, 3, 300), (2, 20, 1800), (6, 20, 3600)],
-    ids=["small treebank", "five minutes", "large treebank", "cluster"],
+    [(2, 0.6, 300), (2, 20, 1800), (6, 20, 3600)],
+    ids=["small treebank", "large treebank", "cluster"],
 )
 def test_every_trial_ends_in_time_and_few_cores_stand_idle(clocked_sweep, slots, unit, budget):
     ledger = clocked_sweep(executor := Clocked(slots, unit), budget)

@@ -12,7 +12,6 @@ from tests.support import (
     assert_mlflow_agrees,
     epochs_of,
     mlflow_runs,
-    run,
     started,
     trials_of,
     wait_until,
@@ -23,7 +22,7 @@ KILLS = int(os.environ.get("ARCSWEEP_KILLS", 2))
 TRIALS, EPOCHS = 6 * KILLS, 6
 
 
-def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_path):
+def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_path, monkeypatch):
     rng, sweep = random.Random(0), tmp_path / "runs" / "s"
     searched = "{lr: {low: 0.001, high: 0.03}, state: [window, stack-buffer]}"
     space = write_space(tmp_path, searched, pruning={"spare": 0.5})
@@ -49,7 +48,8 @@ def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_p
             assert new.params == old.params and new.history[: len(old.history)] == old.history
         assert len(trials_of(sweep)) >= len(before)
 
-    assert run("resume", sweep).code == 0
+    monkeypatch.setenv("ARCSWEEP_EXECUTOR", "in-process")
+    arcsweep.resume(sweep)
     trials = trials_of(sweep)
     assert [trial.number for trial in trials] == list(range(TRIALS))
     assert {trial.state for trial in trials} <= {"complete", "pruned"}

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import socket
 
 import pytest
 import yaml
@@ -10,7 +12,7 @@ import yaml
 import arcsweep
 from parser.config.files import load_config
 from parser.config.schema import Config
-from tests.support import TINY, mlflow_runs, run, serving_ui
+from tests.support import PROGRAM, TINY, mlflow_runs, run, serving_ui
 
 WORKSPACE = "my runs 100% ü?"
 SPACE = """
@@ -21,12 +23,22 @@ parameters:
 base: base.yaml
 pruning: {after_trials: 1, spare: 0.25}
 """
+TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=bind,connect,sendto", "-o"]
+# Where there is more than loopback, a failure of that test would reach the network
+IS_TRACED = shutil.which("strace") and [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory, demo):
     """A user's folder after a sweep that was given relative paths."""
-    home = tmp_path_factory.mktemp("home")
+    (home := tmp_path_factory.mktemp("user") / "project").mkdir()
+    traced = {}
+    if IS_TRACED:  # with none of the settings that the surroundings may have made for Ray and MLflow
+        bare = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "MLFLOW_", "DO_NOT_TRACK"))}
+        traced = {
+            "program": [*TRACE, home.parent / "calls", *PROGRAM],
+            "env": bare | {"HOME": str(home.parent)},
+        }
     shutil.copytree(demo, home / "data")
     (home / "data" / "demo-ud-test.conllu").unlink()
     os.mkfifo(home / "data" / "demo-ud-test.conllu")  # opening it would hang the sweep
@@ -35,9 +47,10 @@ def home(tmp_path_factory, demo):
     (home / "space.yaml").write_text(SPACE)
     (home / "v.vec").write_text("the 1 2\ncook 3 4\n")
     result = run(
-        *("sweep", "space.yaml", "--treebank", "data", "--vectors", "v.vec", "--train-fraction", 0.25),
+        *("sweep", "space.yaml", "--treebank", "data", "--vectors", "v.vec"),
         *("--workspace", WORKSPACE, "--name", "first", "--trials", 7, "--epochs", 4, "--json"),
         cwd=home,
+        **traced,
     )
     assert "ray" not in result.err.lower()
     (home / "printed.json").write_text(json.dumps(result.json))
@@ -71,9 +84,18 @@ def test_a_sweep_writes_only_into_its_workspace(home):
     assert {path.name for path in home.iterdir()} == {*mine, WORKSPACE}
 
 
+@pytest.mark.skipif(not IS_TRACED, reason="needs strace, and a network that has only loopback")
+def test_a_local_sweep_listens_and_connects_on_loopback_only(home):
+    calls = (home.parent / "calls").read_text(errors="replace")
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls))
+    assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in addresses}
+    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert not (home.parent / "ray_bootstrap_config.yaml").exists()
+
+
 def test_a_trial_scores_as_training_alone_does_and_keeps_its_dev_predictions(home, sweep, demo, tmp_path):
     arcsweep.export(sweep, out=tmp_path / "c.yaml", trial=4)
-    data = {"treebank": demo, "vectors": home / "v.vec", "train_fraction": 0.25}
+    data = {"treebank": demo, "vectors": home / "v.vec"}
     alone = arcsweep.train(tmp_path / "c.yaml", out=tmp_path / "m", device="cpu", **data)
     assert [e["las"] for e in alone["epochs"]] == [e["las"] for e in record(sweep, 4)["history"]]
     stored = arcsweep.evaluate(demo / "demo-ud-dev.conllu", sweep / "trials" / "4" / "dev.conllu")

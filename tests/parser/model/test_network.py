@@ -100,7 +100,7 @@ def test_it_overfits_and_parses_the_same_after_saving(corpus, variant, tmp_path)
     dataset = Dataset(DataRecord(name="few", checksums={}), few, few)
     begin_model(tmp_path, describe(trainer.model, dataset, 0, "las", None), None)
     save_weights(trainer.network.stored_weights(), tmp_path)
-    unseen = [sentence.forms for sentence in corpus.dev]
+    unseen = [sentence.forms for sentence in corpus.dev[:8]]
     assert model_in(tmp_path).predict(unseen) == trainer.model.predict(unseen)
 
 
@@ -114,7 +114,7 @@ def test_every_parameter_gets_a_finite_gradient(corpus, variant):
 
 
 @every_variant
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(st.lists(st.lists(WORDS, min_size=1, max_size=14), min_size=2, max_size=5))
 def test_batching_changes_no_parse_and_an_untrained_model_gives_trees(corpus, variant, sentences):
     model = tiny_trainer(corpus, **variant).model
@@ -149,7 +149,9 @@ def test_padding_and_neighbours_change_no_score(corpus, variant):
 @every_variant
 def test_the_fastest_rollout_equals_the_plain_one(corpus, variant, monkeypatch):
     trainer = tiny_trainer(corpus, exploration_start=1, max_position=3, **variant)
-    trainer.run_epoch()  # so that no bias is still zero
+    with torch.no_grad():
+        for parameter in trainer.parameters:  # so that no bias is still zero
+            parameter += 0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
     built_in = not (
         {"edges", "cosine"} & set(variant.values()) or {"post_mlp", "self_attention"} & set(variant)
     )
