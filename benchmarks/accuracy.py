@@ -76,7 +76,7 @@ def main(
             w.replace("TREEBANKS", str(treebanks)).replace("VECTORS", str(vectors))
             for w in RUNS[name].split()
         ]
-        words += ["--out", str(folder / name), "--resume", "--device", "cpu", "--json"]
+        words += ["--out", str(folder / name), "--keep-overlap", "--resume", "--device", "cpu", "--json"]
         words += ["--workspace", str(folder / "runs"), "--parallel", "1"] if words[0] == "final" else []
         printed = json.loads(subprocess.check_output([sys.executable, "-m", "arcsweep", *words]))
         if words[0] == "final":
@@ -85,7 +85,11 @@ def main(
         else:
             seed = int(words[words.index("--seed") + 1]) if "--seed" in words else 0
             runs = [figures_of(seed, printed["epochs"], None)]
-        figures = {"command": f"arcsweep {RUNS[name]}", "cpu": get_host_cpu_name(), "runs": runs}
+        figures = {
+            "command": f"arcsweep {RUNS[name]} --keep-overlap",
+            "cpu": get_host_cpu_name(),
+            "runs": runs,
+        }
         (out / f"{name}.json").write_text(json.dumps(figures) + "\n", encoding="utf-8")
 
 

@@ -70,12 +70,12 @@ class Arms:
         return self.folder / f"{name}-{seed}" / "result" / "model"
 
     def tpe(self, seed: int) -> Path:
-        """`auto` with no time left makes its ensemble of the sweep's trials."""
         space = self.folder / "tpe.yaml"
         settings = yaml.safe_load(Path("search_spaces/shipped/auto.yaml").read_bytes()) | {"strategy": "tpe"}
         space.write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
         self._run(["sweep", str(space), *self._sweep(f"tpe-{seed}", seed, 1.0)])
-        return Path(arcsweep.auto(name=f"tpe-{seed}", workspace=self.folder, time_budget=0.01)["model"])
+        arcsweep.export(self.folder / f"tpe-{seed}", ensemble=True, model=self.folder / f"tpe-{seed}-model")
+        return self.folder / f"tpe-{seed}-model"
 
     @property
     def budget(self) -> float:
@@ -95,6 +95,7 @@ class Arms:
             "train",
             config,
             f"--treebank={self.treebank}",
+            "--keep-overlap",
             f"--seed={seed}",
             f"--out={self.folder / name}",
         ]
@@ -103,6 +104,7 @@ class Arms:
         place = [f"--workspace={self.folder}", f"--name={name}"]
         return [
             f"--treebank={self.treebank}",
+            "--keep-overlap",
             f"--seed={seed}",
             f"--time-budget={share * self.budget:.0f}s",
             *place,
