@@ -47,12 +47,12 @@ def test_a_sweep_goes_on_without_its_server_and_catches_up(without_ray, cli, sma
 
         def freezing(self):
             """The server answers during trial 2, hangs during trial 3, and is back for trial 4."""
-            if len(self.runs) == 3:
+            if len(self.trials) == 3:
                 wait_until(lambda: len(self.tracker.publisher.run_ids) == 3, server)
                 os.killpg(server.pid, signal.SIGSTOP)
                 time.sleep(1.5)  # until an update is stuck
-            elif len(self.runs) == 4:
-                assert self.runs[3].state == "complete" and self.runs[3].mlflow_run_id is None
+            elif len(self.trials) == 4:
+                assert self.trials[3].state == "complete" and self.trials[3].mlflow_run_id is None
                 os.killpg(server.pid, signal.SIGCONT)
             return begin(self)
 
