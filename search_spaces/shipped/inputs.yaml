@@ -6,7 +6,7 @@ parameters:
   character_dim: [32, 64, 128]
   upos_loss: [0, 0.3, 0.7, 1.5]
   head_loss: [0, 0.5, 1]
-  morphology_loss: [0, 0.15, 0.3]
+  morphology_loss: [0, 0.03, 0.3]
   grafting: [0, 0.1, 0.2, 0.4]
   averaging: [0, 1, 2, 4]
   lstm_layers: [2, 3]

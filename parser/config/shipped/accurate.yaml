@@ -13,6 +13,8 @@ label_mlp_layers: [128]
 beam: 8
 upos_loss: 0.5
 head_loss: 0.7
+morphology_loss: 0.15
+lemma_loss: 0.15
 grafting: 0.2
 encoder_dropout: 0.3
 epoch_decay: 0.14

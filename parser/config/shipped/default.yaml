@@ -7,8 +7,8 @@ variational_dropout: true
 mlp_layers: [192]
 mlp_dropout: 0.33
 upos_loss: 0.7
-morphology_loss: 0.15
-lemma_loss: 0.15
+morphology_loss: 0.03  # more of these two costs LAS in so short a training
+lemma_loss: 0.03
 token_dropout: 0.18
 affix_dropout: 0.25
 embedding_dropout: 0.3

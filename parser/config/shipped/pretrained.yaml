@@ -7,6 +7,8 @@ decoder: both
 lstm_layers: 3
 lstm_dim: 192
 lstm_residual: true
+morphology_loss: 0.15
+lemma_loss: 0.15
 token_dropout: 0.3
 grafting: 0.45
 embedding_dropout: 0.55
