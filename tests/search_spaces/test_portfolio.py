@@ -63,9 +63,10 @@ def test_every_candidate_lies_in_the_space():
 def test_it_starts_with_the_entries_for_the_time_even_while_they_are_pending(time):
     study, pending = Study(AUTO.space, AUTO.base, 0), []
     study.draw()
+    least = {"lemma_loss": 0.15, "morphology_loss": 0.1}  # the base's are below the space's
     for name in learned().by_time[time]:
         pending.append(study.propose(Allowance(2.0 * time, 2.0), pending))
-        entry = changed(AUTO.base, learned().entries[name].changes)
+        entry = changed(AUTO.base, least | learned().entries[name].changes)
         assert changed(AUTO.base, pending[-1].params).identity() == entry.identity()
     assert study.propose(Allowance(2.0 * time, 2.0), pending) not in pending
 
