@@ -108,6 +108,7 @@ def driver(trials: int = 1000, epochs: int = 3) -> None:
             space,
             train=few,
             dev=few,
+            keep_overlap=True,
             workspace=scratch,
             trials=trials,
             epochs=epochs,
