@@ -82,10 +82,9 @@ def data_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def data_of(flags: Mapping[str, Any], recipe: Data | None = None) -> Data:
     """Flags that name a treebank or training files stand alone. Any others change the recipe's data."""
-    given = validated(Data, data_flags(flags), "The data")
-    return (
-        recipe.changed(data_flags(flags)) if recipe and recipe.is_located and not given.is_located else given
-    )
+    changes = data_flags(flags)
+    given = validated(Data, changes, "The data")
+    return recipe.changed(changes) if recipe and recipe.is_located and not given.is_located else given
 
 
 def objective_of(metric: str, min_speed: float | None) -> Objective:

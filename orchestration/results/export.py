@@ -49,8 +49,9 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Trial:
 def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Trial:
     name = confirmation.name_of(confirmation.winner)
     repeated = ledger.read_trials("confirmation")
+    numbers = rival_numbers(repeated)
     for trial in repeated:
-        if rival_numbers(repeated).get(trial.identity) == confirmation.winner:
+        if numbers.get(trial.identity) == confirmation.winner:
             log.warning(
                 "The confirmed winner is %s, and no trial of the search. For one, give --trial.", name
             )

@@ -41,12 +41,9 @@ class OwnFiles:
         return f"{path.relative_to(self.file.parent).as_posix()} {hashlib.sha256(content).hexdigest()}"
 
 
-def _earlier_tables(folder: Path, subjects: list[str]) -> list[Path]:
+def _earlier_tables(folder: Path, own: OwnFiles) -> list[Path]:
     """Refuses a folder that holds anything else, such as another sweep's tables, or one that was edited."""
-    present, own = (
-        sorted(folder.iterdir()) if folder.exists() else [],
-        OwnFiles(folder / TABLES_LIST, subjects),
-    )
+    present = sorted(folder.iterdir()) if folder.exists() else []
     files = [path for path in present if not path.name.startswith(".") and path.name not in COMPILED]
     if others := [path for path in files if path not in own]:
         raise InputError(
@@ -57,11 +54,10 @@ def _earlier_tables(folder: Path, subjects: list[str]) -> list[Path]:
 
 
 def replace_tables(folder: Path, subjects: list[str], tables: dict[str, str]) -> None:
-    earlier, contents = (
-        _earlier_tables(folder, subjects),
-        {folder / n: text.encode() for n, text in tables.items()},
-    )
-    OwnFiles(folder / TABLES_LIST, subjects).add(contents)
+    own = OwnFiles(folder / TABLES_LIST, subjects)
+    earlier = _earlier_tables(folder, own)
+    contents = {folder / name: text.encode() for name, text in tables.items()}
+    own.add(contents)
     for path, content in contents.items():
         write_atomically(path, content)
     for path in set(earlier) - contents.keys():
