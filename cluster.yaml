@@ -35,13 +35,14 @@ rsync_exclude: [__pycache__]
 
 # With these hosts, the second version of Ray's autoscaler starts only some of the workers.
 # Even with usage statistics off Ray posts one report, so its address is a closed local port.
+# At Ray's own niceness of 15, any other work on a host would take nearly all of a trial's core.
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_enable_autoscaler_v2=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+    RAY_enable_autoscaler_v2=0 RAY_worker_niceness=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
     ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
     --dashboard-host=127.0.0.1 --disable-usage-stats
 
 worker_start_ray_commands:
   - ray stop
-  - ray start --address=$RAY_HEAD_IP:6379
+  - RAY_worker_niceness=0 ray start --address=$RAY_HEAD_IP:6379

@@ -2,13 +2,13 @@
 
 import math
 import re
-import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, get_args
 
 from orchestration.execution.resources import GpuShare, Resources
+from parser.clock import clock
 from parser.config.documents import validated
 from parser.data.description import Data
 from parser.errors import InputError
@@ -118,7 +118,7 @@ def only_resources(flags: Mapping[str, Any]) -> Resources:
 
 
 def deadline_of(budget: str | float | None) -> float:
-    """On `time.monotonic`. A number is seconds. In a text, the unit must be there."""
+    """On `clock`. A number is seconds. In a text, the unit must be there."""
     if budget is None:
         return math.inf
     if isinstance(budget, str):
@@ -130,7 +130,7 @@ def deadline_of(budget: str | float | None) -> float:
         budget = sum(float(number) * SECONDS[unit[0]] for number, unit in DURATION.findall(text))
     if not budget > 0:
         raise InputError("--time-budget must be above 0.")
-    return time.monotonic() + budget
+    return clock.now() + budget
 
 
 def require_at_least(least: int, **counts: int | None) -> None:

@@ -69,9 +69,10 @@ def auto(
             objective=objective,
             seed=seed or 0,
             trains_here=resources.is_local,
+            has_budget=True,
         )
     folder = optional_path(out) or sweep.folder / RESULT
     require_ours(folder, sweep.definition, sweep.folder)
-    executor = sweep_executor(resources, sweep.definition)
+    executor = sweep_executor(resources, sweep.definition, deadline)
     with trials_progress(progress, deadline) as on_change:
         return run_auto(sweep, executor, folder, tokenizer, deadline, on_change).model_dump(mode="json")

@@ -1,7 +1,6 @@
 """Progress of many trials on standard error: a live board on a terminal, and plain lines everywhere."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,6 +12,8 @@ from rich.text import Text
 
 from arcsweep._progress import plain_console
 from orchestration.store.records import Trial, pooled_score, ranked
+from parser.clock import clock
+from parser.evaluation.objective import most_epochs
 from reports.text import changes_text
 
 SHOWN_LEADERS, SHOWN_RUNNING = 3, 8
@@ -26,7 +27,7 @@ class Board:
         self.running: dict[int, Trial] = {}
         self.total, self.leaders = 0, list[list[Trial]]()
         self.began: tuple[float, float] | None = None  # the time and the work done at the first epoch
-        self.spoke_at, self.ends_at = time.monotonic(), math.inf
+        self.spoke_at, self.ends_at = clock.now(), math.inf
 
     def __call__(self, trial: Trial, total: int) -> None:
         self.trials[trial.number], self.total = trial, total
@@ -40,7 +41,7 @@ class Board:
         self._estimate(trial)
         score = _score(trial)
         if trial.state != "running":
-            early = trial.state == "complete" and trial.datasets == 1 and epochs < trial.config.epochs
+            early = trial.state == "complete" and trial.datasets == 1 and epochs < most_epochs(trial.config)
             why = (
                 f"stopped {trial.objective.ending_text(trial.history, trial.config)}"
                 if early
@@ -48,7 +49,7 @@ class Board:
             )
             why = f"{why}  {self._options(trial)}".strip()
             self._say(f"{trial.name} {trial.state}  epochs {epochs}{score}  {why}".rstrip(), True)
-        elif not self.console.is_terminal and time.monotonic() > self.spoke_at + QUIET_SECONDS:
+        elif not self.console.is_terminal and clock.now() > self.spoke_at + QUIET_SECONDS:
             self._say(f"{trial.name} at {_epoch(trial)}{score}", True)
 
     def __rich__(self) -> Group:
@@ -58,7 +59,9 @@ class Board:
         bars.add_row("All", ProgressBar(self.total or None, self._done(), width=24), Text(self._summary()))
         for trial in running[:SHOWN_RUNNING]:
             bars.add_row(
-                Text(trial.name), ProgressBar(1, _share_done(trial), width=24), _epoch(trial) + _score(trial)
+                Text(trial.name),
+                ProgressBar(trial.config.epochs and 1, _share_done(trial), width=24),
+                _epoch(trial) + _score(trial),
             )
         lines = [f"and {len(running) - SHOWN_RUNNING} more"] if running[SHOWN_RUNNING:] else []
         lines += ["Leaders on dev, by how they differ from the base:"] if self.leaders else []
@@ -78,19 +81,19 @@ class Board:
         return len(self.trials) - len(running) + sum(map(_share_done, running))
 
     def _estimate(self, trial: Trial) -> None:
-        """At the pace since the first epoch ended, which includes what pruning has saved."""
-        now, done = time.monotonic(), self._done()
+        """At the pace since the first epoch ended, which includes what pausing has saved."""
+        now, done = clock.now(), self._done()
         if self.began is None:
             self.began = now, done
-        elif self.total and done > self.began[1] and now > self.began[0] + 10:
+        elif self.total and trial.config.epochs and done > self.began[1] and now > self.began[0] + 10:
             self.ends_at = now + (self.total - done) * (now - self.began[0]) / (done - self.began[1])
-        if trial.role == "search" and (trial.state == "complete" or not self.leaders):
+        if trial.role == "search" and (trial.is_ranked or not self.leaders):
             self.leaders = ranked(sorted(self.trials.values(), key=lambda t: t.number))[:SHOWN_LEADERS]
 
     def _summary(self) -> str:
         ended, left = (
             len(self.trials) - len(self.running),
-            min(self.ends_at, self.deadline) - time.monotonic(),
+            min(self.ends_at, self.deadline) - clock.now(),
         )
         known = math.isfinite(left) and ended != (self.total or None)
         return f"{ended}{f'/{self.total}' * bool(self.total)} ended" + (
@@ -102,16 +105,16 @@ class Board:
             best = [f", best {pooled_score(group):.2f} ({group[0].name})" for group in self.leaders[:1]]
             line += f"  [{self._summary()}{''.join(best)}]"
         self.console.print(line)
-        self.spoke_at = time.monotonic()
+        self.spoke_at = clock.now()
 
 
 def _share_done(trial: Trial) -> float:
-    return (trial.dataset + len(trial.history) / trial.config.epochs) / trial.datasets
+    return (trial.dataset + len(trial.history) / most_epochs(trial.config)) / trial.datasets
 
 
 def _epoch(trial: Trial) -> str:
     dataset = f" of dataset {trial.dataset + 1}/{trial.datasets}" if trial.datasets > 1 else ""
-    return f"epoch {len(trial.history)}/{trial.config.epochs}{dataset}"
+    return f"epoch {len(trial.history)}" + f"/{trial.config.epochs}" * bool(trial.config.epochs) + dataset
 
 
 def _score(trial: Trial) -> str:

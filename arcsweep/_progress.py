@@ -1,5 +1,6 @@
 """Progress of one training run on standard error: a bar on a terminal, and plain lines everywhere."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from parser.evaluation.history import Epoch
-from parser.evaluation.objective import LAS
+from parser.evaluation.objective import LAS, most_epochs
 from parser.training.into_folder import Watcher
 from parser.training.run import Run
 
@@ -19,12 +20,15 @@ def plain_console() -> Console:
 
 class TrainingBar(Watcher):
     def __init__(self, bars: Progress) -> None:
-        self.bars, self.epochs, self.objective = bars, 0, LAS
+        self.bars, self.of_all, self.objective = bars, "", LAS
         self.task = bars.add_task("Reading data", total=None)
 
     def started(self, run: Run, words: int, history: Sequence[Epoch]) -> None:
-        self.epochs, self.objective = run.config.epochs, run.objective
-        self.bars.reset(self.task, total=words * self.epochs, completed=words * len(history))
+        most = most_epochs(run.config, run.last_epoch)
+        self.of_all, self.objective = f"/{most:g}" * math.isfinite(most), run.objective
+        self.bars.reset(
+            self.task, total=words * most if self.of_all else None, completed=words * len(history)
+        )
         self.bars.update(self.task, description="Training")
 
     def advanced(self, words: int) -> None:
@@ -32,9 +36,10 @@ class TrainingBar(Watcher):
 
     def ended_epoch(self, history: Sequence[Epoch]) -> None:
         epoch = history[-1]
+        scores = "" if epoch.skipped_dev else f"dev LAS {epoch.las:.2f}  UAS {epoch.uas:.2f}  "
         self.bars.console.print(
-            f"epoch {epoch.epoch}/{self.epochs}  loss {epoch.loss:.3f}  dev LAS {epoch.las:.2f}  "
-            f"UAS {epoch.uas:.2f}  {epoch.train_words / epoch.train_seconds:.0f} words/s"
+            f"epoch {epoch.position:g}{self.of_all}  loss {epoch.loss:.3f}  {scores}"
+            f"{epoch.train_words / epoch.train_seconds:.0f} words/s"
             + ("  best" if self.objective.best_epoch(history) is epoch else "")
         )
 

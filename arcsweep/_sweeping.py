@@ -1,6 +1,5 @@
 """The API for sweeps: run, resume and watch them."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any, Unpack
@@ -27,11 +26,9 @@ from parser.errors import InputError
 
 MAX_FOLDS = 20
 
-log = logging.getLogger("arcsweep")
-
 
 def sweep(
-    space: Location = "quick",
+    space: Location = "auto",
     *,
     treebank: Locations | None = None,
     vectors: Locations | None = None,
@@ -59,7 +56,7 @@ def sweep(
     """
     deadline, objective = deadline_of(time_budget), objective_of(metric, min_speed)
 
-    from orchestration.store.creation import draft_sweep
+    from orchestration.store.creation import draft_sweep, fixed_for
     from search_spaces.files import load_plan
 
     require_at_least(0, seed=seed)
@@ -82,7 +79,7 @@ def sweep(
     plan = load_plan(
         name_or_path(space),
         None if base is None else name_or_path(base),
-        changes_of(overrides, epochs),
+        (fixed_for(data[0]) if space == "auto" else {}) | changes_of(overrides, epochs),
         with_vectors=bool(several(vectors)),
         strategy=strategy,
         seeds=seeds,
@@ -98,15 +95,14 @@ def sweep(
         objective=objective,
         older=None if warm_start is None else SweepLedger(path(warm_start)),
         trains_here=resources.is_local,
+        has_budget=time_budget is not None,
     )
-    if space == "quick":
-        log.info("`quick` keeps the base's width and epochs. `arcsweep auto` searches those too.")
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.launch import launch, opened
     from orchestration.execution.choice import sweep_executor
 
-    executor = sweep_executor(resources, draft.definition)
+    executor = sweep_executor(resources, draft.definition, deadline)
     with trials_progress(progress, deadline) as on_change, opened(draft, executor, deadline) as ledger:
         launch(ledger, executor, on_change, trials and plan.trials, deadline)
     return sweep_status(ledger).model_dump(mode="json")
@@ -135,8 +131,8 @@ def resume(
     from orchestration.execution.choice import sweep_executor
 
     with trials_progress(progress, deadline) as on_change:
-        executor, added = sweep_executor(resources, ledger.definition), list(map(name_or_path, several(add)))
-        launch(ledger, executor, on_change, trials, deadline, added)
+        executor = sweep_executor(resources, ledger.definition, deadline)
+        launch(ledger, executor, on_change, trials, deadline, list(map(name_or_path, several(add))))
     return sweep_status(ledger).model_dump(mode="json")
 
 

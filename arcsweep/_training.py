@@ -26,7 +26,7 @@ from parser.data.description import DataRecord
 from parser.data.overlap import Seen
 from parser.errors import InputError
 from parser.evaluation.history import Epoch
-from parser.evaluation.objective import Objective
+from parser.evaluation.objective import Objective, most_epochs
 from parser.model.description import DESCRIPTION, ModelFolder, member_folder, tokenizer_in
 from parser.records import read_record
 from parser.storage import require_unused
@@ -130,14 +130,14 @@ def _start(model: Path, out: Path, vectors: Location | None) -> "Start":
 def _trained(model: str, config: Config, history: list[Epoch], objective: Objective) -> dict[str, Any]:
     best = objective.best_epoch(history)
     names = ["uas", "las", objective.metric] + ["tag_accuracy"] * (best.tag_accuracy is not None)
-    by_patience = len(history) < config.epochs and objective.is_finished(history, config)
+    by_patience = len(history) < most_epochs(config) and objective.is_finished(history, config)
     return {
         "model": model,
         "tags": config.tags,
         "best_epoch": best.epoch,
         "stopped_by": "patience" if by_patience else "epochs",
         "dev": {name: best.score(name) for name in names},
-        "epochs": [epoch.model_dump() for epoch in history],
+        "epochs": [epoch.as_shown() for epoch in history],
     }
 
 

@@ -77,7 +77,7 @@ trap stop_nodes EXIT
 if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
     RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
     export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_TMPDIR=/tmp/arcsweep-job-$SLURM_JOB_ID-$RANDOM
-    export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+    export RAY_worker_niceness=0 RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
     export -f ray_node
     exec 8> >(ray_node --head --port 0 --include-dashboard false)
     nodes+=($!)
@@ -103,8 +103,8 @@ if [ -z "$stopping" ]; then
 fi
 stop_nodes
 
-# `auto` would begin its whole time budget again, and never end.
-if [ -n "$stopping" ] && [ $code -eq 143 ] && [ "${command[0]}" != auto ]; then
+# A time budget, which `auto` always has, would begin anew with each job, and never end.
+if [ -n "$stopping" ] && [ $code -eq 143 ] && [ "${command[0]}" != auto ] && [[ " ${command[*]}" != *" --time-budget"* ]]; then
     echo "The time limit is near, so job $SLURM_JOB_ID is requeued."
     scontrol requeue "$SLURM_JOB_ID"
 fi

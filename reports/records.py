@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import AfterValidator, BaseModel, computed_field
 
-from parser.config.origin import Origin, changes_text
+from parser.config.origin import Change, Origin, changes_text
 from parser.evaluation.objective import LAS, Objective
 from reports.text import listed, value_text
 
@@ -25,8 +25,14 @@ class Base(Origin):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def description(self) -> str:
-        changes = f" with {changes_text(self.changes)}" if self.changes else ", unchanged"
-        return f"The base config is {self.config}{changes}."
+        changes = f" with {changes_text(self.own_changes)}" if self.own_changes else ""
+        level = ", trained until it levels off" * (self.own_changes != self.changes)
+        return f"The base config is {self.config}{changes + level or ', unchanged'}."
+
+    @property
+    def own_changes(self) -> dict[str, Change]:
+        """All but that of a search which lifts the limit on epochs."""
+        return {key: own for key, own in self.changes.items() if (key, own.after) != ("epochs", None)}
 
 
 class Baseline(BaseModel):
@@ -40,7 +46,7 @@ class Baseline(BaseModel):
     @property
     def caveats(self) -> list[str]:
         """What must go with any statement of a gain."""
-        return [self.description] * bool(self.base.changes) + self.warnings
+        return [self.description] * bool(self.base.own_changes) + self.warnings
 
 
 class Ensembling(BaseModel):
@@ -170,6 +176,11 @@ class Row:
     label: str | None = None  # of a config that the user added
     by_treebank: dict[str, float] = field(default_factory=dict)  # if there are several
     too_slow: bool = False
+    open_ended: bool = False  # it is ranked before its end too
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.state == "complete" or self.open_ended
 
     @property
     def best(self) -> float:

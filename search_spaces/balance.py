@@ -1,16 +1,14 @@
 """A fair comparison of one option's values: each gets a search of its own, and as many trials.
 
-In one search, the sampler would spend its trials on the value that starts best, and the pruner would stop the
-trials of the value that learns more slowly.
+In one search, the sampler would spend its trials on the value that starts best, and the scheduler would pause
+the trials of the value that learns more slowly.
 """
-
-from collections.abc import Sequence
 
 from parser.config.files import changed
 from parser.config.schema import Config
 from search_spaces.space import Parameter, Space
 from search_spaces.study import Study
-from search_spaces.trials import Allowance, Draw
+from search_spaces.trials import Draw
 
 
 class BalancedStudy:
@@ -38,30 +36,18 @@ class BalancedStudy:
             self.adopt(draw)
         return draw
 
-    def propose(self, allowance: Allowance | None = None, pending: Sequence[Draw] = ()) -> Draw | None:
+    def propose(self) -> Draw | None:
         """From the value that has had the fewest trials, unless it has no config left."""
-        waiting = {study: [draw for draw in pending if self._study(draw) is study] for study in self.studies}
-        order = sorted(self.studies, key=lambda study: len(study.trials) + len(waiting[study]))
-        return next(filter(None, (study.propose(allowance, waiting[study]) for study in order)), None)
+        order = sorted(self.studies, key=lambda study: len(study.trials))
+        return next(filter(None, (study.propose() for study in order)), None)
 
     def adopt(self, draw: Draw) -> None:
         self.trials.append((study := self._study(draw), len(study.trials)))
         study.adopt(draw)
 
-    def free_seed(self, draw: Draw) -> int:
-        return self._study(draw).free_seed(draw)
-
-    def report(self, number: int, scores: Sequence[float], epoch_seconds: float | None = None) -> None:
+    def report(self, number: int, score: float | None) -> None:
         study, own = self.trials[number]
-        study.report(own, scores, epoch_seconds)
-
-    def should_prune(self, number: int, epochs: int, warmup_epochs: float = 0.0) -> bool:
-        study, own = self.trials[number]
-        return study.should_prune(own, epochs, warmup_epochs)
-
-    def end(self, number: int, state: str) -> None:
-        study, own = self.trials[number]
-        study.end(own, state)
+        study.report(own, score)
 
     def _study(self, draw: Draw) -> Study:
         """A config that the user added may have none of the values. It goes with the base's."""

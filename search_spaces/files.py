@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, islice
 from pathlib import Path
@@ -11,13 +11,12 @@ from typing import Any
 from parser.config.documents import beside, validated
 from parser.config.files import SHIPPED as SHIPPED_CONFIGS
 from parser.config.files import changed, config_from, format_value, load_config, settle_vectors
-from parser.config.origin import Origin, origin_of
+from parser.config.origin import Change, Origin, origin_of
 from parser.config.schema import WITH_VECTORS, Condition, Config, conditions_of
 from parser.errors import InputError
 from search_spaces.cells import TooManyConflictsError, cells
 from search_spaces.includes import SHIPPED, read_space
-from search_spaces.space import Parameter, Pruning, Space
-from search_spaces.strategies import strategy_of
+from search_spaces.space import Parameter, Space
 
 OPTIONS = list(Config.model_fields)
 VECTOR_OPTIONS = {"vectors", *(key for key in OPTIONS if conditions_of(key) == [WITH_VECTORS])}
@@ -34,6 +33,16 @@ class Plan:
     trials: int
     origin: Origin  # of the base
     files: list[Path]  # the user's own, that the space was read from
+    has_total: bool = True  # or else `trials` holds only without a time budget
+    open_ended: bool = False  # neither the space nor the user has given the trials a length
+
+    def until_level(self) -> "Plan":
+        """An open-ended plan's trials train until they level off, and not for the shipped base's epochs."""
+        if not self.open_ended:
+            return self
+        changes = self.origin.changes | {"epochs": Change(before=self.base.epochs, after=None)}
+        origin = self.origin.model_copy(update={"changes": changes})
+        return replace(self, base=changed(self.base, {"epochs": None}), origin=origin)
 
 
 def load_plan(
@@ -68,8 +77,6 @@ def load_plan(
     origin = origin_of(config, base)
 
     _check_vectors(parameters, with_vectors, str(name))
-    if file.fit_epochs and ("epochs" not in parameters or parameters["epochs"].choices):
-        raise InputError(f"{name}: `fit_epochs` needs a range for `epochs` under `parameters`.")
     for key in [key for key in parameters if key in changes]:
         log.info("`%s` is fixed, and so not searched.", key)
         del parameters[key]
@@ -82,15 +89,13 @@ def load_plan(
     for key, reason in idle.items():
         log.warning("%s Until then it is not searched.", reason)
         del ordered[key]
-    strategy = strategy or file.strategy
+    strategy = strategy or file.strategy or ("tpe" if "random_trials" in file.model_fields_set else "local")
     settings = {
         "description": file.description,
         "parameters": ordered,
         "strategy": strategy,
         "seeds": seeds or file.seeds,
         "random_trials": file.random_trials,
-        "pruning": validated(Pruning, file.pruning, f"{name}, pruning"),
-        "fit_epochs": file.fit_epochs and "epochs" in ordered,
         "keep_weights": file.keep_weights,
         "balance": None if file.balance in changes else file.balance,
     }
@@ -102,11 +107,13 @@ def load_plan(
             f"{name}: gold tags add several points, so they cannot share a leaderboard with other `tags` "
             f"({', '.join(kinds)}, the base's included). Give them a sweep of their own: --set tags=gold."
         )
-    if not strategy_of(space).is_listed:
+    if not space.is_listed:
         if space.seeds > 1:
             raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")
         total = possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS)
-        return Plan(space, config, total, origin, files)
+        chosen = {*origin.changes, *changes, *file.set, *ordered}
+        has_length = not config.is_open_ended or "schedule" in ordered or {"epochs", "patience"} & chosen
+        return Plan(space, config, total, origin, files, bool(trials or file.trials), not has_length)
 
     for key, parameter in ordered.items():
         if not parameter.is_finite:
@@ -150,7 +157,7 @@ def _check_balance(space: Space, key: str, base: Config, source: str) -> None:
     start, parameter = f"{source}: `balance: {key}`", space.parameters.get(key)
     if parameter is None or parameter.choices is None:
         raise InputError(f"{start} needs a list of choices for `{key}` under `parameters`.")
-    if strategy_of(space).is_listed:
+    if space.is_listed:
         raise InputError(f"{start} is for a search, and {space.strategy} trains a fixed list of configs.")
     if (value := base.model_dump(mode="json")[key]) not in parameter.choices:
         raise InputError(f"{start} needs the base's value, {format_value(value)}, among the choices.")

@@ -12,10 +12,10 @@ def _advice(by_words: dict[str, str]) -> dict[str, str]:
 
 IN_A_SPACE = _advice(
     {
-        "method sampler search_alg algorithm": "Write `strategy`: tpe, portfolio, random, grid or one-factor",
+        "method sampler search_alg algorithm": "Write `strategy`: local, tpe, random, grid or another",
         "n_trials num_samples run_cap count max_evals": "Write `trials`",
         "params param_space search_space config": "Write `parameters`",
-        "pruner scheduler early_terminate": "Write `pruning`",
+        "pruner scheduler early_terminate": "Leave it out: the scheduler pauses poor trials",
         "n_startup_trials": "Write `random_trials`",
         "metric direction mode goal": "Leave it out: a sweep looks for the best dev LAS",
         "program command project entity": "Leave it out",

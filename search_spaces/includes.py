@@ -11,6 +11,12 @@ from search_spaces.parameters import checked_parameter
 from search_spaces.space import Parameter, Space
 
 SHIPPED = Path(__file__).with_name("shipped")
+RETIRED = {
+    "pruning": "Delete it: the scheduler pauses poor trials, unless their schedule is linear or cosine. "
+    "To train every trial to its end, write `set: {schedule: linear}`",
+    "fit_epochs": "Delete it, and `epochs` and `trials` too. With `schedule: inverse-sqrt`, as in `default`, "
+    "the search then fills any --time-budget",
+}
 
 
 class SpaceFile(Strict):
@@ -19,12 +25,10 @@ class SpaceFile(Strict):
     base: Any = "default"
     set: dict[str, Any] = {}  # noqa: RUF012
     parameters: dict[str, Any] = {}  # noqa: RUF012
-    strategy: str = "tpe"
+    strategy: str | None = None
     trials: Count | None = None
     seeds: Count = 1
     random_trials: Count = Space.model_fields["random_trials"].default
-    pruning: Any = {}  # noqa: RUF012
-    fit_epochs: bool = False
     keep_weights: str = "best"
     balance: str | None = None
 
@@ -44,6 +48,8 @@ def read_space(
         raise InputError(f"{files[0]} includes more than {MAX_FILES} files, which is the limit.")
     refuse_foreign_words(document, IN_A_SPACE, str(name))
     refuse_foreign_words([str(document.get("strategy"))], STRATEGIES, f"{name}, strategy")
+    for key in RETIRED.keys() & document.keys():
+        raise InputError(f"{name}: `{key}` is gone. {RETIRED[key]}.")
     file = validated(SpaceFile, document, str(name))
     parameters: dict[str, Parameter] = {}
     for other in [file.include] if isinstance(file.include, str) else file.include:

@@ -1,5 +1,6 @@
 """A search space with every value checked and typed, as sweeps store it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -42,32 +43,48 @@ class Parameter(Strict):
         steps = (value - self.low) / self.step if self.step else 0
         return abs(steps - round(steps)) < 1e-9
 
+    def nearest(self, wanted: Any) -> Any:
+        """None, which stands for no limit, is above any range. Choices that are no numbers give the first."""
+        if self.contains(wanted):
+            return wanted
+        if self.choices is None:
+            return self.high if wanted is None else self.value_at(self.share_of(wanted))
+        if all(type(value) in (int, float) for value in [wanted, *self.choices]):
+            return min(self.choices, key=lambda choice: abs(choice - wanted))
+        return self.choices[0]
 
-class Pruning(Strict):
-    """Early scores favour fast starters. The grace period and the spared trials give the others a chance."""
+    def share_of(self, value: float) -> float:
+        """Of the way from `low` to `high`."""
+        if self.log:
+            return math.log(max(value, 1e-30) / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
 
-    grace: Annotated[float, Field(ge=0, le=1)] = 0.25  # the share of its epochs that every trial gets
-    spare: Annotated[float, Field(ge=0, le=1)] = 0.1  # the share of trials that are never pruned
-    keep: Annotated[float, Field(gt=0, le=1)] = 0.5  # go on while among this top share of complete trials
-    after_trials: Count = 2  # complete trials needed to compare with
-    by: Literal["epoch", "schedule"] = "epoch"  # what must be alike in the trials that are compared
+    @property
+    def least_share(self) -> float:
+        """Of a range, that lies between two of its values."""
+        return (self.step or isinstance(self.low, int)) / (self.high - self.low)
+
+    def value_at(self, share: float) -> Any:
+        low, high, share = self.low, self.high, min(max(share, 0), 1)
+        value = low * (high / low) ** share if self.log else low + share * (high - low)
+        if step := self.step or isinstance(low, int):
+            value = low + step * round((value - low) / step)
+        return type(low)(min(max(value, low), high))
 
 
 class Space(Strict):
     description: str = ""
     parameters: Annotated[dict[str, Parameter], Field(min_length=1)]  # each after those it depends on
-    strategy: Literal["tpe", "random", "grid", "one-factor", "portfolio"] = "tpe"
+    strategy: Literal["local", "tpe", "random", "grid", "one-factor", "portfolio"] = "tpe"
     seeds: Count = 1  # for each cell of a listed space
     random_trials: Count = 6  # drawn at random before TPE takes over
-    pruning: Pruning = Pruning()
-    fit_epochs: bool = False  # under a time budget, each trial gets the epochs that fit
-    keep_weights: Literal["best", "all"] = "best"  # of the complete trials
+    keep_weights: Literal["best", "all"] = "best"  # of the trials that are ranked
     balance: str | None = None  # the option whose values each get a search of their own, with equal trials
 
-    def over_datasets(self) -> "Space":
-        """For trials over several datasets. They keep their epochs, and are compared between datasets."""
-        pruning = self.pruning.model_copy(update={"by": "epoch"})
-        return self.model_copy(update={"fit_epochs": False, "pruning": pruning})
+    @property
+    def is_listed(self) -> bool:
+        """Whether its trials are known from the start. Such trials are never paused."""
+        return self.strategy in ("grid", "one-factor")
 
     def values_of(self, key: str, base: Config) -> list[Any]:
         """The values that its trials can have for an option that takes choices."""

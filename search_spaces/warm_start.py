@@ -11,7 +11,6 @@ from parser.config.schema import Config
 from parser.errors import InputError
 from search_spaces.cells import config_of
 from search_spaces.space import Parameter, Params, Space
-from search_spaces.strategies import strategy_of
 
 LEADERS = 3  # the older sweep's best configs, which the new one trains first
 
@@ -20,7 +19,7 @@ log = logging.getLogger("arcsweep")
 
 class Outcome(NamedTuple):
     config: Config
-    complete: bool  # or else pruned
+    complete: bool  # and so ranked; a paused trial may be too
     scores: list[float]
     comparable: bool  # it ran on the new sweep's data and seed
 
@@ -60,7 +59,7 @@ class WarmStart(BaseModel):
 
 def carry_over(name: str, old: Space, outcomes: Sequence[Outcome], space: Space, base: Config) -> WarmStart:
     """An option that only the new space searches counts at the value that the old trial had."""
-    if strategy_of(space).is_listed:
+    if space.is_listed:
         raise InputError(
             f"--warm-start guides a search, and {space.strategy} trains a fixed list of configs."
         )

@@ -19,7 +19,7 @@ from parser.config.files import changed, load_config
 from parser.data.conllu.reading import read_trees, sentences_of
 from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
-from parser.evaluation.history import Epoch
+from parser.evaluation.history import Epoch, scored_epochs
 from parser.model.description import ModelFolder
 from parser.model.folder import load_model
 from parser.training.trainer import Trainer
@@ -59,6 +59,7 @@ NO_NOISE = {f"{part}_dropout": 0 for part in ("token", "affix", "embedding", "ls
 }
 # For tests of sweeps, in which an epoch should take next to no time
 SPEEDY = {**TINY, "base": "basic", "lstm_layers": 1, "patience": None}
+OPEN_ENDED = SPEEDY | {"schedule": "inverse-sqrt", "averaging": 2}
 
 
 def set_tiny(**changes):
@@ -145,8 +146,8 @@ def write_config(path, options):
 
 
 def write_space(folder, parameters="{lr: {low: 0.005, high: 0.02}}", **more):
-    """A space over a tiny base, in which nothing is pruned unless asked."""
-    space = {"parameters": yaml.safe_load(parameters), "base": SPEEDY, "pruning": {"spare": 1}} | more
+    """A space over a tiny base, whose finite schedule keeps every trial from being paused."""
+    space = {"parameters": yaml.safe_load(parameters), "base": SPEEDY} | more
     (folder / "space.yaml").write_text(yaml.safe_dump(space), encoding="utf-8")
     return folder / "space.yaml"
 
@@ -171,11 +172,14 @@ def assert_mlflow_agrees(client, runs, sweep):
     trials = trials_of(sweep)
     assert sorted(trial.mlflow_run_id for trial in trials) == sorted(runs)
     for trial in trials:
-        status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}[trial.state]
+        status = {"complete": "FINISHED", "paused": "SCHEDULED", "failed": "FAILED"}[trial.state]
         assert runs[trial.mlflow_run_id].info.status == status
-        for metric, key in [("loss", "loss"), ("dev_las", "las")]:
+        for metric, key, epochs in [
+            ("loss", "loss", trial.history),
+            ("dev_las", "las", scored_epochs(trial.history)),
+        ]:
             logged = [(m.step, m.value) for m in client.get_metric_history(trial.mlflow_run_id, metric)]
-            assert sorted(logged) == [(n, getattr(epoch, key)) for n, epoch in enumerate(trial.history, 1)]
+            assert sorted(logged) == [(epoch.epoch, getattr(epoch, key)) for epoch in epochs]
         assert "config.yaml" in [file.path for file in client.list_artifacts(trial.mlflow_run_id)]
 
 
@@ -186,7 +190,7 @@ def assert_as_if_unbroken(sweep, trial):
     parses = [trainer.run_epoch() for _ in trial.history]
     assert [(e.loss, e.las) for e in trial.history] == [(e.loss, e.las) for e in trainer.history]
     best = format_sentences(parses[trial.objective.best_epoch(trainer.history).epoch - 1])
-    assert ledger.predictions(trial).read_text(encoding="utf-8") == best
+    assert ledger.predictions(trial.model_copy(update={"cut": None})).read_text(encoding="utf-8") == best
 
 
 @contextmanager
@@ -253,7 +257,7 @@ def serving_ui(workspace):
 def epoch_with(**fields):
     return Epoch(
         **dict.fromkeys(Epoch.model_fields, 1)
-        | {"attention": {}, "other_scores": {}, "warming_up": False}
+        | {"attention": {}, "other_scores": {}, "warming_up": False, "skipped_dev": False}
         | fields
     )
 

@@ -18,6 +18,7 @@ from tests.support import PLUGIN, ROOT, SET_TINY
 TESTED_ELSEWHERE = ("make ", "source ", "ray up", "ray rsync", "arcsweep ui ", "pdflatex ")
 BRIEFLY = ["--epochs", 1, *SET_TINY]
 LESS = {
+    "auto": [*SET_TINY, "--time-budget", "4s"],
     "sweep": [*BRIEFLY, "--trials", 2],
     "train": BRIEFLY,
     "final": [*BRIEFLY, "--seeds", 1],
@@ -50,12 +51,10 @@ def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
         if name == "download":
             shutil.copytree(small if "Tamil" in words[0] else other, words[0], dirs_exist_ok=True)
             return ""
-        # For `auto`, the first time is enough unless the machine is slow or has to compile
-        times = [[*SET_TINY, "--time-budget", f"{seconds}s"] for seconds in (4, 20, 100)]
-        for flags in times if name == "auto" else [LESS.get(name, [])]:
-            if (result := cli(name, *without(words, flags), *flags)).code == 0:
-                return result.out
-        pytest.fail(f"{name} {words}: {result.err}")
+        flags = LESS.get(name, [])
+        result = cli(name, *without(words, flags), *flags)
+        assert result.code == 0, f"{name} {words}: {result.err}"
+        return result.out
 
     def follow(page, encoder=""):
         for command in commands_of(page):

@@ -195,6 +195,24 @@ def test_what_01e4b1a_stored_parses_and_goes_on(cli, tmp_path):
     assert round(resumed.json["members"][0]["dev_las"], 2) == 18.49
 
 
+def test_a_sweep_that_was_pruned_keeps_its_trials_and_goes_on_under_the_scheduler(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-5", tmp_path, dirs_exist_ok=True)
+    before = cli("status", "sweep", "--json").json["trials"]
+    assert [trial["state"] for trial in before] == ["complete", "pruned", "running"]
+    after = cli("resume", "sweep", "--trials", 8, "--json").json["trials"]
+    assert [t | {"mlflow_run_id": 0} for t in after[:2]] == [t | {"mlflow_run_id": 0} for t in before[:2]]
+    assert (
+        "not crashed"
+        in mlflow_runs(tmp_path, "sweep")[1][after[1]["mlflow_run_id"]].data.tags["mlflow.note.content"]
+    )
+    assert after[2]["state"] == "complete" and "paused" in {trial["state"] for trial in after}
+    assert cli("report", "sweep").code == 0
+
+
+def test_a_stored_auto_that_fitted_its_epochs_still_fills_the_time():
+    assert SweepLedger(ROOT / "tests" / "stored" / "release-01e4b1a/auto").definition.fills_time
+
+
 def test_an_edited_config_in_a_stored_result_stays(cli, tmp_path):
     shutil.copytree(ROOT / "tests" / "stored" / "release-01e4b1a/auto", tmp_path / "auto")
     config = tmp_path / "auto/result/best.yaml"
@@ -226,5 +244,6 @@ def test_basic_pins_every_option_at_its_value_in_format_1():
     """Stored configs that lack an option get it from there."""
     pinned = yaml.safe_load((SHIPPED / "basic.yaml").read_bytes())
     assert pinned.keys() - {"format"} == Config.model_fields.keys()
+    assert pinned.pop("dev_scoring") == "every-epoch"  # as before there was that option
     values = json.dumps([pinned[key] for key in sorted(pinned) if key != "format"])
     assert hashlib.sha256(values.encode()).hexdigest()[:16] == "b5c5975f1260a459"

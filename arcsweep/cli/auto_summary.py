@@ -5,7 +5,7 @@ from typing import Any
 
 from reports.text import counted, listed, metric_text, overlap_notes, tags_text, value_text
 
-NAMED = ["pretrained_use", "epochs", "grafting", "decoder", "state"]  # the changes that usually count most
+NAMED = ["pretrained_use", "grafting", "decoder", "state"]  # the changes that usually count most
 PRETRAINED = (
     "Nothing was downloaded. `--pretrained FacebookAI/xlm-roberta-base` (1.1 GB) would likely add several "
     "points of LAS if that encoder knows the language, and parse far more slowly."
@@ -24,9 +24,9 @@ def of_auto(result: dict[str, Any]) -> str:
         *result["warnings"],
         *overlap_notes(result["overlap"], keep_overlap=False),  # the warnings have that
     ]
-    lines += [
-        f"Time ran out for trial {trial}, whose best epoch so far is used." for trial in result["unfinished"]
-    ]
+    if unfinished := result["unfinished"]:
+        which = f"{'Trials' if unfinished[1:] else 'Trial'} {listed(unfinished)}"
+        lines.append(f"{which} had not levelled off. With more time, the search goes on from there.")
     speed = float(f"{result['words_per_second']:.2g}")
     lines.append(f"It parses about {speed:,.0f} words a second on this machine.")
     lines += [] if result["pretrained"] else [PRETRAINED]
@@ -42,6 +42,8 @@ def of_auto(result: dict[str, Any]) -> str:
 
 
 def _gains(result: dict[str, Any]) -> list[str]:
+    from reports.records import Base
+
     score, best, base = (
         result["dev"][result["objective"]["metric"]],
         result["best_trial"],
@@ -51,8 +53,10 @@ def _gains(result: dict[str, Any]) -> list[str]:
         return ["The base config is under --min-speed, so there is no gain to state."]
     if base is None:
         return ["The base config has not finished, so there is no gain to state."]
-    name = "the base config" if result["base"]["changes"] else f"`{result['base']['config']}` as shipped"
-    said = f" {result['base']['description']}" if result["base"]["changes"] else ""
+    origin = Base.model_validate(result["base"])
+    name = "the base config" if origin.own_changes else f"`{origin.config}`"
+    name += f" after {counted(base['epochs'], 'epoch')}" + " so far" * (not base["complete"])
+    said = f" {origin.description}" if origin.own_changes else ""
     if result["members"] == [base["trial"]]:
         return [f"That is {name}: nothing beat it in this time.{said}"]
     gain = f"{score - base['score']:+.2f} over {name} ({base['score']:.2f})"

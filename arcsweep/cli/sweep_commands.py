@@ -38,7 +38,7 @@ class Auto(o.DataFlags, o.SearchFlags, o.ResourceFlags):
 class Sweep(o.DataFlags, o.SearchFlags, o.ResourceFlags):
     """Search a space of configs on a treebank's train and dev."""
 
-    space: Annotated[str, Argument(metavar="[SPACE]", help="A shipped space or a YAML file.")] = "quick"
+    space: Annotated[str, Argument(metavar="[SPACE]", help="A shipped space or a YAML file.")] = "auto"
     treebank: Annotated[
         list[str] | None,
         Option(
@@ -54,7 +54,9 @@ class Sweep(o.DataFlags, o.SearchFlags, o.ResourceFlags):
     seeds: Annotated[int | None, Option(metavar="N", help="Repeat a grid or one-factor run on N seeds.")] = (
         None
     )
-    trials: Annotated[int | None, Option(metavar="N", help="By default, the space's number.")] = None
+    trials: Annotated[
+        int | None, Option(metavar="N", help="By default the space's number, or as many as the time holds.")
+    ] = None
     epochs: o.Epochs = None
     seed: Annotated[int, Option(metavar="N", help="Seeds the sampler and every trial.")] = 0
     holdout: Annotated[float, Option(metavar="SHARE", help="Set this part of dev aside for `confirm`.")] = 0.0

@@ -31,7 +31,9 @@ def of_sweep(status: dict[str, Any]) -> str:
         lines += ["", f"mean dev {metric}  trials of one config"]
         lines += [f"{c['score']:12.2f}  {', '.join(map(str, c['trials']))}" for c in status["configs"]]
     ended = sum(trial["state"] != "running" for trial in trials)
-    lines += ["", f"{ended} of {status['total']} trials have ended."]
+    paused = sum(trial["state"] == "paused" for trial in trials)
+    behind = f", {paused} of them paused for being behind" * bool(paused)
+    lines += ["", f"{ended} of {status['total']} trials have ended{behind}."]
     if trials:
         lines += [*_scope(status), tags_sentence(trial["tags"] for trial in trials)]
     if status["best"] is not None:
@@ -47,6 +49,9 @@ def of_sweep(status: dict[str, Any]) -> str:
         lines.append("The sweep is running.")
     elif ended < status["total"]:
         lines.append(f"The sweep is stopped. Next: arcsweep resume {folder}")
+        lines += [f"Or, with the trials as they stand: arcsweep confirm {folder}"] * (
+            status["best"] is not None and not confirmation
+        )
     elif confirmation and confirmation["current"]:
         lines.append(f"Next: arcsweep export {folder} --out best.yaml")
     elif status["best"] is not None:

@@ -14,10 +14,11 @@ from orchestration.execution.executor import Executor
 from orchestration.results.auto_folder import write_result
 from orchestration.results.findings import baseline_of
 from orchestration.results.trial_ensemble import TrialEnsemble
-from orchestration.store.creation import Draft
+from orchestration.store.creation import Draft, fixed_for
 from orchestration.store.records import Trial
 from orchestration.store.sweep_data import fingerprints, load_datasets
 from orchestration.store.sweep_ledger import ENSEMBLE, Definition, Stage, SweepLedger
+from parser.clock import clock
 from parser.config.files import changed
 from parser.config.origin import Change, changes_between
 from parser.config.schema import tags_read_by
@@ -30,12 +31,15 @@ from parser.text.training import TOKENIZER, train_tokenizer
 from reports.records import Base
 from search_spaces.files import Plan, load_plan
 
+JOIN_SHARE = 0.02  # of the time, which is kept for the last stage
+
 
 class Single(BaseModel):
     trial: int
     score: float  # on dev, by the objective
     parameters: int | None
     complete: bool
+    epochs: int  # whole ones
 
     @classmethod
     def of(cls, trial: Trial) -> "Single":
@@ -44,6 +48,7 @@ class Single(BaseModel):
             score=trial.score or 0.0,
             parameters=trial.parameters,
             complete=trial.state == "complete",
+            epochs=len(trial.history),
         )
 
 
@@ -56,10 +61,10 @@ class AutoResult(BaseModel):
     objective: Objective
     members: list[int]
     weights: list[float]
-    unfinished: list[int]  # the members that the time cut short
+    unfinished: list[int]  # the members that had not levelled off
     unseen_gain: float
     base: Base
-    base_trial: Single | None  # None unless it is complete
+    base_trial: Single | None  # None unless it is ranked
     base_too_slow: bool
     best_trial: Single
     changes: dict[str, Change]  # from the base to the best trial
@@ -74,12 +79,8 @@ class AutoResult(BaseModel):
 
 
 def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], data: Data) -> Plan:
-    fixed = {"system": "arc-hybrid"} if data.partial else {}  # arc-standard needs whole trees
-    fixed |= {**overrides, **({"pretrained": pretrained} if pretrained else {})}
-    plan = load_plan("auto-pretrained" if pretrained else "auto", None, fixed, data.vectors is not None)
-    if not plan.space.fit_epochs:
-        raise InputError("`auto` fits `epochs` to the time, so it cannot be set.")
-    return plan
+    fixed = {**fixed_for(data), **overrides, **({"pretrained": pretrained} if pretrained else {})}
+    return load_plan("auto-pretrained" if pretrained else "auto", None, fixed, data.vectors is not None)
 
 
 def require_same_request(
@@ -127,12 +128,14 @@ def run_auto(
 ) -> AutoResult:
     with opened(sweep, executor, deadline) as ledger:
         _prepare(ledger, tokenizer)
-        launch(ledger, executor, on_change, None, deadline)
+        launch(ledger, executor, on_change, None, deadline - JOIN_SHARE * (deadline - clock.now()))
     return _join(ledger, out)
 
 
 def _prepare(ledger: SweepLedger, tokenizer: bool) -> None:
     with ledger.driving():
+        if not ledger.definition.fills_time:  # `resume --trials` has given it a total
+            ledger.redefine(fills_time=True)
         has_tokenizer = (ledger.folder / TOKENIZER).exists()
         if "prepare" in ledger.stages_done and (has_tokenizer or not tokenizer):
             return
@@ -171,7 +174,7 @@ def _result(chosen: TrialEnsemble, model: Path, config: Path, report: Path) -> A
         unfinished=[trial.number for trial in chosen.members if trial.state != "complete"],
         unseen_gain=chosen.found.unseen_gain,
         base=baseline.base,
-        base_trial=Single.of(trials[0]) if trials[0].state == "complete" else None,
+        base_trial=Single.of(trials[0]) if trials[0].is_ranked else None,
         base_too_slow=trials[0].is_too_slow,
         best_trial=Single.of(chosen.best),
         changes=changes_between(ledger.definition.base, chosen.best.config),

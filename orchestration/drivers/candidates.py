@@ -29,7 +29,9 @@ def tuning_of(ledger: SweepLedger, trials: list[Trial], option: str) -> Tuning:
         raise InputError(f"--by {option}: it must be an option that the sweep chose from a list. {known}")
     values = []
     for value in choices[option]:
-        own = [t for t in trials if (option, value) in t.params.items() and t.state != "running"]
+        own = [
+            t for t in trials if (option, value) in t.params.items() and (t.state != "running" or t.is_ranked)
+        ]
         best = next((group[0].number for group in ranked(own)), None)
         complete = sum(trial.state == "complete" for trial in own)
         values.append(ValueTuning(value=value, trials=len(own), complete=complete, best=best))

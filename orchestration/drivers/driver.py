@@ -49,7 +49,7 @@ class Driver:
         self.lost_workers: Counter[int] = Counter()
         self.unlinked: dict[int, Trial] = {}  # those whose record may lack the id of their MLflow run
         for trial in trials:
-            if trial.state != "running":
+            if trial.has_ended:
                 remove(ledger.checkpoint(trial))
 
     # What each kind of driver decides
@@ -70,6 +70,13 @@ class Driver:
     def begin(self) -> Trial | None:
         """A new trial, or None if it turns out that there is none."""
         return None
+
+    def choose(self) -> Trial | None:
+        """For a free worker."""
+        return self.waiting.pop(0) if self.waiting else self.begin()
+
+    def after_training(self) -> None:
+        """When the work is done, or the time is up."""
 
     def should_prune(self, trial: Trial) -> bool:
         return False
@@ -96,6 +103,7 @@ class Driver:
                         self.on_change(trial, self.total)
                     if not executor.train(self, self.corpora, deadline):
                         log.info("The time budget is spent. Every epoch that was trained is stored.")
+                    self.after_training()
         except FolderGoneError:
             raise
         except BaseException:
@@ -110,7 +118,7 @@ class Driver:
         return bool(self.waiting) or self.can_begin()
 
     def next_job(self) -> Job | None:
-        if (trial := self.waiting.pop(0) if self.waiting else self.begin()) is None:
+        if (trial := self.choose()) is None:
             return None
         trial.versions = trial.versions or versions()
         trial.started = trial.started or (None if trial.history else time.time())
@@ -118,12 +126,12 @@ class Driver:
         self.handed_out[trial.number] = trial
         run = trial.run_on(self.corpora[trial.dataset].id)
         needs_speed = bool(trial.objective.min_speed) and trial.repeats is None
-        return Job(trial.number, trial.name, run, needs_speed, trial.only_timed)
+        return Job(trial.number, trial.name, run, needs_speed)
 
     def stored_for(self, job: Job) -> Resumption:
         trial = self.handed_out[job.trial]
         checkpoint, tagger = self.ledger.checkpoint(trial), self._tagger(trial)
-        if checkpoint.exists() and not self.is_best_intact(trial):
+        if checkpoint.exists() and not self.is_best_intact(trial.model_copy(update={"cut": None})):
             log.warning("The best epoch of %s is damaged, so it trains again from its seed.", trial.name)
             remove(checkpoint)
         elif trial.history and not checkpoint.exists():
@@ -139,6 +147,9 @@ class Driver:
     def receive(self, job: Job, result: EpochResult) -> bool:
         trial = self.handed_out[job.trial]
         dataset = trial.dataset
+        if result.is_cut:
+            self._store_cut(trial, result)
+            return False
         self.store(trial, result)
         return trial.state == "running" and trial.dataset == dataset
 
@@ -174,14 +185,14 @@ class Driver:
             self._keep_tagger(trial, result.tagger)
         if result.checkpoint is not None:
             write_atomically(checkpoint, result.checkpoint)
+        trial.cut = None
         if result.predictions is not None:
             self.keep_best(trial, result, result.checkpoint or checkpoint.read_bytes())
         finished = trial.is_finished(result.history)
         if len(result.history) <= len(trial.history) and not finished:
             return  # the checkpoint was gone, and the run is catching up with its record
-        trial.history, trial.parameters = result.history, result.parameters
-        trial.hosts = list(dict.fromkeys([*trial.hosts, result.host]))
-        trial.speed = min(filter(None, [trial.speed, result.speed]), default=None)
+        trial.history = result.history
+        self._note_worker(trial, result)
         if finished:
             self.after_dataset(trial)
         if trial.is_too_slow:
@@ -194,6 +205,7 @@ class Driver:
             self._go_to_next_dataset(trial)
         else:
             self.record(trial)
+        self.ledger.discard_earlier_cuts(trial)
 
     def keep_best(self, trial: Trial, result: EpochResult, checkpoint: bytes) -> None:
         write_atomically(self.ledger.predictions(trial), result.predictions or "")
@@ -211,7 +223,29 @@ class Driver:
     def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         trial.state, trial.failure = state, failure
         self.record(trial)
-        remove(self.ledger.checkpoint(trial))
+        if trial.has_ended:
+            remove(self.ledger.checkpoint(trial))
+
+    def _store_cut(self, trial: Trial, result: EpochResult) -> None:
+        """Beside the whole epochs' files, so that the run can go on as if it had never stopped."""
+        cut, is_next = result.history[-1], len(result.history) == len(trial.history) + 1
+        if result.tagger is not None:
+            self._keep_tagger(trial, result.tagger)
+        is_best = trial.score is None or cut.score(trial.objective.metric) > trial.score
+        if is_next and is_best and trial.datasets == 1:
+            assert result.checkpoint
+            self.keep_best(trial.model_copy(update={"cut": cut}), result, result.checkpoint)
+            trial.cut = cut
+            self._note_worker(trial, result)
+            self.record(trial)
+            self.ledger.discard_earlier_cuts(trial)
+        if trial.is_too_slow:
+            return self.end(trial, "pruned")
+        self.waiting.append(trial)
+
+    def _note_worker(self, trial: Trial, result: EpochResult) -> None:
+        trial.parameters, trial.hosts = result.parameters, list(dict.fromkeys([*trial.hosts, result.host]))
+        trial.speed = min(filter(None, [trial.speed, result.speed]), default=None)
 
     def _go_to_next_dataset(self, trial: Trial) -> None:
         spent = self.ledger.checkpoint(trial), self.ledger.weights(trial)

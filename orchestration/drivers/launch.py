@@ -3,7 +3,6 @@
 import logging
 import math
 import shlex
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,15 +10,14 @@ from pathlib import Path
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.outside_configs import outside_configs
 from orchestration.drivers.search import Search
-from orchestration.drivers.timed_search import TimedSearch
 from orchestration.execution.executor import Executor
 from orchestration.results.findings import baseline_of
 from orchestration.store.creation import Draft
 from orchestration.store.sweep_data import warn_of_changed_sources
 from orchestration.store.sweep_ledger import Stage, SweepLedger
+from parser.clock import clock
 from parser.errors import InputError, RunError
 from search_spaces.files import possible_trials, require_registered
-from search_spaces.strategies import strategy_of
 
 log = logging.getLogger("arcsweep")
 
@@ -45,18 +43,12 @@ def launch(
     deadline: float = math.inf,
     added: Sequence[str | Path] = (),
 ) -> None:
-    """Finish the unfinished trials, train the `added` configs, then draw new ones up to the total.
-
-    A space with `fit_epochs` has no total under a time budget, unless one is given here.
-    """
+    """Go on with the leaders, train the `added` configs, then draw new ones up to the total or deadline."""
     space, base = ledger.definition.space, ledger.definition.base
     require_registered(space, base, str(ledger.folder))
     with ledger.driving():
         warn_of_changed_sources(ledger)
-        if timed := space.fit_epochs and math.isfinite(deadline) and not strategy_of(space).is_listed:
-            search: Search = TimedSearch(ledger, on_change, deadline, total or math.inf)
-        else:
-            search = Search(ledger, on_change)
+        search = Search(ledger, on_change, deadline)
         configs = outside_configs(added, ledger.definition, search.datasets)
         if total is not None and total < len(search.trials):
             raise InputError(f"--trials is the total, and the sweep already has {len(search.trials)}.")
@@ -65,15 +57,21 @@ def launch(
         if total is not None:
             by_hand = sum(bool(trial.label) for trial in search.trials)
             ledger.redefine(
-                trials=max(len(search.trials), by_hand + possible_trials(space, base, total - by_hand))
+                trials=max(len(search.trials), by_hand + possible_trials(space, base, total - by_hand)),
+                fills_time=False,
             )
         if search.has_work:
             baseline = baseline_of(ledger, [])
-            trials = "the trials that fit the time" if timed and not total else f"{search.total} trials"
+            trials = "the trials that fit the time" if search.fills_time else f"{search.total} trials"
             log.info("Sweep %s: %s. %s", ledger.folder, trials, baseline.description)
             for warning in baseline.warnings:
                 log.warning("%s", warning)
-        seconds = round(deadline - time.monotonic()) if math.isfinite(deadline) else None
+            if not (space.is_listed or base.is_open_ended or ledger.definition.datasets > 1):
+                log.info(
+                    "Under `schedule: %s` no trial is paused. Under `inverse-sqrt`, poor ones are.",
+                    base.schedule,
+                )
+        seconds = round(deadline - clock.now()) if math.isfinite(deadline) else None
         stage = Stage(name="search", inputs={"seconds": seconds, "trials": total})
         if is_stored := search.has_work or "search" not in ledger.stages_done:
             ledger.store_stage(stage)
@@ -81,11 +79,9 @@ def launch(
         if is_stored:
             result = {"trials": len(search.trials), "epochs": sum(len(t.epochs) for t in search.trials)}
             ledger.store_stage(stage.model_copy(update={"result": result}))
-    if isinstance(search, TimedSearch) and not any(trial.history or trial.failure for trial in search.trials):
-        takes = f", which takes about {search.base_epoch:.0f} s here" if search.base_epoch else ""
+    if search.fills_time and all(trial.score is None and not trial.failure for trial in search.trials):
         raise InputError(
-            f"--time-budget is too little for starting up and one epoch{takes}. Give more time: "
-            f"{ledger.folder} is ready to go on."
+            f"--time-budget ended before training began. Give more time: {ledger.folder} is ready to go on."
         )
     if search.trials and all(trial.state == "failed" for trial in search.trials):
         raise RunError(f"Every trial failed. Trial 0: {search.trials[0].failure}")

@@ -1,116 +1,182 @@
-"""The decisions of a sweep: which trial comes next, which is pruned, and whose weights are kept."""
+"""The decisions of a sweep: which trial is trained next, and whose files are kept."""
 
+import json
 import logging
+import math
 from statistics import median
 
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.sweep_driver import SweepDriver
+from orchestration.execution.executor import Executor
+from orchestration.execution.worker import EpochResult
 from orchestration.store.records import State, Trial, ranked
 from orchestration.store.sweep_ledger import KEPT_WEIGHTS, WARM_START, SweepLedger
+from parser.clock import clock
 from parser.config.files import changed
 from parser.config.schema import Config
 from parser.data.batching import batches_per_epoch
 from parser.errors import RunError
+from parser.evaluation.history import cpu_seconds, scored_epochs
+from parser.evaluation.objective import most_epochs
 from parser.storage import remove
-from search_spaces.balance import BalancedStudy, study_of
+from search_spaces.balance import study_of
+from search_spaces.scheduler import Curve, Scheduler, first_rung
 from search_spaces.study import Study
 from search_spaces.trials import Draw
 from search_spaces.warm_start import LEADERS, WarmStart
 
 FIRST_FAILURES = 5  # a launch whose trials all fail stops after this many
+KEPT_CHECKPOINTS = 30  # of the paused trials, those that are closest to promotion
 
 log = logging.getLogger("arcsweep")
 
 
 class Search(SweepDriver):
-    def __init__(self, ledger: SweepLedger, on_change: OnChange) -> None:
+    """Under a deadline, trials are compared at equal time. Without one, at equal epochs, which repeats."""
+
+    def __init__(self, ledger: SweepLedger, on_change: OnChange, deadline: float = math.inf) -> None:
         super().__init__(ledger, "search", on_change)
-        self.warm_start = ledger.read(WarmStart, WARM_START)
+        definition = ledger.definition
+        self.deadline, self.warm_start = deadline, ledger.read(WarmStart, WARM_START)
+        self.is_listed, self.is_used_up = definition.space.is_listed, False
         for trial in self.trials:
             for dataset in range(trial.datasets):
                 if trial.state == "complete" and not self.has_whole_predictions(trial, dataset):
                     self.reopen(trial, dataset)
-        self.study = self._rebuilt_study()
-        self.waiting = [trial for trial in self.trials if trial.state == "running"]
+        self.study = study_of(definition.space, definition.base, definition.seed)
+        self.scheduler = Scheduler(self._first_rung())
+        self.indices: dict[
+            int, int
+        ] = {}  # the study's number is another after a trial was lost without trace
+        for trial in self.trials:
+            self._adopt(trial)
+        self.waiting = [trial for trial in self.trials if self._can_go_on(trial)]
         self.launched: dict[int, Trial] = {}  # in this launch, in their order
         self.with_weights = {trial.number: trial for trial in self.trials if ledger.weights(trial).exists()}
-        self._discard_weights()
+        self._discard_files()
+
+    @property
+    def fills_time(self) -> bool:
+        return self.ledger.definition.fills_time and math.isfinite(self.deadline)
 
     @property
     def total(self) -> int:
-        return self.ledger.definition.trials
+        return 0 if self.fills_time else self.ledger.definition.trials
+
+    # Choosing
+
+    @property
+    def has_work(self) -> bool:
+        return self._next_waiting(self.waiting) is not None or self.can_begin()
 
     def can_begin(self) -> bool:
-        return len(self.trials) < self.total
+        if not self.fills_time:
+            return len(self.trials) < self.total
+        return not self.is_used_up and self.deadline - clock.now() > self.scheduler.seconds_to_catch_up()
+
+    def choose(self) -> Trial | None:
+        if (trial := self._next_waiting(self.waiting)) is None:
+            return self.begin()
+        self.waiting.remove(trial)
+        trial.state = "running"
+        return trial
 
     def begin(self) -> Trial | None:
+        if self.warm_start and isinstance(self.study, Study):
+            anchors = [
+                (t.params, t.score or 0.0) for t in self.trials[: LEADERS + 1] if t.state == "complete"
+            ]
+            self.study.start_from(self.warm_start, self.warm_start.shift(anchors))
         if draw := self.study.propose():
             return self.begin_with(draw)
         log.info("The space has no config left to try.")
+        self.is_used_up = True
         self.ledger.redefine(trials=len(self.trials))
         return None
 
     def add_by_hand(self, label: str, config: Config) -> None:
-        """As one more trial, which is never pruned."""
+        """As one more trial, which is never paused."""
         definition = self.ledger.definition
         if not self.trials:
             self.waiting += filter(None, [self.begin()])  # the base is trial 0
-        if known := [
-            t for t in self.trials if t.identity == config.identity() and t.state in ("running", "complete")
-        ]:
+        alike = (trial for trial in self.trials if trial.identity == config.identity())
+        if known := [trial for trial in alike if trial.state in ("running", "complete")]:
             return log.info("%s is in the sweep already, as %s.", label, known[0].name)
         self.ledger.redefine(trials=max(definition.trials, len(self.trials)) + 1)
         self.waiting.append(self.begin_with(Draw(definition.params_of(config), definition.seed), label))
 
     def begin_with(self, draw: Draw, label: str | None = None) -> Trial:
-        self.study.adopt(draw)
-        config = changed(self.ledger.definition.base, draw.params)
-        self.ledger.write(trial := self.add(params=draw.params, config=config, seed=draw.seed, label=label))
+        definition = self.ledger.definition
+        config = changed(definition.base, draw.params)
+        if self.fills_time:
+            self.ledger.redefine(trials=len(self.trials) + 1)
+        open_ended = definition.is_open_ended(config)
+        trial = self.add(
+            params=draw.params, config=config, seed=draw.seed, label=label, open_ended=open_ended
+        )
+        self.ledger.write(trial)
+        self._adopt(trial)
         return trial
+
+    def _next_waiting(self, trials: list[Trial]) -> Trial | None:
+        """A promoted one comes before a new trial, and any other only fills time that a new one cannot."""
+        by_number = {trial.number: trial for trial in trials}
+        if (first := self.scheduler.first_of(by_number)) is None:
+            return None
+        is_due = self.scheduler.is_promoted(first) or (self.fills_time and not self.can_begin())
+        return by_number[first] if is_due else None
+
+    # Storing
+
+    def work(self, executor: Executor, advice: str, deadline: float = math.inf) -> None:
+        self._pause_those_behind()
+        super().work(executor, advice, deadline)
+
+    def after_training(self) -> None:
+        self._pause_those_behind()
+        for trial in self.waiting:
+            if trial.state == "running" and trial.number in self.launched:
+                self.draw_attention(trial)
+
+    def store(self, trial: Trial, result: EpochResult) -> None:
+        super().store(trial, result)
+        self._report(trial)
+        if trial.state != "running" or self.scheduler.is_promoted(trial.number):
+            return
+        is_between_steps = not trial.history or (trial.datasets == 1 and not trial.history[-1].skipped_dev)
+        if is_between_steps and self._next_waiting([*self.waiting, trial]) is not trial:
+            self.waiting += [trial] * (trial not in self.waiting)
+            self.end(trial, "paused")
 
     def record(self, trial: Trial) -> None:
         self.launched[trial.number] = trial
         super().record(trial)
 
-    def should_prune(self, trial: Trial) -> bool:
-        self._tell(self.study, trial)
-        if trial.label:
-            return False
-        if trial.datasets > 1:  # it is judged after each fold, on all treebanks
-            done = len(trial.curve())
-            is_due = done > trial.dataset and not done % len(self.ledger.definition.treebanks)
-            return is_due and self.study.should_prune(self._index(trial), trial.datasets)
-        warmup_epochs = trial.config.warmup / batches_per_epoch(self.corpora[0].train.lengths, trial.config)
-        return self.study.should_prune(self._index(trial), trial.config.epochs, warmup_epochs)
-
     def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
         super().end(trial, state, failure)
-        if self.warm_start and trial.number <= LEADERS:
-            self.study = self._rebuilt_study()
-        else:
-            self._tell(self.study, trial)
         self.with_weights[trial.number] = trial
-        self._discard_weights()
+        self._discard_files()
         if state == "failed":
             self._stop_if_nothing_works()
 
-    def _rebuilt_study(self) -> Study | BalancedStudy:
-        definition = self.ledger.definition
-        study = study_of(definition.space, definition.base, definition.seed)
-        if self.warm_start and isinstance(study, Study):
-            anchors = [
-                (t.params, t.score or 0.0) for t in self.trials[: LEADERS + 1] if t.state == "complete"
-            ]
-            study.start_from(self.warm_start, self.warm_start.shift(anchors))
-        for trial in self.trials:
-            study.adopt(Draw(trial.params, trial.seed))
-            self._tell(study, trial)
-        return study
+    def _pause_those_behind(self) -> None:
+        for trial in list(self.waiting):
+            if trial.state == "running" and not self.scheduler.is_promoted(trial.number):
+                self.end(trial, "paused")
 
-    def _discard_weights(self) -> None:
+    def _can_go_on(self, trial: Trial) -> bool:
+        has_checkpoint = not trial.history or self.ledger.checkpoint(trial).exists()
+        return trial.state == "running" or (trial.state == "paused" and has_checkpoint)
+
+    def _discard_files(self) -> None:
+        paused = [trial for trial in self.waiting if trial.state == "paused" and trial.history]
+        for trial in sorted(paused, key=lambda trial: self.scheduler.gaps[trial.number])[KEPT_CHECKPOINTS:]:
+            self.waiting.remove(trial)
+            remove(self.ledger.checkpoint(trial))
         keeps_all = self.ledger.definition.space.keep_weights == "all"
-        kept = {0, *(trial.number for trial in self.trials if keeps_all and trial.state == "complete")}
-        for group in ranked(self.trials)[:KEPT_WEIGHTS]:
+        kept = {0, *(trial.number for trial in self.waiting)}
+        kept.update(trial.number for trial in self.trials if keeps_all and trial.is_ranked)
+        for group in ranked([trial for trial in self.trials if trial.state != "running"])[:KEPT_WEIGHTS]:
             kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
         for number in self.with_weights.keys() - kept:
             if self.with_weights[number].state != "running":
@@ -124,12 +190,41 @@ class Search(SweepDriver):
             reasons = "".join(f"\n  {trial.name}: {trial.failure}" for trial in first)
             raise RunError(f"The first {FIRST_FAILURES} trials all failed, so the sweep stopped.{reasons}")
 
-    def _tell(self, study: Study | BalancedStudy, trial: Trial) -> None:
-        seconds = median(epoch.seconds for epoch in trial.epochs) if trial.histories else None
-        study.report(index := self._index(trial), trial.curve(), seconds)
-        if trial.state != "running":
-            study.end(index, trial.state)
+    # Telling the study and the scheduler
 
-    def _index(self, trial: Trial) -> int:
-        """The study's number for it, which is another only after a trial was lost without trace."""
-        return next(index for index, each in enumerate(self.trials) if each is trial)
+    def _first_rung(self) -> float:
+        base, lengths = self.ledger.definition.base, self.corpora[0].train.lengths
+        if self.corpora[1:]:
+            return 1
+        return first_rung(
+            int(lengths.sum()), base.warmup / batches_per_epoch(lengths, base), most_epochs(base)
+        )
+
+    def _adopt(self, trial: Trial) -> None:
+        self.indices[trial.number] = len(self.indices)
+        self.study.adopt(Draw(trial.params, trial.seed))
+        self._report(trial)
+
+    def _report(self, trial: Trial) -> None:
+        scores = [] if trial.state == "failed" or trial.is_too_slow else trial.curve()
+        self.study.report(self.indices[trial.number], max(scores, default=None))
+        self.scheduler.report(trial.number, self._curve(trial, scores))
+
+    def _curve(self, trial: Trial, scores: list[float]) -> Curve:
+        definition = self.ledger.definition
+        bracket = json.dumps(trial.params.get(definition.space.balance or ""))
+        is_first = all(c.bracket != bracket for n, c in self.scheduler.curves.items() if n < trial.number)
+        may_pause = trial.open_ended or (trial.datasets > 1 and not self.is_listed)
+        is_spared = is_first or bool(trial.label) or not may_pause
+        if not scores or not trial.epochs or self.is_listed:
+            return Curve(is_spared=is_spared, bracket=bracket)
+        if trial.datasets > 1:  # it is judged after each fold, on all treebanks
+            scores = scores[len(definition.treebanks) - 1 :: len(definition.treebanks)]
+            seconds = sum(epoch.seconds for epoch in trial.epochs) / max(1, len(scores))
+            return Curve(range(1, len(scores) + 1), scores, 1.0, seconds, is_spared, bracket)
+        scored = scored_epochs(trial.history)
+        # The median, since a first epoch may compile. CPU time, since other work may have had the core
+        work = median(cpu_seconds([epoch]) for epoch in scored) if math.isfinite(self.deadline) else 1.0
+        seconds = median(epoch.seconds for epoch in trial.history)
+        steps = [epoch.epoch for epoch in scored]
+        return Curve(steps, self.objective.curve(scored), work, seconds, is_spared, bracket)

@@ -84,6 +84,13 @@ class SweepDriver(Driver):
             )
 
     def end(self, trial: Trial, state: State, failure: str | None = None) -> None:
+        self.draw_attention(trial)
+        super().end(trial, state, failure)
+        if trial.has_ended:
+            for spent in self.ledger.folder_of(trial).glob(f"{DATASETS}/*/*.safetensors"):
+                remove(spent)
+
+    def draw_attention(self, trial: Trial) -> None:
         artifacts = self.ledger.artifacts(trial)
         with suppress(FileNotFoundError, json.JSONDecodeError):  # it does not attend, or the trace is damaged
             trace = json.loads((artifacts / WEIGHTS).read_bytes())
@@ -93,6 +100,3 @@ class SweepDriver(Driver):
             write_atomically(
                 artifacts / PAGE, steps_page(trace, f"{self.ledger.definition.name}, {trial.name}")
             )
-        super().end(trial, state, failure)
-        for spent in self.ledger.folder_of(trial).glob(f"{DATASETS}/*/*.safetensors"):
-            remove(spent)

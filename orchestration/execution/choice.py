@@ -1,5 +1,6 @@
 """Which executor a command gets. Ray is imported only if it is used."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from orchestration.execution.in_process import InProcess
 from orchestration.execution.resources import Resources
 from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import Definition
+from parser.clock import clock
 from parser.config.schema import Config
 from parser.devices import choose_device
 from parser.errors import InputError
@@ -18,11 +20,17 @@ from parser.machine import usable_cores
 from parser.model.size import card_bytes
 
 SETTING = "ARCSWEEP_EXECUTOR"
+RAY_PAYS_FROM = 75  # seconds that it adds on further cores. Its start takes 20, and on a busy machine 40
 
 
-def executor_for(resources: Resources, device: torch.device | None = None) -> Executor:
-    """Ray, unless the setting says `in-process`."""
-    name = os.environ.get(SETTING) or "ray"
+def executor_for(
+    resources: Resources, device: torch.device | None = None, seconds: float = math.inf
+) -> Executor:
+    """As the setting says. Without it Ray, unless there are too few `seconds` to make up for its start."""
+    further_workers = min(resources.parallel or math.inf, usable_cores() // resources.threads_per_trial) - 1
+    on_cpu = resources.gpus_per_trial == 0 or not torch.cuda.is_available()
+    is_short = on_cpu and seconds * max(1, further_workers) < RAY_PAYS_FROM
+    name = os.environ.get(SETTING) or ("in-process" if is_short else "ray")
     if name not in ("ray", "in-process"):
         raise InputError(f"{SETTING} is {name!r}, but must be ray or in-process.")
     if name == "in-process" and resources.is_local:
@@ -33,10 +41,11 @@ def executor_for(resources: Resources, device: torch.device | None = None) -> Ex
     return OnRay(resources)
 
 
-def sweep_executor(resources: Resources, definition: Definition) -> Executor:
+def sweep_executor(resources: Resources, definition: Definition, deadline: float = math.inf) -> Executor:
     base, uses = definition.base, definition.space.values_of("pretrained_use", definition.base)
     configs = [base.model_copy(update={"pretrained_use": use}) for use in uses]
-    return executor_for(replace(_sized(resources, configs), trial_bytes=definition.trial_bytes))
+    sized = replace(_sized(resources, configs), trial_bytes=definition.trial_bytes)
+    return executor_for(sized, seconds=deadline - clock.now())
 
 
 def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torch.device) -> Executor:

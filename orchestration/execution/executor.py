@@ -45,8 +45,7 @@ class Executor(ABC):
 
     @abstractmethod
     def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
-        """Whether the work ended before the deadline, which is on `time.monotonic`.
+        """Whether the work ended before the deadline, which is on `clock`.
 
-        There is a corpus for each dataset. An epoch that would not end in time is not begun,
-        unless it is the first that its worker trains.
+        There is a corpus for each dataset. The deadline ends each epoch where it is.
         """

@@ -1,13 +1,13 @@
 """One run after another, without Ray."""
 
 import math
-import time
 from collections.abc import Sequence
 
 import torch
 
 from orchestration.execution.executor import Executor, RunSource
 from orchestration.execution.worker import EpochResult, Worker, failure_of
+from parser.clock import clock
 from parser.data.corpus import Corpus
 from parser.devices import cpu_threads
 from parser.errors import InputError
@@ -19,18 +19,20 @@ class InProcess(Executor):
 
     def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
         with cpu_threads(self.threads):
-            while source.has_work and time.monotonic() < deadline and (job := source.next_job()):
+            while source.has_work and clock.now() < deadline:
+                if (job := source.next_job()) is None:
+                    continue
                 worker = Worker(job, corpora, self.device, source.stored_for(job))
-                while source.receive(job, result := _next_epoch(worker)):
-                    if time.monotonic() + result.history[-1].seconds > deadline:
+                while source.receive(job, _next_epoch(worker, deadline)):
+                    if clock.now() >= deadline:
                         source.pause(job)
-                        return False
+                        break
         return not source.has_work
 
 
-def _next_epoch(worker: Worker) -> EpochResult:
+def _next_epoch(worker: Worker, deadline: float) -> EpochResult:
     try:
-        return worker.next_epoch()
+        return worker.next_epoch(deadline)
     except InputError:
         raise
     except Exception as error:

@@ -17,6 +17,7 @@ from orchestration.execution.ray_session import logging_to, ray_session
 from orchestration.execution.resources import Resources
 from orchestration.execution.tuning import Round
 from orchestration.execution.worker import Job
+from parser.clock import clock
 from parser.data.corpus import Corpus
 from parser.errors import InputError, RunError
 
@@ -48,7 +49,7 @@ class OnRay(Executor):
             with logging_to(source.log_file):
                 current.run()
             self.crowded += current.crowded
-            if current.out_of_time:
+            if clock.now() >= deadline:
                 return not source.has_work
             if source.has_work and not current.closing:
                 raise RunError(f"Ray Tune ended before the work did. Its log is {source.log_file}.")
@@ -66,11 +67,11 @@ class OnRay(Executor):
 
     def _wait_for_room(self, deadline: float, source: RunSource | None = None) -> Capacity:
         """A cluster that can hold a run, or can grow to. Only the hosts that it lists are waited for."""
-        patience = min(deadline, time.monotonic() + 60 * JOIN_MINUTES)
+        patience = min(deadline, clock.now() + 60 * JOIN_MINUTES)
         capacity = self._capacity(source)
         if not capacity.demand and capacity.awaited:
             log.info("No node can hold a trial yet. Waiting up to %d minutes for the others.", JOIN_MINUTES)
-        while not capacity.demand and capacity.awaited and time.monotonic() < patience:
+        while not capacity.demand and capacity.awaited and clock.now() < patience:
             time.sleep(1)
             capacity = self._capacity(source)
         if not capacity.demand:

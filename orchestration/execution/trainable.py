@@ -15,10 +15,11 @@ from ray import tune
 
 from orchestration.execution.plugins import unpack_plugins
 from orchestration.execution.worker import EpochResult, Job, Resumption, Worker, failure_of
+from parser.clock import clock
 from parser.data.corpus import Corpus
 from parser.devices import SWITCH, choose_device, cpu_threads
 
-ASSIGNMENT, ACTOR = "assignment", "actor"  # the keys of Tune's config and result
+ASSIGNMENT, ACTOR, UNCOUNTED = "assignment", "actor", "uncounted"  # the keys of Tune's config and result
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +33,7 @@ class Assignment:
     corpora: ray.ObjectRef
     plugins: ray.ObjectRef
     stored: ray.ObjectRef  # a `Resumption`
+    seconds_left: float  # hosts need not agree on the time of day
 
 
 class ParserTrainable(tune.Trainable):
@@ -43,6 +45,7 @@ class ParserTrainable(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.assignment: Assignment = new_config[ASSIGNMENT]
+        self.allow(self.assignment.seconds_left)
         self.worker: Worker | None = None
         self.result: EpochResult | None = None
         if torch.cuda.is_initialized():  # other runs may share the card
@@ -55,14 +58,17 @@ class ParserTrainable(tune.Trainable):
         try:
             with cpu_threads(self.assignment.threads):
                 self.worker = self.worker or self._start()
-                self.result = self.worker.next_epoch()
+                self.result = self.worker.next_epoch(self.deadline)
         except Exception as error:  # fails the run, and leaves the actor fit for the next
             self.worker, self.result = None, EpochResult(failure=failure_of(error))
-        return {ACTOR: ray.get_runtime_context().current_actor}
+        return {ACTOR: ray.get_runtime_context().current_actor, UNCOUNTED: clock.uncounted}
 
     def collect(self) -> EpochResult | None:
         result, self.result = self.result, None
         return result
+
+    def allow(self, seconds: float) -> None:
+        self.deadline = clock.now() + seconds
 
     def _start(self) -> Worker:
         given = self.assignment

@@ -18,9 +18,10 @@ from ray.tune.search import Searcher
 
 from orchestration.execution.capacity import Capacity
 from orchestration.execution.executor import RunSource
-from orchestration.execution.trainable import ACTOR, ASSIGNMENT, Assignment, ParserTrainable
+from orchestration.execution.trainable import ACTOR, ASSIGNMENT, UNCOUNTED, Assignment, ParserTrainable
 from orchestration.execution.worker import EpochResult, Job
 from orchestration.scratch import scratch_folder
+from parser.clock import clock
 from parser.devices import kernels_are_on
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
@@ -39,7 +40,7 @@ log = logging.getLogger("arcsweep")
 class Round:
     """One `Tuner`, whose attempts all need the same resources.
 
-    It closes when time runs out, or when runs need other resources, as after a change in the cluster.
+    It ends when time runs out. It closes when runs need other resources, as after a change in the cluster.
     Its runs are then paused at the ends of their epochs, so nothing is lost.
     """
 
@@ -58,7 +59,8 @@ class Round:
         self.lost: dict[str, str] = {}  # why an attempt's epoch could not be collected
         self.crowded: list[Job] = []  # to be tried again on a whole card
         self.started: set[str] = set()
-        self.closing = self.out_of_time = self.warned = False
+        self.closing = self.warned = False
+        self.uncounted = 0.0  # the most seconds that any worker has spent off the clock
         self.looked_at = time.monotonic()
         self.error: Exception | None = None
 
@@ -99,9 +101,16 @@ class Round:
         except Exception as error:
             self.error = self.error or error
 
+    @property
+    def is_ending(self) -> bool:
+        return self.closing or clock.now() >= self.deadline
+
+    def leave_uncounted(self, seconds: float) -> None:
+        """Workers compile side by side, so the clock stands still for the slowest alone."""
+        clock.uncounted += max(0, seconds - self.uncounted)
+        self.uncounted = max(seconds, self.uncounted)
+
     def is_over(self) -> bool:
-        if time.monotonic() >= self.deadline:
-            self.closing = self.out_of_time = True
         if time.monotonic() > self.looked_at + LOOK_SECONDS:
             before, self.capacity = self.capacity, self.look()
             self.looked_at = time.monotonic()
@@ -109,11 +118,11 @@ class Round:
             if self.capacity.slots != before.slots and not self.closing:
                 log.info("The cluster has changed. Trials at a time: up to %d.", self.capacity.slots)
         idle = not self.jobs and not self.source.has_work
-        return bool(self.error) or idle or (self.closing and not self.started)
+        return bool(self.error) or idle or (self.is_ending and not self.started)
 
     def assign(self, attempt: str) -> Assignment | None:
         """A run is drawn only when it can start, so that the sampler knows as much as it can."""
-        if self.error or self.closing or len(self.jobs) >= self.capacity.demand or not self.source.has_work:
+        if self.error or self.is_ending or len(self.jobs) >= self.capacity.demand or not self.source.has_work:
             return None
         if (job := self.source.next_job()) is None:
             return None
@@ -128,6 +137,7 @@ class Round:
             corpora=self.corpora,
             plugins=self.plugins,
             stored=ray.put(stored),
+            seconds_left=self.deadline - clock.now(),
         )
 
     def receive(self, attempt: str, actor: ActorHandle) -> bool:
@@ -152,9 +162,8 @@ class Round:
             log.warning("Torch cannot use the GPU of %s, so its trials run on the CPU.", result.host)
             self.warned = True
         if goes_on:
-            if time.monotonic() + result.history[-1].seconds > self.deadline:
-                self.out_of_time = self.closing = True
-            elif not self.closing or self.out_of_time:
+            if not self.is_ending:
+                actor.allow.remote(self.deadline - clock.now())
                 return True
             self.source.pause(job)
         self.release(attempt)
@@ -185,6 +194,7 @@ class RoundSearcher(OfRound, Searcher):
 class RoundScheduler(OfRound, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Attempt, result: dict[str, Any]) -> str:
         with self.round.keeping_errors():
+            self.round.leave_uncounted(result[UNCOUNTED])
             if self.round.receive(trial.trial_id, result[ACTOR]):
                 return self.CONTINUE
         return self.STOP

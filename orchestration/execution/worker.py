@@ -1,5 +1,6 @@
 """Training one run an epoch at a time, on whatever machine. It touches no stored file."""
 
+import math
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ from parser.model.size import trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
 from parser.training.run import Run
-from parser.training.timing import epoch_seconds, words_per_cpu_second
+from parser.training.timing import words_per_cpu_second
 from parser.training.trainer import Trainer
 
 
@@ -31,7 +32,6 @@ class Job(NamedTuple):
     name: str
     run: Run
     needs_speed: bool = False  # of parsing, with its first epoch
-    only_timed: bool = False
 
 
 class Resumption(NamedTuple):
@@ -55,7 +55,7 @@ class EpochResult:
     host: str = field(default_factory=socket.gethostname)
     failure: str | None = None
     speed: float | None = None  # with a first epoch, if the objective asks for one
-    epoch_seconds: float | None = None  # all that a run gives which is only timed
+    is_cut: bool = False  # the deadline ended its last epoch, from which the run cannot go on
 
 
 class Worker:
@@ -66,14 +66,12 @@ class Worker:
         self.new_tagger: bytes | None = None
         self.damaged_checkpoint = False
 
-    def next_epoch(self) -> EpochResult:
+    def next_epoch(self, deadline: float = math.inf) -> EpochResult:
         """If the driver died between a checkpoint and its record, that epoch again."""
-        if self.job.only_timed:
-            return EpochResult(epoch_seconds=epoch_seconds(self.job.run.config, self.corpus, self.device))
         trainer = self.trainer
         if len(trainer.history) > self.delivered or trainer.finished:
             return self._result(list(trainer.model.parse(self.corpus.dev)), None)
-        predictions = trainer.run_epoch()
+        predictions = trainer.run_epoch(deadline=deadline)
         return self._result(predictions, make_checkpoint(trainer))
 
     @cached_property
@@ -114,6 +112,7 @@ class Worker:
             damaged_checkpoint=self.damaged_checkpoint,
             on_gpu=self.device.type == "cuda",
             speed=words_per_cpu_second(trainer.model, self.corpus) if is_timed else None,
+            is_cut=trainer.history[-1].share < 1 and self.job.run.last_epoch is None,
         )
         self.delivered, self.new_tagger, self.damaged_checkpoint = len(trainer.history), None, False
         return result

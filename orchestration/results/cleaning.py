@@ -103,5 +103,10 @@ def _in_sweep(folder: Path) -> Found:
         "`export --model` for those trials, and their use in an ensemble",
         [ledger.weights(trial) for trial in ended if trial.identity not in leaders],
     )
+    yield (
+        "the checkpoints of paused trials",
+        "promoting them in a longer search",
+        [ledger.checkpoint(trial) for trial in trials if trial.state == "paused"],
+    )
     if all(run.state != "running" for run in ledger.read_all()):
         yield "the shared taggers", None, sorted(ledger.taggers.glob("*.safetensors"))

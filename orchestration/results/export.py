@@ -41,7 +41,7 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Trial:
     trial = next((trial for trial in trials if trial.number == number), None)
     if trial is None:
         raise InputError(f"{ledger.folder} has no trial {number}: it has {len(trials)}, counted from 0.")
-    if trial.state != "complete":
+    if not trial.is_ranked:
         log.warning("Trial %d is %s, not complete.", trial.number, trial.state)
     return trial
 
@@ -121,7 +121,13 @@ def export(ledger: SweepLedger, number: int | None, out: Path | None, model: Pat
 
         export_model(ledger, trained, folder)
 
-    recipe = recipe_of(ledger, [Member(config=trial.config, seed=trained.seed)], trial_source(ledger, trial))
+    source = trial_source(ledger, trial)
+    is_whole = model is None and (source.get("confirmed") or not trial.open_ended)  # as `confirm` trained it
+    if last_epoch := None if is_whole else trained.epochs_if_unfinished:
+        log.info("Trial %d is unfinished, so its config stops where it did, at `last_epoch`.", trained.number)
+    recipe = recipe_of(
+        ledger, [Member(config=trial.config, seed=trained.seed, last_epoch=last_epoch)], source
+    )
     return write_export(recipe, out, force, model, write_model)
 
 

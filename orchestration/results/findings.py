@@ -1,10 +1,13 @@
 """What a sweep's gains are measured against, and whether its confirmation still holds."""
 
+import math
 from statistics import fmean
 
 from orchestration.store.records import Trial, best_trial
 from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
 from parser.config.origin import nearest_origin
+from parser.evaluation.history import Epoch, scored_epochs
+from parser.evaluation.objective import Objective
 from reports.records import Base, Baseline, Confirmation
 from reports.statistics.confirmation import with_verdict
 from reports.text import overlap_notes
@@ -16,23 +19,41 @@ STEEP_ENDING = 1.0  # points gained in the last epoch, beyond which a trial had 
 def baseline_of(ledger: SweepLedger, trials: list[Trial]) -> Baseline:
     definition, base, signs = ledger.definition, ledger.definition.base, []
     origin = definition.origin or nearest_origin(base)
-    if (epochs := origin.changes.get("epochs")) and epochs.after < epochs.before:
+    if (epochs := origin.changes.get("epochs")) and (epochs.after or math.inf) < (epochs.before or 0):
         signs.append(f"they get {epochs.after} of the {epochs.before} epochs of {origin.config}")
-    timed = definition.space.fit_epochs  # the time sets its trials' lengths, and the base's batches do not
-    batches = (definition.base_batches or 0) * base.epochs
-    if batches and not timed and base.warmup > MOST_WARMUP * batches:
+    batches = (definition.base_batches or 0) * (base.epochs or 0)
+    if batches and base.warmup > MOST_WARMUP * batches:
         signs.append(f"warm-up takes {min(base.warmup, batches)} of the base's {batches} batches")
+    rising = []
     if best := best_trial(trials):
-        curves = map(best.objective.curve, best.histories)
-        if (gain := fmean(last - max(earlier, default=0.0) for *earlier, last in curves)) > STEEP_ENDING:
-            signs.append(f"the best trial still gained {gain:.1f} {best.objective.label} in its last epoch")
+        named = {"the best trial": best} | ({"the base": trials[0]} if trials[0] is not best else {})
+        for name, trial in named.items():
+            if (trial is best or trial.state == "running") and (sign := _still_rising(trial)):
+                signs.append(f"{name} {sign}")
+                rising.append(trial)
+    can_go_on = rising and all(trial.state != "complete" for trial in rising)
+    advice = "Go on with more time." if can_go_on else "Give a new sweep more --epochs."
     warning = (
         f"The trials may be too short to judge: {'; '.join(signs)}. "
-        "What wins a short run need not win a full one. "
-        f"Give a new sweep {'a larger --time-budget' if timed else 'more --epochs'}."
+        f"What wins a short run need not win a full one. {advice}"
     )
     warnings = [warning] * bool(signs) + overlap_notes(0, definition.data.keep_overlap)
     return Baseline(base=Base(config=origin.config, changes=origin.changes), warnings=warnings)
+
+
+def _still_rising(trial: Trial) -> str | None:
+    if not trial.histories:
+        return "has not finished an epoch"
+    gain = fmean(_last_gain(trial.objective, history) for history in trial.histories)
+    return (
+        f"still gained {gain:.1f} {trial.objective.label} in its last epoch" if gain > STEEP_ENDING else None
+    )
+
+
+def _last_gain(objective: Objective, history: list[Epoch]) -> float:
+    *earlier, last = scored_epochs(history)
+    gain = last.score(objective.metric) - max(objective.curve(earlier), default=0.0)
+    return gain / (last.epoch - (earlier[-1].epoch if earlier else 0))
 
 
 def confirmation_of(ledger: SweepLedger, trials: list[Trial]) -> Confirmation | None:

@@ -14,6 +14,7 @@ from search_spaces.space import Parameter
 
 STRATEGIES = {
     "tpe": "Optuna's tree-structured Parzen estimator",
+    "local": "local search from the base config",
     "random": "random search",
     "grid": "a grid",
     "one-factor": "changing one option at a time",
@@ -30,7 +31,9 @@ def search_method(ledger: SweepLedger, trials: list[Trial]) -> str:
         for key, parameter in space.parameters.items()
     ]
     release = f" (Universal Dependencies {about.release})" if about and about.release else ""
-    ends = [f"{states[state]} {state}" for state in ("complete", "pruned", "failed") if states[state]]
+    ends = [
+        f"{states[state]} {state}" for state in ("complete", "paused", "pruned", "failed") if states[state]
+    ]
     ends += [f"{states['running']} unfinished"] * bool(states["running"])
     added = sum(bool(trial.label) for trial in trials)
     said = [
@@ -39,6 +42,7 @@ def search_method(ledger: SweepLedger, trials: list[Trial]) -> str:
         f"The search had {counted(len(trials), 'trial')}{f' ({listed(ends)})' if ends else ''}, "
         f"{counted(len({trial.seed for trial in trials}), 'seed')} and "
         f"{cpu_time_text(sum(cpu_seconds(trial.epochs) for trial in trials))}.",
+        *["Successive halving decided which trials went on."] * bool(states["paused"]),
         *[f"Of the trials, {added} had a hand-picked config."] * bool(added),
         *[f"The values of {space.balance} had equal shares of the trials."] * bool(space.balance),
         _ranking(definition),

@@ -72,6 +72,7 @@ def _row(trial: Trial, definition: Definition) -> Row:
         label=trial.label,
         by_treebank=definition.scores_by_treebank(trial),
         too_slow=trial.is_too_slow,
+        open_ended=trial.open_ended and trial.is_ranked,
     )
 
 
@@ -133,7 +134,7 @@ def _confounds(windows: list[list[Trial]], challengers: list[list[Trial]]) -> li
     if not others or min(len(windows), len(challengers)) >= TUNED_CONFIGS:
         return []
     return [
-        f"The two also differ in {', '.join(others)}, and one side has under {TUNED_CONFIGS} complete "
+        f"The two also differ in {', '.join(others)}, and one side has under {TUNED_CONFIGS} "
         "configs. To compare the state encoders alone, sweep them as a grid on several seeds."
     ]
 
@@ -159,5 +160,7 @@ def _matchup(
     for (name, group, chosen), trials in zip(sides, fresh, strict=True):
         parses = map(scored.parses, trials if confirmed else group)
         right = np.array([right_words(gold, parse, objective.metric) for parse in parses])
-        contenders.append(Contender(name, f"trial {group[0].number}{chosen}", right))
+        epochs = None if confirmed else group[0].epochs_if_unfinished
+        stopped = f", unfinished after epoch {epochs:.3g}" if epochs else ""
+        contenders.append(Contender(name, f"trial {group[0].number}{chosen}{stopped}", right))
     return Matchup(title, scored.split, words_of(gold), contenders, doubts, objective)

@@ -16,12 +16,14 @@ from orchestration.store.sweep_ledger import SweepLedger
 from parser.checksums import is_intact_file
 from parser.devices import cpu_threads
 from parser.errors import InputError
+from parser.evaluation.history import scored_epochs
 from parser.model.description import StoredModel
 from parser.model.joining import Joined, join
 from parser.training.recipe import Member, Recipe
 from reports.records import Ensembling
 
 SHORTLIST = 12  # of the best trials; each costs a parse of dev
+FAR_BEHIND = 3.0  # points under the best trial, from which a paused one is not worth that parse
 VOTING = 1.1  # the most that an ensemble takes, over its members' time
 
 log = logging.getLogger("arcsweep")
@@ -38,10 +40,15 @@ class TrialEnsemble:
 
     @classmethod
     def choose(cls, ledger: SweepLedger, with_unfinished: bool = False) -> "TrialEnsemble":
-        """An unfinished trial counts at its best epoch so far. No process may be training it."""
+        """A trial counts at its best so far. `with_unfinished` admits those with a finite schedule too."""
         dataset, objective = only_dataset(ledger), ledger.definition.objective
-        states = ["complete", "running"] if with_unfinished else ["complete"]
-        trials = [trial for trial in ledger.read_trials() if trial.state in states and trial.history]
+        trials = [
+            trial
+            for trial in ledger.read_trials()
+            if trial.is_ranked or (with_unfinished and trial.state == "running" and trial.score is not None)
+        ]
+        least = max((trial.score or 0 for trial in trials), default=0) - FAR_BEHIND
+        trials = [trial for trial in trials if trial.state != "paused" or (trial.score or 0) > least]
         kept = (t for t in sorted(trials, key=lambda t: -(t.score or 0)) if _has_weights(ledger, t))
         if not (shortlist := list(islice(kept, SHORTLIST))):
             raise InputError(f"{ledger.folder} has no complete trial with weights. Resume it first.")
@@ -89,10 +96,11 @@ class TrialEnsemble:
             return _joint_speed(self.members)
         seconds, encoders = 0.0, dict[tuple, float]()
         for trial in self.members:
-            seconds += median(epoch.dev_seconds for epoch in trial.history)
+            epochs = scored_epochs([*trial.history, *filter(None, [trial.cut])])
+            seconds += median(epoch.dev_seconds for epoch in epochs)
             own = trial.config.pretrained, trial.config.pretrained_depth, trial.config.pretrained_mix
-            encoders[own] = max(encoders.get(own, 0.0), trial.history[-1].encoder_seconds or 0.0)
-        return self.members[0].history[0].dev_words / (seconds + sum(encoders.values()))
+            encoders[own] = max(encoders.get(own, 0.0), epochs[-1].encoder_seconds or 0.0)
+        return epochs[0].dev_words / (seconds + sum(encoders.values()))
 
     def write_model(self, out: Path) -> None:
         write_trials(self.ledger, self.models, self.joined, out)

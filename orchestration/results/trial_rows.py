@@ -4,7 +4,7 @@ from typing import Any
 
 from orchestration.store.records import Trial
 from orchestration.store.sweep_ledger import Definition
-from parser.evaluation.history import cpu_seconds
+from parser.evaluation.history import Epoch, cpu_seconds
 from reports.text import value_text
 
 Rows = list[dict[str, Any]]
@@ -49,15 +49,20 @@ def curve_rows(definition: Definition, trials: list[Trial]) -> Rows:
             "fold": dataset // len(names) + 1,
             "epoch": epoch.epoch,
             "loss": epoch.loss,
-            "uas": epoch.uas,
-            "las": epoch.las,
-            **{metric: epoch.other_scores.get(metric) for metric in ("clas", "full_las")},
+            **_scores(epoch),
             "seconds": epoch.seconds,
         }
         for trial in trials
         for dataset, history in enumerate(trial.histories)
         for epoch in history
     ]
+
+
+def _scores(epoch: Epoch) -> dict[str, float | None]:
+    scores = {"uas": epoch.uas, "las": epoch.las} | {
+        key: epoch.other_scores.get(key) for key in ("clas", "full_las")
+    }
+    return dict.fromkeys(scores) if epoch.skipped_dev else scores
 
 
 def _flat(value: Any) -> Any:

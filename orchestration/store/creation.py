@@ -20,6 +20,7 @@ from orchestration.store.sweep_ledger import (
     data_folder,
 )
 from orchestration.store.workspace import RESERVED_NAMES
+from parser.clock import clock
 from parser.config.files import changed
 from parser.data.batching import batches_per_epoch
 from parser.data.conllu.sentences import format_sentences
@@ -65,6 +66,11 @@ class Draft:
         return SweepLedger(self.folder)
 
 
+def fixed_for(data: Data) -> dict[str, str]:
+    """What the space `auto` cannot vary on this data: arc-standard needs whole trees."""
+    return {"system": "arc-hybrid"} if data.partial else {}
+
+
 def draft_sweep(
     plan: Plan,
     data: Sequence[Data],
@@ -77,8 +83,10 @@ def draft_sweep(
     older: SweepLedger | None = None,
     trains_here: bool = True,
     objective: Objective = LAS,
+    has_budget: bool = False,
 ) -> Draft:
     """Read and check all input. There is one `Data` for each treebank."""
+    plan = plan if data[1:] or folds > 1 else plan.until_level()
     treebanks = list(map(treebank_of, data))
     names = distinct([treebank.name for treebank in treebanks])
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, "-".join(names))
@@ -91,7 +99,8 @@ def draft_sweep(
     if (uses := plan.space.values_of("pretrained_use", plan.base)) != ["none"]:
         for encoder in plan.space.values_of("pretrained", plan.base):
             source = changed(plan.base, {"pretrained": encoder}).pretrained
-            require_encoder(source, plan.base.pretrained_revision, *(own.words for own in datasets))
+            with clock.stopped():  # it may download
+                require_encoder(source, plan.base.pretrained_revision, *(own.words for own in datasets))
     dearest = plan.base.model_copy(update={"pretrained_use": "tuned"}) if "tuned" in uses else plan.base
     require_disk([dearest] * (KEPT_WEIGHTS + 1) * len(data) * folds, corpora[0].lexicon, folder)
     files = [file for treebank in treebanks for split in ("train", "dev") for file in treebank.files(split)]
@@ -111,15 +120,18 @@ def draft_sweep(
         ],
         folds=folds,
         seed=seed,
-        trials=plan.trials,
+        trials=1 if has_budget and not plan.has_total else plan.trials,
+        fills_time=has_budget and not plan.has_total,
         base=plan.base,
-        space=plan.space.over_datasets() if data[1:] or folds > 1 else plan.space,
+        space=plan.space,
         objective=objective,
         sources=fingerprints(files, folder),
         space_files=fingerprints(plan.files, folder),
         origin=plan.origin,
         base_batches=min(batches_per_epoch(corpus.train.lengths, plan.base) for corpus in corpora),
-        trial_bytes=max(_trial_bytes(plan, corpus) for corpus in corpora) if plan.space.fit_epochs else 0,
+        trial_bytes=max(_trial_bytes(plan, corpus) for corpus in corpora)
+        if plan.space.strategy == "portfolio"
+        else 0,
     )
     return Draft(folder, definition, datasets, _warm_start(older, definition, datasets) if older else None)
 
@@ -158,12 +170,12 @@ def _warm_start(older: SweepLedger, definition: Definition, datasets: list[Datas
         outcomes = [
             Outcome(
                 trial.config,
-                trial.state == "complete",
+                trial.is_ranked,
                 trial.curve(definition.objective),
                 comparable=then == now and trial.seed == definition.seed,
             )
             for trial in older.read_trials()
-            if trial.state in ("complete", "pruned")
+            if trial.is_ranked or trial.state in ("pruned", "paused")
         ]
     except AttributeError:
         raise InputError(

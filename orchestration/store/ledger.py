@@ -6,11 +6,13 @@ A trial has a folder of its own:
     dev.conllu                  dev predictions of the best epoch
     weights.safetensors         of the best epoch
     checkpoint.safetensors      while it is unfinished
+    cut-2.5/                    better predictions and weights, from where a deadline ended an epoch
     artifacts/                  what MLflow shows
 
-With several datasets, the middle three are in `datasets/N`, and the weights go as each dataset is done.
+With several datasets, its predictions, weights and checkpoint are in `datasets/N`.
 """
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +25,7 @@ from parser.storage import WRITING, locked
 
 FOLDERS = {"search": "trials", "confirmation": "confirmations", "final": "records"}
 RECORD, CONFIG, DATASETS = "trial.json", "artifacts/config.yaml", "datasets"
+CUT = "cut-"
 
 
 class Ledger(ABC):
@@ -59,16 +62,24 @@ class Ledger(ABC):
         return self._of_dataset(trial, trial.dataset) / "checkpoint.safetensors"
 
     def weights(self, trial: Trial) -> Path:
-        return self._of_dataset(trial, trial.dataset) / "weights.safetensors"
+        return self._of_best(trial, trial.dataset) / "weights.safetensors"
 
     def predictions(self, trial: Trial, split: str = "dev", dataset: int | None = None) -> Path:
-        return self._of_dataset(trial, trial.dataset if dataset is None else dataset) / f"{split}.conllu"
+        return self._of_best(trial, trial.dataset if dataset is None else dataset) / f"{split}.conllu"
 
     def artifacts(self, trial: Trial) -> Path:
         return self.folder_of(trial) / "artifacts"
 
     def folder_of(self, trial: Trial) -> Path:
         return self.folder / FOLDERS[trial.role] / str(trial.number)
+
+    def discard_earlier_cuts(self, trial: Trial) -> None:
+        for folder in self.folder_of(trial).glob(f"{CUT}*"):
+            if folder != self._of_best(trial, 0):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _of_best(self, trial: Trial, dataset: int) -> Path:
+        return self._of_dataset(trial, dataset) / (f"{CUT}{trial.cut.position}" if trial.cut else "")
 
     def _of_dataset(self, trial: Trial, dataset: int) -> Path:
         return (

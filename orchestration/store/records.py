@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from parser.config.schema import Config
-from parser.evaluation.history import Epoch
+from parser.config.schema import Config, Position
+from parser.evaluation.history import Epoch, scored_epochs
 from parser.evaluation.objective import LAS, Objective
 from parser.training.run import Run
 
 Role = Literal["search", "confirmation", "final"]
-State = Literal["running", "complete", "pruned", "failed"]
+State = Literal["running", "paused", "complete", "pruned", "failed"]  # the scheduler pauses; it may promote
 
 
 class Trial(BaseModel):
@@ -34,12 +34,14 @@ class Trial(BaseModel):
     params: dict[str, Any] = {}  # the searched options
     config: Config
     seed: int
-    last_epoch: int | None = None
+    last_epoch: Position | None = None
+    open_ended: bool = False  # a search may pause it at any epoch, and ranks it as it stands
     objective: Objective = LAS
     versions: dict[str, str] = {}
     datasets: int = 1  # the number of its runs
     earlier: list[list[Epoch]] = []  # the histories of the runs before the present one
     history: list[Epoch] = []
+    cut: Epoch | None = None  # the part of its next epoch that a deadline ended, if that scored best
     speed: float | None = None  # in words a CPU-second, if the objective asks for one
     hosts: list[str] = []  # where its epochs ran
     parameters: int | None = None  # trainable ones
@@ -47,7 +49,6 @@ class Trial(BaseModel):
     mlflow_run_id: str | None = None
     started: float | None = None  # in seconds since 1970
     lost: bool = Field(False, exclude=True)  # its stored record is gone, and this was rebuilt from its config
-    only_timed: bool = Field(False, exclude=True)  # a worker says how long an epoch takes; nothing is stored
 
     def run_on(self, dataset: str) -> Run:
         return Run(self.config, dataset, self.seed, self.objective, self.last_epoch)
@@ -71,16 +72,32 @@ class Trial(BaseModel):
 
     @property
     def score(self) -> float | None:
-        return self.objective.of_datasets(self.histories)
+        return self.objective.of_datasets(self._scored)
 
     @property
     def best_las(self) -> float | None:
         """At the epochs that the objective has chosen."""
-        return fmean(self.objective.best_epoch(own).las for own in self.histories) if self.histories else None
+        return fmean(self.objective.best_epoch(own).las for own in self._scored) if self._scored else None
 
     @property
-    def epochs_if_unfinished(self) -> int | None:
-        return None if self.state == "complete" else len(self.history) or None
+    def _scored(self) -> list[list[Epoch]]:
+        return [[*self.history, self.cut]] if self.cut else self.histories
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("running", "paused")
+
+    @property
+    def is_ranked(self) -> bool:
+        """A trial with a finite schedule, or with several datasets, has no fair score before its end."""
+        return self.state == "complete" or (self.open_ended and not self.has_ended and bool(self._scored))
+
+    @property
+    def epochs_if_unfinished(self) -> float | None:
+        """Up to its last score."""
+        if self.state == "complete" or not self._scored or self.datasets > 1:
+            return None
+        return scored_epochs(self._scored[0])[-1].position
 
     @property
     def is_too_slow(self) -> bool:
@@ -99,8 +116,8 @@ class Trial(BaseModel):
         """
         objective = objective or self.objective
         if self.datasets == 1:
-            return objective.curve(self.history)
-        is_done = self.state != "running" or self.is_finished(self.history)
+            return objective.curve([*self.history, *filter(None, [self.cut])])
+        is_done = self.has_ended or self.is_finished(self.history)
         done = self.histories if is_done else self.earlier
         return list(accumulate(max(objective.curve(history)) / self.datasets for history in done))
 

@@ -47,6 +47,7 @@ class Definition(BaseModel):
     folds: int = 1
     seed: int
     trials: int
+    fills_time: bool = False  # under a time budget it has no total, and `trials` counts those begun
     base: Config
     space: Space
     objective: Objective = LAS
@@ -83,6 +84,10 @@ class Definition(BaseModel):
             name: of_datasets(trial.histories[i :: len(self.names)]) or 0.0
             for i, name in enumerate(self.names)
         }
+
+    def is_open_ended(self, config: Config) -> bool:
+        """Whether a trial of the search may be paused at any epoch."""
+        return config.is_open_ended and self.datasets == 1 and not self.space.is_listed
 
     def params_of(self, config: Config) -> Params:
         """Its searched options, and any other in which a config that the user added differs from the base."""
@@ -206,6 +211,7 @@ class SweepLedger(Ledger):
                 "label": source.get("label"),
                 "datasets": definition.datasets,
                 "config": config,
+                "open_ended": role == "search" and definition.is_open_ended(config),
                 "seed": source.get("seed", definition.seed),
                 "objective": definition.objective,
                 "lost": True,

@@ -29,6 +29,7 @@ FINAL = "final"  # the name and id of the experiment that holds the test-set run
 STATUSES = {
     "running": "RUNNING",
     "interrupted": "SCHEDULED",
+    "paused": "SCHEDULED",
     "complete": "FINISHED",
     "pruned": "KILLED",
     "failed": "FAILED",
@@ -136,13 +137,14 @@ class Experiment:
         shown = self.shown[run.key]
         if shown.deleted:
             return shown.run_id
-        if shown.state in ENDED and shown.state == run.state:
+        is_as_shown = shown.state == run.state and (run.state in ENDED or shown.epochs == len(run.metrics))
+        if is_as_shown and run.state != "running":
             is_gone = not self.server and not (self.workspace / ARTIFACTS / shown.run_id).exists()
             if shown.lacks_artifacts or is_gone:
                 self._upload(shown, run)
             return shown.run_id
         if shown.epochs is None:
-            shown.epochs = len(self.client.get_metric_history(shown.run_id, "dev_las"))
+            shown.epochs = len(self.client.get_metric_history(shown.run_id, "loss"))
         if shown.state is None:
             self.client.log_batch(shown.run_id, params=[Param(*item) for item in run.params.items()])
         while steps := run.metrics[shown.epochs :][:EPOCHS_A_CALL]:
@@ -153,21 +155,22 @@ class Experiment:
             ]
             self.client.log_batch(shown.run_id, metrics)
             shown.epochs += len(steps)
-        if shown.state != run.state:
+        if shown.state != run.state or run.state != "running":  # it may have trained between two pauses
             self._change_state(shown, run)
         return shown.run_id
 
     def _change_state(self, shown: Shown, run: RunView) -> None:
         """The state tag comes last: once it says that the run has ended, nothing else is due."""
         tags, fault = {**run.tags, STATE: run.state}, None
-        if run.state in ENDED:
-            end = shown.after(run.seconds)
-            if run.results:
-                self.client.log_batch(shown.run_id, [Metric(*item, end, 0) for item in run.results.items()])
+        end = shown.after(run.seconds)
+        if run.state != "running":
+            if results := [Metric(*item, end + 1, len(run.metrics)) for item in run.results.items()]:
+                self.client.log_batch(shown.run_id, results)
             try:
                 self._upload(shown, run)
             except UploadError as error:
                 fault, tags[UPLOAD_FAULT] = error, str(error)
+        if run.state in ENDED:
             self.client.set_terminated(shown.run_id, STATUSES[run.state], end)
         else:
             self.client.update_run(shown.run_id, STATUSES[run.state])

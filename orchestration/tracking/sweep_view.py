@@ -13,10 +13,10 @@ from reports.rendering.tables import markdown_text
 
 GUIDE = (
     "Sort by `best_{metric}`, as `arcsweep status` does: `dev_{metric}` is only the last epoch's. "
-    "A pruned trial has not crashed, though MLflow calls it killed: see the tag `state`. "
+    "The tag `state` tells a paused trial, which MLflow calls scheduled, from one that is unfinished. "
     "Runs named confirm-N repeat trial N on fresh seeds, and are no part of the ranking."
 )
-PRUNED = "Pruned, not crashed: it was behind the complete trials after {}, and so was stopped."
+PRUNED = "Pruned, not crashed: it was behind the others after {}, and so was stopped."
 REPEAT = "`arcsweep confirm` trained {} on a fresh seed. This run is no part of the ranking."
 UNFIT_FOR_A_KEY = re.compile(r"[^\w-]")  # MLflow refuses most other signs
 
@@ -59,7 +59,7 @@ class SweepTracker(Tracker):
 
     def _results(self, trial: Trial) -> dict[str, float]:
         results = {"timed_words_per_second": trial.speed} if trial.speed else {}
-        if trial.datasets > 1 and trial.state == "complete":
+        if trial.cut or (trial.datasets > 1 and trial.state == "complete"):
             best = f"best_{trial.objective.metric}"
             results |= {"best_las": trial.best_las or 0.0, best: trial.score or 0.0}
             for name, score in self.ledger.definition.scores_by_treebank(trial).items():

@@ -79,6 +79,8 @@ def metrics_of(trial: Trial) -> list[Step]:
             "parse_words_per_second": parsing_speed(epoch, trial.config),
             **{f"attention/{name}": value for name, value in epoch.attention.items()},
         }
+        if epoch.skipped_dev:
+            values = {key: value for key, value in values.items() if not key.startswith("dev_")}
         steps.append(Step(seconds, {key: value for key, value in values.items() if value is not None}))
     return steps
 

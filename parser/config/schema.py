@@ -32,6 +32,7 @@ OptionalWidth = Annotated[Whole, Field(ge=0, le=4096)]
 Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
+Position = Count | Annotated[float, Field(gt=0, allow_inf_nan=False)]  # in epochs
 Share = Annotated[float, Field(gt=0, lt=1)]
 Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
@@ -51,6 +52,7 @@ WITH_PLAIN_WINDOW = {"state": ["window"]}
 WITH_SELF_ATTENTION = {"self_attention": ["concat", "add-norm"]}
 WITH_PARENTS = {"window_parents": list(range(1, 9))}
 WITH_TAGGER = {"tags": ["predicted"]}
+OPEN_ENDED = ("constant", "inverse-sqrt")  # schedules
 MAX_BEAM = 256
 WITH_VECTORS = {"vectors": ["frozen", "tuned"]}
 WITH_PRETRAINED = {"pretrained_use": ["frozen", "tuned"]}
@@ -295,12 +297,23 @@ class Config(Strict):
         5.0, "Largest gradient norm or value", {"clipping": ["norm", "value"]}
     )
 
-    epochs: Count = option(30, "Most passes over the training data", section="Optimisation")
+    epochs: Count | None = option(
+        30,
+        "Most passes over the training data; null to train until dev levels off",
+        section="Optimisation",
+    )
     patience: Count | None = option(
-        10, "Stop after this many epochs with no better dev score, once past a slow start; null for never"
+        10,
+        "Stop before `epochs` after so many with no better dev score, once past a slow start; null for never",
+    )
+    dev_scoring: Literal["every-epoch", "by-size"] = option(
+        "every-epoch", "With by-size, a dev of over half train's size is scored every 2 to 4 epochs"
     )
     lr: Annotated[float, Field(gt=0)] = option(0.004, "Adam's peak learning rate")
-    schedule: Literal["constant", "linear", "cosine"] = option("linear", "How the rate falls to 0, if at all")
+    schedule: Literal["constant", "inverse-sqrt", "linear", "cosine"] = option(
+        "linear",
+        "How the rate falls. The last two reach 0 after `epochs`, and the others can be stopped anywhere",
+    )
     warmup_batches: Annotated[Whole, Field(ge=0)] = option(
         50, "Batches over which the rate first rises from 0"
     )
@@ -321,6 +334,11 @@ class Config(Strict):
     def warmup(self) -> int:
         """The batches over which the learning rate rises."""
         return max(self.warmup_batches, self.transformer_warmup * (self.encoder == "transformer"))
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether its rate ignores `epochs`, so that it can be stopped anywhere."""
+        return self.schedule in OPEN_ENDED
 
     def identity(self) -> str:
         """Equal for configs that train alike."""
@@ -347,6 +365,8 @@ def conflict_in(values: Mapping[str, Any]) -> str | None:
         return f"`scoring: learned` ignores the query, so it needs `state: universal`, not `{state}`"
     if values["error_states"] and values["loss"] == "margin":
         return "`error_states` drain probability, so they need `loss: cross-entropy`, not `margin`"
+    if values["epochs"] is None and values["schedule"] not in OPEN_ENDED:
+        return f"`schedule: {values['schedule']}` needs a number of `epochs` to fall over"
     return None
 
 

@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from parser.config.schema import Config
+
+SHARE_DIGITS = 6  # enough to tell each batch of an epoch from the next
 
 
 class Epoch(BaseModel, frozen=True):
     epoch: int  # from 1
+    share: float = Field(1.0, exclude_if=lambda share: share == 1)  # of its batches that were trained
+    skipped_dev: bool = Field(False, exclude_if=lambda skipped: not skipped)  # its scores are the last ones
     loss: float  # per training word
     las: float  # on dev
     uas: float
@@ -32,6 +36,16 @@ class Epoch(BaseModel, frozen=True):
 
     def score(self, name: str) -> float:
         return self.other_scores[name] if name in self.other_scores else getattr(self, name)
+
+    def as_shown(self) -> dict[str, Any]:
+        """With no score that it did not measure."""
+        unknown: dict[str, Any] = {"las": None, "uas": None, "tag_accuracy": None, "other_scores": {}}
+        return self.model_dump() | (unknown if self.skipped_dev else {})
+
+    @property
+    def position(self) -> float:
+        """The epochs that were trained by its end."""
+        return self.epoch if self.share == 1 else round(self.epoch - 1 + self.share, SHARE_DIGITS)
 
     @property
     def seconds(self) -> float:
@@ -56,10 +70,14 @@ def as_one_epoch(histories: list[list[Epoch]], las: float, uas: float) -> Epoch:
 
 
 def parsing_speed(epoch: Epoch, config: Config) -> float | None:
-    """Words a second on new text. Unknown if a frozen encoder was not timed."""
-    if epoch.encoder_seconds is None and config.pretrained_use == "frozen":
+    """Words a second on new text. Unknown if dev was skipped, or a frozen encoder was not timed."""
+    if epoch.skipped_dev or (epoch.encoder_seconds is None and config.pretrained_use == "frozen"):
         return None
     return epoch.dev_words / (epoch.dev_seconds + (epoch.encoder_seconds or 0.0))
+
+
+def scored_epochs(epochs: Iterable[Epoch]) -> list[Epoch]:
+    return [epoch for epoch in epochs if not epoch.skipped_dev]
 
 
 def cpu_seconds(epochs: Iterable[Epoch]) -> float:

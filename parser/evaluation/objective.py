@@ -1,5 +1,6 @@
-"""Which number ranks results, and how runs are pooled. All that ranks, prunes or confirms asks this."""
+"""Which number ranks results, and how runs are pooled. All that ranks, schedules or confirms asks this."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal, Protocol, TypeVar
@@ -15,7 +16,7 @@ from parser.evaluation.scores import content_words, right_words
 
 class Rankable(Protocol):
     @property
-    def state(self) -> str: ...
+    def is_ranked(self) -> bool: ...
 
     @property
     def identity(self) -> str:
@@ -25,6 +26,9 @@ class Rankable(Protocol):
 Ranked = TypeVar("Ranked", bound=Rankable)
 Metric = Literal["las", "uas", "clas", "full_las"]
 STARTED_LAS, FALLEN_LOSS = 30, 0.95  # of a slow starter: its best LAS, and its loss over its first epoch's
+SLOWEST_START = 60  # epochs, for a run that has no limit on them
+LEVEL_GAIN = 0.1  # points
+LEVEL_EPOCHS, LEVEL_WORDS = (8, 25), 200_000  # a run that has levelled off was flat for at least so long
 
 
 class Objective(BaseModel, frozen=True):
@@ -60,10 +64,10 @@ class Objective(BaseModel, frozen=True):
     def ranked(
         self, runs: Iterable[Ranked], score_of: Callable[[Ranked], float | None]
     ) -> list[list[Ranked]]:
-        """The complete runs, those of one config together, from the best down. No other's score is final."""
+        """The runs whose scores count, those of one config together, from the best down."""
         groups: dict[str, list[Ranked]] = {}
         for run in runs:
-            if run.state == "complete":
+            if run.is_ranked:
                 groups.setdefault(run.identity, []).append(run)
         return sorted(groups.values(), key=lambda group: self.pooled(map(score_of, group)), reverse=True)
 
@@ -85,32 +89,47 @@ class Objective(BaseModel, frozen=True):
         f1 = 2 * found.sum() / both.sum()
         return f1 * words + (2 * found - f1 * both) * words.sum() / both.sum()
 
-    def is_finished(self, history: Sequence[Epoch], config: Config, last_epoch: int | None = None) -> bool:
-        """Whether a run has used up its epochs or its patience.
+    def is_finished(self, history: Sequence[Epoch], config: Config, last_epoch: float | None = None) -> bool:
+        """Whether a run has used up its epochs or its patience, or has levelled off.
 
         A slow starter's dev score can stay flat for long. So patience counts only after the warm-up, and does
         not end a run that has hardly begun to parse while its loss has fallen.
         """
-        if len(history) >= min(config.epochs, last_epoch or config.epochs):
+        if len(history) >= most_epochs(config, last_epoch):
             return True
-        if config.patience is None or not history:
+        if not history or history[-1].skipped_dev:
             return False
-        waited = [epoch for epoch in history[self.best_epoch(history).epoch :] if not epoch.warming_up]
         has_started = max(epoch.las for epoch in history) >= STARTED_LAS
-        return len(waited) >= config.patience and (
-            has_started or history[-1].loss > FALLEN_LOSS * history[0].loss
-        )
+        may_start = not has_started and history[-1].loss <= FALLEN_LOSS * history[0].loss
+        if config.epochs is None:
+            return self._is_level(history) and not (may_start and len(history) < SLOWEST_START)
+        waited = [epoch for epoch in history[self.best_epoch(history).epoch :] if not epoch.warming_up]
+        return config.patience is not None and len(waited) >= config.patience and not may_start
 
     def ending_text(self, history: Sequence[Epoch], config: Config) -> str:
         """Why a finished run stopped."""
-        if len(history) >= config.epochs:
+        if len(history) >= most_epochs(config):
             return f"after epoch {len(history)}, the last that `epochs` allows"
         if not self.is_finished(history, config):
-            return f"after epoch {len(history)}, as its recipe says"
+            return f"after epoch {history[-1].position:g}, as its recipe says"
+        if config.epochs is None:
+            return f"after epoch {len(history)}: dev {self.label} had levelled off"
         return (
             f"early, after epoch {len(history)} of {config.epochs}: "
             f"dev {self.label} had not improved for {config.patience} epochs (`patience`)"
         )
+
+    def _is_level(self, history: Sequence[Epoch]) -> bool:
+        """Whether its last third gained next to nothing. Small treebanks, being noisy, wait longer."""
+        least, most = LEVEL_EPOCHS
+        recent = max(len(history) // 3, least, min(most, LEVEL_WORDS // history[0].train_words))
+        if len(history) <= recent or history[-recent].warming_up:
+            return False
+        return max(self.curve(history)) < max(self.curve(history[:-recent])) + LEVEL_GAIN
+
+
+def most_epochs(config: Config, last_epoch: float | None = None) -> float:
+    return min(config.epochs or math.inf, last_epoch or math.inf)
 
 
 def _by_sentence(trees: Sequence[Sentence], words: np.ndarray | None) -> np.ndarray:

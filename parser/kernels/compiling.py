@@ -12,18 +12,20 @@ import os
 import pickle
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
+from parser.clock import clock
 from parser.storage import user_cache
 
 PACKAGE = Path(__file__).parents[1]
@@ -100,6 +102,21 @@ def _compiled(function: Function, **options: Any) -> Function:
 def _tell_of_first_use(folder: Path) -> None:
     if not any(folder.rglob("*.nbi")):
         log.info("Compiling the parser for this machine. That is done once, and takes about half a minute.")
+
+
+class _OffTheClock(event.Listener):
+    def __init__(self) -> None:
+        self.compilations: list[ExitStack] = []  # each inside the one before
+
+    def on_start(self, started: Any) -> None:
+        self.compilations.append(stack := ExitStack())
+        stack.enter_context(clock.stopped())
+
+    def on_end(self, ended: Any) -> None:
+        self.compilations.pop().close()
+
+
+event.register("numba:compile", _OffTheClock())
 
 
 class _CalledByPython(CPUDispatcher):

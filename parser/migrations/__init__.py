@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from parser.errors import DamageError, InputError
-from parser.migrations import config_2, final_3, model_2, model_3, sweep_3, sweep_5, tables_2, test_uses_3
+from parser.migrations import (
+    config_2,
+    final_3,
+    model_2,
+    model_3,
+    sweep_3,
+    sweep_5,
+    sweep_6,
+    tables_2,
+    test_uses_3,
+)
 
 Step = Callable[[dict[str, Any], Path], None]  # changes the content of the file at that path
 
@@ -20,7 +30,7 @@ STEPS: dict[str, dict[int, Step]] = {
     "training.json": {2: model_3.training},
     "final.json": {3: final_3.final},
     "test-uses.json": {3: test_uses_3.uses},
-    "sweep.json": {5: sweep_5.definition},
+    "sweep.json": {5: sweep_5.definition, 6: sweep_6.definition},
     "trial.json": {3: sweep_3.trial, 5: sweep_5.trial},
     "confirmation.json": {5: sweep_5.confirmation},
     "ensemble.json": {5: sweep_5.ensemble},

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from parser.checksums import is_intact_file
 from parser.config.files import MAX_MEMBERS
-from parser.config.schema import Config, Count, Strict
+from parser.config.schema import Config, Position, Strict
 from parser.data.analyses import ANALYSES, LEMMA_RULES, TAG_SETS
 from parser.data.description import DataRecord
 from parser.data.lemmas import Rule
@@ -68,7 +68,7 @@ Weight = Annotated[float, Field(ge=0, le=1e6)]
 
 class Training(Strict):
     seed: Annotated[int, Field(ge=0)]
-    last_epoch: Count | None = None
+    last_epoch: Position | None = None
     metric: Metric = "las"  # which chose the epoch
     data: DataRecord  # without paths
 

@@ -37,7 +37,7 @@ from parser.storage import replacing, write_atomically
 SPARE_PARAMETERS = 5_000_000  # since a plugin's layers are counted as if they were built-in ones
 
 
-def describe(model: Model, dataset: Dataset, seed: int, metric: str, last_epoch: int | None) -> Description:
+def describe(model: Model, dataset: Dataset, seed: int, metric: str, last_epoch: float | None) -> Description:
     """All that stays the same during training."""
     pretrained = model.network.encoder.embeddings.contextual
     data = dataset.record.without_paths().model_copy(update={"kept_vectors": None})

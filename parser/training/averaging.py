@@ -31,7 +31,7 @@ class Averaging:
 
     def is_due(self, batches_done: int, batches: int) -> bool:
         """Always at the end of an epoch."""
-        return bool(self.epochs) and (batches - batches_done) % max(1, batches // UPDATES_PER_EPOCH) == 0
+        return (batches - batches_done) % max(1, batches // UPDATES_PER_EPOCH) == 0
 
     @torch.no_grad()
     def update(self, epochs_done: float) -> None:

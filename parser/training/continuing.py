@@ -1,6 +1,7 @@
 """Starting from a trained model's weights, in a network whose lexicon has grown."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from parser.model.model import Model
 from parser.training.recipe import Recipe
 
 SHARE_OF_EPOCHS, LEAST_EPOCHS = 0.3, 9  # of the model's own, unless told otherwise
+LEVEL_EPOCHS = 40  # about those of a model that was trained until it levelled off
 MOST_BATCH_WORDS = 250  # so that those few epochs hold enough steps
 AUXILIARY = ("heads.upos.", "heads.arcs.", "heads.morphology.", "heads.lemma.", "tagger.")  # may come and go
 
@@ -43,7 +45,8 @@ class Start:
     def recipe(self) -> Recipe:
         """For training that is given no config."""
         own = self.model.config
-        epochs = min(own.epochs, max(LEAST_EPOCHS, int(own.epochs * SHARE_OF_EPOCHS)))
+        trained = own.epochs or math.ceil(self.stored.description.training.last_epoch or LEVEL_EPOCHS)
+        epochs = min(trained, max(LEAST_EPOCHS, int(trained * SHARE_OF_EPOCHS)))
         config = changed(own, {"epochs": epochs, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)})
         return Recipe.of([config], metric=self.stored.description.training.metric)
 

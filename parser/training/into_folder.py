@@ -11,6 +11,7 @@ from parser.checksums import is_intact_file
 from parser.data.dataset import Dataset
 from parser.errors import DamageError, InputError
 from parser.evaluation.history import Epoch
+from parser.evaluation.objective import most_epochs
 from parser.model.description import CHECKPOINT, WEIGHTS, ModelFolder
 from parser.model.dev_votes import DEV_VOTES
 from parser.model.folder import begin_model, describe, save_weights
@@ -88,7 +89,7 @@ def _restore(trainer: Trainer, folder: Path) -> bool:
         if checkpoint.exists() or weights.exists():
             log.warning("%s is %s, and there are no whole weights. Training starts again.", checkpoint, fault)
         return False
-    if trainer.config.epochs < len(trainer.history):
+    if most_epochs(trainer.config) < len(trainer.history):
         raise InputError(
             f"{folder} has trained for {len(trainer.history)} epochs, and cannot resume with "
             f"epochs={trainer.config.epochs}. For a shorter run, choose another --out."

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from parser.config.documents import beside, read_document, shipped_names, validated
 from parser.config.files import FILE_KEYS, SHIPPED, configs_from, current, format_config
-from parser.config.schema import Config, Count, Strict
+from parser.config.schema import Config, Position, Strict
 from parser.config.yaml_text import parse_yaml
 from parser.data.description import DataRecord
 from parser.errors import InputError
@@ -28,7 +28,7 @@ log = logging.getLogger("arcsweep")
 class Member(BaseModel, frozen=True):
     config: Config
     seed: int = 0
-    last_epoch: int | None = None  # where the time cut it short
+    last_epoch: Position | None = None  # where it was paused
 
 
 class Recipe(BaseModel, frozen=True):
@@ -134,7 +134,7 @@ class Recipe(BaseModel, frozen=True):
 class WrittenMember(Strict):
     seed: Annotated[int, Field(ge=0)]
     weight: Weight | None = None
-    last_epoch: Count | None = None
+    last_epoch: Position | None = None
 
 
 class Written(Strict):

@@ -18,5 +18,5 @@ class Run:
     dataset: str  # the id of its corpus
     seed: int
     objective: Objective = LAS  # which picks the best epoch
-    last_epoch: int | None = None  # if it is to stop before its schedule ends
+    last_epoch: float | None = None  # if it is to stop early; 2.5 is halfway through the third
     start: "Start | None" = None  # the model whose weights it starts from

@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from parser.clock import clock
 from parser.config.schema import Config
 from parser.data.batching import Batch, batch_by_length, batches_per_epoch
 from parser.data.conllu.sentences import Sentence
@@ -18,8 +19,8 @@ from parser.data.lexicon import TAG
 from parser.devices import flushed_denormals, seeded
 from parser.encoder.pretrained.encoder import require_known_words
 from parser.errors import RunError, interruptible
-from parser.evaluation.history import Epoch
-from parser.evaluation.objective import LAS, Objective
+from parser.evaluation.history import SHARE_DIGITS, Epoch
+from parser.evaluation.objective import LAS, Objective, most_epochs
 from parser.kernels.backend import precision
 from parser.model.inspection import attention_measures
 from parser.model.model import untrained_model
@@ -32,11 +33,15 @@ from parser.training.optimizer import Optimizer, OptimizerOptions
 from parser.training.run import Run
 from parser.training.word_dropout import WordDropout, WordDropoutOptions
 
+ROUNDING = 1e-9  # of a position in epochs
 BATCHES_BETWEEN_READS = 32  # of the loss from a GPU, for which the host has to wait
-SCHEDULES: dict[str, Callable[[float], float]] = {
-    "constant": lambda done: 1.0,
-    "linear": lambda done: 1 - done,
-    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+ALWAYS_SCORED, MOST_APART = 4, 4  # under `dev_scoring: by-size`: the first epochs, and the gap after them
+DECAY_BATCHES = 500  # under `inverse-sqrt`, the rate has halved after three times as many
+SCHEDULES: dict[str, Callable[[int, float], float]] = {
+    "constant": lambda batch, batches: 1.0,
+    "inverse-sqrt": lambda batch, batches: (1 + batch / DECAY_BATCHES) ** -0.5,
+    "linear": lambda batch, batches: 1 - batch / batches,
+    "cosine": lambda batch, batches: (1 + math.cos(math.pi * (batch / batches))) / 2,
 }
 
 
@@ -56,7 +61,7 @@ class Trainer:
         device: torch.device,
         objective: Objective = LAS,
         start: Start | None = None,
-        last_epoch: int | None = None,
+        last_epoch: float | None = None,
     ) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
         self.objective, self.last_epoch = objective, last_epoch
@@ -88,9 +93,13 @@ class Trainer:
 
     @flushed_denormals()
     def train_on(
-        self, batches: list[np.ndarray], rng: np.random.Generator, on_words: Callable[[int], None]
+        self,
+        batches: list[np.ndarray],
+        rng: np.random.Generator,
+        on_words: Callable[[int], None],
+        deadline: float = math.inf,
     ) -> float:
-        """Learn from one epoch's batches, and return their summed loss."""
+        """Learn from one epoch's batches, up to the deadline or `last_epoch`. Returns their summed loss."""
         config, done, count = self.config, len(self.history), len(batches)
         words = [int(self.training_set.trees.lengths[batch].sum()) for batch in batches]
         mean_words = sum(words) / count  # one divisor for all, so that every word weighs the same
@@ -102,17 +111,21 @@ class Trainer:
                 loss = losses.main.sum()
                 ((loss + losses.auxiliary) / mean_words).backward()
             total += loss.detach()
-            is_checked = total.is_cpu or (count - 1 - index) % BATCHES_BETWEEN_READS == 0
+            is_last = index == count - 1 or clock.now() >= deadline
+            is_last |= done + (index + 1) / count >= (self.last_epoch or math.inf) - ROUNDING
+            is_checked = is_last or total.is_cpu or (count - 1 - index) % BATCHES_BETWEEN_READS == 0
             if is_checked and not math.isfinite(total.item()):
                 raise RunError(f"Training diverged in epoch {done + 1}. Try a lower `lr`.")
             violations += int(losses.main.count_nonzero()) if needed_violations else 0
-            if violations >= needed_violations or index == count - 1:
-                self.optimizer.step(self._rate(done * count + index, config.epochs * count))
+            if violations >= needed_violations or is_last:
+                self.optimizer.step(self._rate(done * count + index, most_epochs(config) * count))
                 violations = 0
-            if self.averaging.is_due(index + 1, count):
+            if self.averaging.epochs and (is_last or self.averaging.is_due(index + 1, count)):
                 self.optimizer.settle()
                 self.averaging.update(done + (index + 1) / count)
             on_words(words[index])
+            if is_last:
+                break
         self.optimizer.settle()
         return total.item()
 
@@ -130,33 +143,51 @@ class Trainer:
         return Losses(torch.cat(main), sum(auxiliary, tokens.new_zeros(())))
 
     @interruptible()
-    def run_epoch(self, on_words: Callable[[int], None] = lambda words: None) -> list[Sentence]:
-        """Train for an epoch, add it to `history`, and return its dev predictions."""
-        number, dev = len(self.history) + 1, self.corpus.dev
+    def run_epoch(
+        self, on_words: Callable[[int], None] = lambda words: None, deadline: float = math.inf
+    ) -> list[Sentence]:
+        """Train for an epoch, add it to `history`, and return its dev predictions, unless it skips dev.
+
+        At the deadline, which is on `clock`, the epoch ends where it is.
+        """
+        number, dev, words = len(self.history) + 1, self.corpus.dev, list[int]()
         if self.model.tagger:
             self.predicted_tags()  # before the clock starts
-        started, cpu_before = time.perf_counter(), time.process_time()
+
+        def count(more: int) -> None:
+            words.append(more)
+            on_words(more)
+
+        started, cpu_before = clock.now(), time.process_time()
         with seeded([self.seed, number], self.device) as rng, self.averaging.training(number - 1):
             if self.grafter:
                 self._graft(self.grafter, rng)
             lengths = self.training_set.trees.lengths
             batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
-            loss = self.train_on(batches, rng, on_words)
-        trained = time.perf_counter()
-        predictions = list(self.model.parse(dev))
-        parsed = time.perf_counter()
+            loss = self.train_on(batches, rng, count, deadline)
+        trained = clock.now()
+        share = len(words) * 10**SHARE_DIGITS // len(batches) / 10**SHARE_DIGITS
+        if skipped_dev := share == 1 and self._skips_dev(number):
+            predictions, last = [], self.history[-1]
+            scores = {name: last.score(name) for name in ("las", "uas", "tag_accuracy", *last.other_scores)}
+            parsed = trained
+        else:
+            predictions = list(self.model.parse(dev))
+            parsed, scores = clock.now(), self.model.scores(dev, predictions)
         epoch = Epoch.scored(
-            self.model.scores(dev, predictions),
+            scores,
             epoch=number,
-            loss=loss / int(lengths.sum()),
+            share=share,
+            skipped_dev=skipped_dev,
+            loss=loss / sum(words),
             train_seconds=trained - started,
-            train_words=int(lengths.sum()),
+            train_words=sum(words),
             dev_seconds=parsed - trained,
-            dev_words=sum(map(len, dev)),
+            dev_words=sum(map(len, predictions)),
             encoder_seconds=self.encoder_seconds,
             cpu_seconds=time.process_time() - cpu_before,
             warming_up=(number - 1) * len(batches) < self.config.warmup,
-            attention=attention_measures(self.model, dev),
+            attention={} if skipped_dev else attention_measures(self.model, dev),
         )
         self.history.append(epoch)
         return predictions
@@ -184,14 +215,20 @@ class Trainer:
         assert self.train_tags is not None
         return self.train_tags
 
+    def _skips_dev(self, number: int) -> bool:
+        """By sizes and not by timings, so that a run repeats exactly."""
+        is_between = ALWAYS_SCORED < number < most_epochs(self.config, self.last_epoch)
+        apart = math.ceil(2 * sum(map(len, self.corpus.dev)) / self.corpus.train.lengths.sum())
+        return self.config.dev_scoring == "by-size" and is_between and number % min(apart, MOST_APART) > 0
+
     def _graft(self, grafter: Grafter, rng: np.random.Generator) -> None:
         self.training_set = trees, sources = grafter.draw(self.config.grafting, rng)
         if pretrained := self.network.encoder.embeddings.contextual:
             words = np.cumsum(self.corpus.train.is_word) - 1  # each token's number, with no roots counted
             pretrained.carry_over(trees.forms, words[sources[trees.is_word]])
 
-    def _rate(self, batch: int, batches: int) -> float:
+    def _rate(self, batch: int, batches: float) -> float:
         """The share of the peak learning rate, at this batch among those of all epochs."""
-        return SCHEDULES[self.config.schedule](batch / batches) * min(
+        return SCHEDULES[self.config.schedule](batch, batches) * min(
             1, (batch + 1) / (self.config.warmup + 1)
         )

@@ -3,7 +3,7 @@
 A conditional setting's term is centred on the trials where it has an effect, and is zero elsewhere. So it is
 compared within its own branch, and the branch's level goes to the setting that opens it.
 
-A pruned trial has no final score. Leaving it out would hide the very settings that get trials pruned. So its
+A paused trial has no final score. Leaving it out would hide the very settings that get trials paused. So its
 final score is estimated from how much the complete trials gained after the same epoch, given their scores
 then and their settings, and it counts for less.
 """
@@ -114,7 +114,7 @@ class Effects(NamedTuple):
 
 def effects_of(settings: list[Setting], rows: list[Row]) -> Effects | None:
     """None if there are too few complete trials."""
-    rows = [row for row in rows if row.state in ("complete", "pruned")]
+    rows = [row for row in rows if row.state in ("complete", "paused", "pruned")]
     complete = np.array([row.state == "complete" for row in rows])
     terms = [
         term for term in (Term(setting, rows) for setting in settings if _used(setting, rows)) if term.varies

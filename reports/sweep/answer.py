@@ -35,6 +35,7 @@ def _best(sweep: SweepTable) -> str:
     seeds = "one seed" if len(best) == 1 else f"the mean of {len(best)} seeds"
     score = f"{sweep.pooled(best):.2f} dev {sweep.objective.label}"
     start = f"The search's best is trial {best[0].number}, with {score} on {seeds}"
+    start += "" if best[0].state == "complete" else ", before it had levelled off"
     if best is sweep.base:
         return f"{start}. It is the base config."
     gain = (
@@ -76,7 +77,7 @@ def _progress(sweep: SweepTable) -> str:
     states = Counter(row.state for row in sweep.rows)
     ended = len(sweep.rows) - states["running"]
     counts = ", ".join(
-        f"{states[state]:,} {state}" for state in ("complete", "pruned", "failed") if states[state]
+        f"{states[state]:,} {state}" for state in ("complete", "paused", "pruned", "failed") if states[state]
     )
     hours = sum(row.seconds for row in sweep.rows) / 3600
     spent = f"{hours:.1f} trial-hours" if hours >= 2 else f"{60 * hours:.1f} trial-minutes"

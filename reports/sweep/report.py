@@ -56,7 +56,7 @@ class Report:
     def page(self, attention_pages: Mapping[int, str], folder: str = "", in_mlflow: bool = False) -> str:
         """`attention_pages` has their addresses, by trial. MLflow's frame for a page follows no link."""
         rows = [row for row in self.sweep.rows if row.number in attention_pages]
-        rows.sort(key=lambda row: (row.state != "complete", -max(row.scores, default=0)))
+        rows.sort(key=lambda row: (not row.is_ranked, -max(row.scores, default=0)))
         links = [(row, attention_pages[row.number]) for row in rows]
         template = TEMPLATES.get_template("report.html")
         return template.render(
@@ -80,7 +80,7 @@ def _importance(effects: Effects, metric: str) -> Table:
         ]
         for effect in effects.effects
     ]
-    header = ["Setting", "Share (%)", f"Range ({metric})", "Best value", "Complete trials", "Pruned trials"]
+    header = ["Setting", "Share (%)", f"Range ({metric})", "Best value", "Complete trials", "Stopped early"]
     caption = (
         f"Each setting's share of the modelled variation, and the {metric} between its worst and its best "
         "value. The trials counted are those in which it has an effect."

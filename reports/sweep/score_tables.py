@@ -12,6 +12,7 @@ SPREAD = "Dev {} of the best epoch; with several seeds, mean ± standard deviati
 def leaderboard(sweep: SweepTable) -> Table:
     treebanks = list(sweep.ranking[0][0].by_treebank) if sweep.ranking else []
     timed = sweep.objective.min_speed is not None
+    unfinished = any(row.state != "complete" for group in sweep.ranking for row in group)
     rows: list[list[Cell]] = [
         [
             rank,
@@ -19,6 +20,7 @@ def leaderboard(sweep: SweepTable) -> Table:
             _spread(group),
             *(Spread([row.by_treebank[name] for row in group]) for name in treebanks),
             *[round(min(row.speed or 0 for row in group))] * timed,
+            *[f"{len(group[0].scores)}" + ", unfinished" * (group[0].state != "complete")] * unfinished,
             _gain(sweep, group),
             f"(added: {group[0].label})"
             if group[0].label
@@ -32,6 +34,7 @@ def leaderboard(sweep: SweepTable) -> Table:
         f"Dev {sweep.objective.label}",
         *treebanks,
         *["Words a second"] * timed,
+        *["Epochs"] * unfinished,
         "Over base",
         "Differences from the base config",
     ]
@@ -39,7 +42,7 @@ def leaderboard(sweep: SweepTable) -> Table:
         "leaderboard",
         " ".join(
             [
-                f"Complete trials of {sweep.name} on {sweep.treebank}. "
+                f"{'Trials' if unfinished else 'Complete trials'} of {sweep.name} on {sweep.treebank}. "
                 + SPREAD.format(sweep.objective.label),
                 *sweep.caveats,
             ]

@@ -37,11 +37,11 @@ def _panel(draw: Callable[..., None], *arguments: Any) -> Figure:
 
 
 def best_so_far(sweep: SweepTable) -> list[float]:
-    """After each complete trial: the best mean of a config, over its seeds so far."""
+    """After each ranked trial: the best mean of a config, over its seeds so far."""
     groups: dict[str, list[Row]] = {}
     means: dict[str, float] = {}
     best = []
-    for row in (row for row in sweep.rows if row.state == "complete"):
+    for row in (row for row in sweep.rows if row.is_ranked):
         groups.setdefault(row.identity, []).append(row)
         means[row.identity] = sweep.pooled(groups[row.identity])
         best.append(max(means.values()))
@@ -61,15 +61,13 @@ def _draw_spent(axes: Axes, sweep: SweepTable) -> None:
     seconds = np.cumsum([row.seconds for row in sweep.rows])
     unit, size = ("hours", 3600) if seconds[-1] > 3 * 3600 else ("minutes", 60)
     complete = [
-        (spent / size, row.best)
-        for spent, row in zip(seconds, sweep.rows, strict=True)
-        if row.state == "complete"
+        (spent / size, row.best) for spent, row in zip(seconds, sweep.rows, strict=True) if row.is_ranked
     ]
     if complete:
         x, scores = np.array(complete).T
         best = best_so_far(sweep)
         label = "best mean so far" if len(sweep.ranking) < len(complete) else "best so far"
-        axes.scatter(x, scores, s=_dot(len(x)), color=GREY, label="complete trial")
+        axes.scatter(x, scores, s=_dot(len(x)), color=GREY, label="trial")
         axes.step([*x, seconds[-1] / size], [*best, best[-1]], where="post", color=BLUE, label=label)
         if sweep.base:
             axes.axhline(
@@ -79,7 +77,7 @@ def _draw_spent(axes: Axes, sweep: SweepTable) -> None:
         _legend(axes)
     axes.set(
         title=f"Best {sweep.objective.label} against compute",
-        xlabel=f"Trial {unit} spent, pruned trials included",
+        xlabel=f"Trial {unit} spent, on all trials",
         ylabel=f"Dev {sweep.objective.label}",
     )
     axes.set_xlim(left=0)
@@ -91,6 +89,7 @@ def _draw_curves(axes: Axes, sweep: SweepTable) -> None:
     for state, colour in [
         ("complete", GREY),
         ("running", "#009e73"),
+        ("paused", ORANGE),
         ("pruned", ORANGE),
         ("failed", "#cc79a7"),
     ]:

@@ -1,8 +1,6 @@
-description: What matters most for accuracy. It starts from a portfolio, and fits its trials to the time.
+description: What matters most for accuracy. It starts from a portfolio.
 strategy: portfolio
-fit_epochs: true
 keep_weights: all
-pruning: {by: schedule, grace: 0.4, keep: 0.75, after_trials: 4}
 parameters:
   # Size
   word_dim: [64, 100]
@@ -26,8 +24,7 @@ parameters:
   # Further losses
   upos_loss: {low: 0.3, high: 1.5}
   head_loss: {low: 0, high: 1}
-  morphology_loss: {low: 0.1, high: 0.6}  # above 0, so that every drawn model can fill all columns
-  lemma_loss: [0.15]
+  morphology_loss: {low: 0.03, high: 0.6}  # above 0, so that every drawn model can fill all columns
   # Regularisation
   grafting: {low: 0, high: 0.8}
   token_dropout: {low: 0.1, high: 0.4}
@@ -38,7 +35,5 @@ parameters:
   epoch_decay: {low: 0.04, high: 0.25, log: true}
   clip_at: {low: 0.3, high: 3, log: true}
   # Training
-  epochs: {low: 10, high: 250, log: true}
-  patience: [null]
-  lr: {low: 3e-3, high: 1.2e-2, log: true}
-  batch_words: [250, 400, 600]
+  lr: {low: 4e-3, high: 2e-2, log: true}
+  batch_words: [200, 300, 400, 600]

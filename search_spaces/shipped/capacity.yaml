@@ -1,5 +1,6 @@
 description: MLP shapes, LSTM depth and width, and extra MLPs before and after the state encoder.
 base: basic
+set: {schedule: inverse-sqrt, averaging: 10}  # so that poor trials can be paused
 trials: 40
 parameters:
   mlp_layers: [[100], [200], [256], [512], [100, 100], [100, 100, 100], [256, 512], [512, 256]]

@@ -4,7 +4,7 @@ parameters:
   state: [window, stack-buffer]
   scoring: [dot, scaled-dot, general, concat, biaffine]
   positions: [none, sinusoidal, sinusoidal-norm, learned-concat, learned-add]
-  lstm_layers: {low: 1, high: 3}
+  lstm_layers: {low: 2, high: 4}
   lstm_dropout: {low: 0.05, high: 0.4}
   mlp_layers: [[128], [192], [256], [128, 128]]
   mlp_dropout: {low: 0.15, high: 0.5}

@@ -1,5 +1,6 @@
 description: Dropouts, dimensionality reduction, clipping, decay, activations, learning rate and batch size.
 base: basic
+set: {schedule: inverse-sqrt, averaging: 10}  # so that poor trials can be paused
 trials: 60
 parameters:
   reduction_dim: [0, 64, 128, 256]

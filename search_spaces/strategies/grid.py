@@ -4,4 +4,4 @@ from search_spaces.strategies.strategy import Strategy
 
 
 class Grid(Strategy):
-    is_listed = True
+    """Its cells are those that every strategy falls back on."""

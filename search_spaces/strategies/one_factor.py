@@ -7,8 +7,6 @@ from search_spaces.strategies.strategy import Strategy
 
 
 class OneFactor(Strategy):
-    is_listed = True
-
     def cells(self, base: Params) -> Iterator[Params]:
         """An option that has no effect in the base is varied under each least change that gives it one."""
         changes: list[Params] = [{}]

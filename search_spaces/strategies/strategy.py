@@ -1,31 +1,29 @@
 """What every strategy is."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 
 from search_spaces.space import Params, Space
-from search_spaces.trials import Allowance, Trial
+from search_spaces.trials import Trial
 
 
 class Progress(NamedTuple):
     """What a strategy may know of the search so far."""
 
-    study: optuna.Study
     distributions: dict[str, BaseDistribution]
     trials: int  # that were drawn in this sweep
     leaders: int  # taken over from an older sweep
     unexplored: list[str]  # the parameters with values that no older sweep could draw
     base: Params  # all its values
-    known: list[Trial]  # an older sweep's, this one's, and those about to begin
-    allowance: Allowance | None
+    known: list[Trial]  # an older sweep's and this one's
 
 
 class Strategy:
-    is_listed = False  # whether its trials are known from the start. Such trials are never pruned.
+    reads_the_study = False  # whether its sampler learns from Optuna's own record of the trials
 
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -34,13 +32,9 @@ class Strategy:
         """For one draw. `attempt` counts the draws before it that gave no new config."""
         return optuna.samplers.RandomSampler(seed)
 
-    def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params | None:
-        """Values that the next trial's first draw must have, as Optuna holds them."""
-        return None
-
-    def repeat(self, progress: Progress) -> Trial | None:
-        """A trial whose config should be trained on a fresh seed next."""
-        return None
+    def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params:
+        """Values that the next trial's first draw must have."""
+        return {}
 
     def cells(self, base: Params) -> Iterator[Params]:
         """Changes to the base, in their order. A sampler falls back on these in a finite space."""
@@ -56,3 +50,21 @@ class Strategy:
             return
         for value in parameter.values():
             yield from self._combinations(base, chosen | {key: value}, index + 1)
+
+
+def least_tried(key: str, choices: Sequence[Any], progress: Progress, rng: np.random.Generator) -> Any:
+    tried = [trial.draw.params[key] for trial in progress.known if key in trial.draw.params]
+    return min(choices, key=lambda choice: (tried.count(choice), rng.random()))
+
+
+def untried_values(space: Space, progress: Progress, rng: np.random.Generator) -> Params:
+    """For the first trials, which by chance alone could miss a choice, or keep to an older sweep's ranges."""
+    if progress.trials > space.random_trials + progress.leaders:
+        return {}
+    chosen = {}
+    for key in progress.unexplored:
+        if choices := space.parameters[key].choices:
+            chosen[key] = least_tried(key, choices, progress, rng)
+        elif progress.leaders:
+            chosen[key] = space.parameters[key].value_at(rng.random())
+    return chosen

@@ -114,7 +114,7 @@ def finished(lab, treebanks):
 def test_the_sweep_uses_both_workers_and_outlives_one(lab, finished):
     status, struck = finished
     trials, log = status["trials"], (lab.head.home / "wolof.log").read_text()
-    assert len(trials) == TRIALS and {trial["state"] for trial in trials} <= {"complete", "pruned"}, log
+    assert len(trials) == TRIALS and {trial["state"] for trial in trials} <= {"complete", "paused"}, log
     assert {host for trial in trials for host in trial["hosts"]} == {"head", "worker1", "worker2"}
     moved = trials[struck["number"]]
     assert moved["hosts"][0] == "worker2" and len(moved["hosts"]) == 2

@@ -144,9 +144,9 @@ def test_a_sweep_on_two_nodes_outlives_its_time_limit_and_a_job_beside_it(slurm,
     assert facts["JobState"] == "COMPLETED" and int(facts["Restarts"]) >= 1
     assert "died" not in said and "Traceback" not in said and "again from its seed" not in said
     trials = trials_of(sweep)
-    assert len(trials) == 4 and {trial.state for trial in trials} <= {"complete", "pruned"}
+    assert len(trials) == 4 and {trial.state for trial in trials} <= {"complete", "paused"}
     assert {host for trial in trials for host in trial.hosts} == NODES.keys()
-    assert sorted(re.findall(r"trial (\d+) (?:complete|pruned)", said)) == list("0123")  # each ended once
+    assert sorted(re.findall(r"trial (\d+) (?:complete|paused)", said)) == list("0123")  # each ended once
     before, after = (set(re.findall(r"trial (\d+) ", part)) for part in said.split("is requeued", 1))
     assert_as_if_unbroken(sweep, trials[int(max(before & after))])
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "wolof"), sweep)

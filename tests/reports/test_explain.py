@@ -58,7 +58,7 @@ def test_a_window_model_has_a_page_too_with_its_window_marked(model, cli, tmp_pa
     assert "first 1 sentences" in cli("explain", model, INPUTS / "clean.conllu", "--sentences", 1).err
     browser_page.goto((tmp_path / "page.html").as_uri())
     browser_page.keyboard.press("ArrowRight")
-    assert browser_page.locator("#sentence .window bdi").all_text_contents() == ["Zoë", "mends"]
+    assert browser_page.locator("#sentence .window bdi").all_text_contents() == ["Zoë", "mends", "nets"]
 
 
 def test_self_attention_has_a_row_of_its_own_and_arc_standard_its_own_arcs(

@@ -128,8 +128,7 @@ def test_a_rebuilt_study_draws_what_an_unbroken_one_does(tmp_path):
     )
 
     def tell(study, number, draw):
-        study.report(number, [50 - abs(math.log(draw.params["lr"]) + 4) - draw.params["mlp_dropout"]])
-        study.end(number, "complete")
+        study.report(number, 50 - abs(math.log(draw.params["lr"]) + 4) - draw.params["mlp_dropout"])
 
     unbroken, draws = Study(plan.space, plan.base, 0), []
     for number in range(18):

@@ -17,13 +17,12 @@ def study_of(plan, seed=0):
 def complete(study, scores):
     params = study.draw().params
     number = len(study.trials) - 1
-    study.report(number, scores(params) if callable(scores) else scores)
-    study.end(number, "complete")
+    study.report(number, max(scores(params) if callable(scores) else scores))
     return params
 
 
 def test_quick_covers_both_state_encoders_and_draws_only_what_applies():
-    plan = load_plan("quick", None, {}, with_vectors=False)
+    plan = load_plan("quick", None, {}, with_vectors=False, strategy="tpe")
     study = study_of(plan)
     draws = [study.draw().params for _ in range(40)]
     assert changed(plan.base, draws[0]) == plan.base
@@ -106,8 +105,6 @@ def test_a_bad_space_is_refused_before_anything_starts(cli, tmp_path, parameters
 def test_top_level_faults_are_named(tmp_path):
     with pytest.raises(InputError, match="Did you mean `parameters`"):
         plan_of(tmp_path, "paramters: {lr: [1]}")
-    with pytest.raises(InputError, match="pruning: unknown key `grase`"):
-        plan_of(tmp_path, "parameters: {lr: [1]}\npruning: {grase: 0.5}")
 
 
 def test_a_fixed_option_leaves_the_search_with_those_that_hang_on_it():
@@ -123,7 +120,11 @@ def test_the_base_is_trial_zero_even_outside_the_space(tmp_path):
 
 
 def test_the_sampler_finds_a_planted_optimum_and_a_rebuilt_study_goes_on_alike(tmp_path):
-    plan = plan_of(tmp_path, "parameters: {lr: {low: 1e-6, high: 1, log: true}, mlp_layers: [[1], [2, 2]]}")
+    plan = plan_of(
+        tmp_path,
+        "parameters: {lr: {low: 1e-6, high: 1, log: true}, mlp_layers: [[1], [2, 2]]}",
+        strategy="tpe",
+    )
 
     def scores(params):
         return [80 - abs(math.log10(params["lr"]) + 5)]
@@ -133,27 +134,5 @@ def test_the_sampler_finds_a_planted_optimum_and_a_rebuilt_study_goes_on_alike(t
     assert sum(1e-6 < params["lr"] < 1e-4 for params in draws[20:]) >= 14  # random search: about 7
     for number, params in enumerate(draws):
         rebuilt.adopt(Draw(params, 0))
-        rebuilt.report(number, scores(params))
-        rebuilt.end(number, "complete")
+        rebuilt.report(number, max(scores(params)))
     assert rebuilt.draw().params == study.draw().params not in draws[:6]
-
-
-def test_pruning_has_a_grace_period_and_spares_its_share(tmp_path):
-    study = study_of(
-        plan_of(tmp_path, "parameters: {lr: {low: 1, high: 2}}\npruning: {grace: 0.3, spare: 0.25}")
-    )
-
-    def pruned_after(las):
-        study.draw()
-        number = len(study.trials) - 1
-        for epoch in range(1, 10):
-            study.report(number, [las] * epoch)
-            if study.should_prune(number, epochs=10):
-                study.end(number, "pruned")
-                return epoch
-        study.end(number, "complete")
-        return None
-
-    assert [pruned_after(las) for las in (70, 60)] == [None, None]  # nothing to compare with yet
-    assert [pruned_after(las) for las in (50, 66, 50, 50, 70)] == [3, None, None, 3, None]
-    assert [number for number in range(13) if study.is_spared(number)] == [0, 4, 8, 12]

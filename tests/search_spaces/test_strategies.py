@@ -41,7 +41,7 @@ def cell(draw):
     return draw.params["state"], draw.params.get("scoring"), draw.params["lr"]
 
 
-@pytest.mark.parametrize("strategy", ["grid", "random", "tpe"])
+@pytest.mark.parametrize("strategy", ["grid", "local", "random", "tpe"])
 def test_each_config_that_can_work_comes_once_and_the_base_first(tmp_path, strategy):
     plan = plan_of(tmp_path, SPACE, strategy=strategy)
     cells = [cell(draw) for draw in all_draws(plan)]
@@ -63,17 +63,14 @@ def test_one_factor_changes_one_option_and_only_what_switches_it_on(tmp_path):
     )
 
 
-def test_a_grid_repeats_over_seeds_is_never_pruned_and_resumes_where_it_was(tmp_path):
-    plan = plan_of(tmp_path, SPACE + "strategy: grid\nseeds: 2\npruning: {grace: 0, spare: 0}")
+def test_a_grid_repeats_over_seeds_and_resumes_where_it_was(tmp_path):
+    plan = plan_of(tmp_path, SPACE + "strategy: grid\nseeds: 2")
     draws = all_draws(plan, seed=5)
     assert plan.trials == 16 and [draw.seed for draw in draws] == [5] * 8 + [6] * 8
     assert [draw.params for draw in draws[:8]] == [draw.params for draw in draws[8:]]
     rebuilt = Study(plan.space, plan.base, 5)
-    for number, draw in enumerate(draws[:11]):
+    for draw in draws[:11]:
         rebuilt.adopt(draw)
-        rebuilt.report(number, [90 - number])
-        assert not rebuilt.should_prune(number, epochs=5)
-        rebuilt.end(number, "complete")
     assert list(iter(rebuilt.draw, None)) == draws[11:]
 
 
@@ -93,8 +90,7 @@ def test_random_search_ignores_the_scores(tmp_path):
     for number in range(15):
         draw = told.draw()
         assert draw == untold.draw()
-        told.report(number, [draw.params["lr"]])
-        told.end(number, "complete")
+        told.report(number, draw.params["lr"])
 
 
 def test_the_best_config_has_the_best_mean_over_its_seeds():

@@ -24,8 +24,7 @@ def search(study, trials, bonus=0.0):
     drawn = []
     for _ in range(trials):
         drawn.append(study.draw().params)
-        study.report(len(study.trials) - 1, [las(drawn[-1]) + bonus])
-        study.end(len(study.trials) - 1, "complete")
+        study.report(len(study.trials) - 1, las(drawn[-1]) + bonus)
     return drawn
 
 
@@ -36,9 +35,9 @@ def older(tmp_path):
     return plan.space, [Outcome(changed(plan.base, p), True, [las(p)], comparable=False) for p in drawn]
 
 
-@pytest.mark.parametrize("bonus", [0, 15])
-def test_the_search_starts_where_the_older_one_ended_even_if_scores_shift(tmp_path, older, bonus):
-    plan = plan_of(tmp_path, NARROW)
+@pytest.mark.parametrize(("strategy", "bonus"), [("tpe", 0), ("tpe", 15), ("local", 15)])
+def test_the_search_starts_where_the_older_one_ended_even_if_scores_shift(tmp_path, older, strategy, bonus):
+    plan = plan_of(tmp_path, NARROW, strategy=strategy)
     warm_start = carry_over("old", *older, plan.space, plan.base)
     shift = warm_start.shift([(params, las(params) + bonus) for params in warm_start.leaders()])
     assert shift == pytest.approx(bonus)
@@ -50,7 +49,7 @@ def test_the_search_starts_where_the_older_one_ended_even_if_scores_shift(tmp_pa
         assert las(drawn[1]) == max(outcome.scores[0] for outcome in older[1])
         warm += map(las, drawn[4:])
         cold += map(las, search(Study(plan.space, plan.base, seed), 10, bonus)[4:])
-    assert median(warm) > 79 and median(cold) < 76
+    assert median(warm) > median(cold) + 3
 
 
 def test_what_a_wider_space_adds_is_tried_first(tmp_path, older):

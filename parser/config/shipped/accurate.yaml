@@ -1,24 +1,8 @@
-# A larger `default` that trains longer, on grafted sentences, and parses with a beam.
+# A wider `default` that trains longer, and parses with a beam.
 base: default
-word_dim: 64
-affix_dim: 32
 character_dim: 128
-lstm_layers: 3
-lstm_dim: 192
-lstm_residual: true
-lstm_dropout: 0.3
-window_buffer: 2
-window_parents: 1
-label_mlp_layers: [128]
-beam: 8
-upos_loss: 0.5
-head_loss: 0.7
+lstm_dim: 160
+beam: 4
 morphology_loss: 0.15
-lemma_loss: 0.15
-grafting: 0.2
-encoder_dropout: 0.3
-epoch_decay: 0.14
-epochs: 45
+epochs: 60
 patience: null
-lr: 0.007
-batch_words: 600

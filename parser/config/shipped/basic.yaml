@@ -120,6 +120,7 @@ clip_at: 5.0
 # Optimisation
 epochs: 30
 patience: 10
+dev_scoring: every-epoch
 lr: 0.004
 schedule: linear
 warmup_batches: 50

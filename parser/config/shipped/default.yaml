@@ -1,21 +1,32 @@
-# The best accuracy for its time. It needs no downloads, and uses vectors if they are given.
+# The best accuracy for its time, wherever it is stopped. It needs no downloads, and uses vectors if they are given.
 base: basic
+word_dim: 64
+affix_dim: 32
 characters: convolution
-lstm_dim: 128
+lstm_layers: 3
+lstm_dim: 96
+lstm_residual: true
 lstm_dropout: 0.2
 variational_dropout: true
+window_buffer: 2
+window_parents: 1
 mlp_layers: [192]
+label_mlp_layers: [128]
 mlp_dropout: 0.33
 upos_loss: 0.7
+head_loss: 0.7
 morphology_loss: 0.03  # more of these two costs LAS in so short a training
 lemma_loss: 0.03
 token_dropout: 0.18
 affix_dropout: 0.25
+grafting: 0.45
 embedding_dropout: 0.3
 encoder_dropout: 0.25
-epoch_decay: 0.13
-averaging: 2
+epoch_decay: 0.1
+averaging: 10
 clip_at: 1
-lr: 0.009
-batch_words: 400
+dev_scoring: by-size
+lr: 0.011
+schedule: inverse-sqrt
+batch_words: 300
 precision: bfloat16

@@ -13,6 +13,7 @@ import arcsweep
 from orchestration.store.sweep_data import load_datasets
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.training.trainer import Trainer
+from search_spaces.study import Study
 from tests.support import mlflow_runs, started, trials_of, wait_until, write_space
 
 pytestmark = pytest.mark.usefixtures("without_ray")
@@ -61,7 +62,9 @@ def test_a_kill_loses_nothing_and_repeats_no_finished_run(small, other, tmp_path
     before, trained, run_epoch = trials_of(sweep), [], Trainer.run_epoch
     assert before[1].state == "running"
     with monkeypatch.context() as patched:
-        patched.setattr(Trainer, "run_epoch", lambda *args: trained.append(1) or run_epoch(*args))
+        patched.setattr(
+            Trainer, "run_epoch", lambda *args, **more: trained.append(1) or run_epoch(*args, **more)
+        )
         arcsweep.resume(sweep)
     after = trials_of(sweep)
     assert after[0] == before[0].model_copy(update={"mlflow_run_id": after[0].mlflow_run_id})
@@ -74,14 +77,13 @@ def test_a_kill_loses_nothing_and_repeats_no_finished_run(small, other, tmp_path
         assert [(e.loss, e.las) for e in history] == [(e.loss, e.las) for e in unbroken.history]
 
 
-def test_a_poor_trial_stops_after_its_first_folds(small, tmp_path):
-    pruning = {"spare": 0, "after_trials": 1}
-    space = write_space(tmp_path, "{lr: [0.01, 1.0e-6]}", strategy="random", pruning=pruning)
-    status = arcsweep.sweep(space, treebank=small, folds=4, trials=2, epochs=2, workspace=tmp_path)
-    base, poor = trials_of(Path(status["sweep"]))
-    assert (base.state, len(base.histories)) == ("complete", 4)
-    assert poor.state == "pruned" and len(poor.histories) <= 2
-    assert [row["status"] for row in status["table"]] == ["complete", "pruned"]
+def test_a_poor_trial_stops_after_its_first_folds(small, tmp_path, monkeypatch):
+    space = write_space(tmp_path, "{lr: [0.01, 0.015, 0.02, 1.0e-6]}")
+    monkeypatch.setattr(Study, "propose", lambda study: next(study.listed))  # in their order
+    status = arcsweep.sweep(space, treebank=small, folds=4, epochs=3, workspace=tmp_path)
+    *good, poor = trials_of(Path(status["sweep"]))
+    assert [(trial.state, len(trial.histories)) for trial in good] == [("complete", 4)] * 3
+    assert poor.state == "paused" and len(poor.histories) == 1 and len(status["configs"]) == 3
 
 
 def test_each_treebank_gets_its_own_vectors(small, other, tmp_path):

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -12,6 +11,7 @@ import arcsweep
 from arcsweep._arguments import deadline_of
 from orchestration.drivers.search import Search
 from orchestration.store.sweep_ledger import SweepLedger
+from parser.clock import clock
 from tests.support import (
     ROOT,
     SPEEDY,
@@ -69,7 +69,7 @@ def test_a_time_budget_is_read_as_people_write_it(cli):
         ("45 min", 2700),
         (60, 60),
     ]:
-        assert deadline_of(text) - time.monotonic() == pytest.approx(seconds, abs=5)
+        assert deadline_of(text) - clock.now() == pytest.approx(seconds, abs=5)
     for text in ["90", "soon", "-1h", "1:30", "", "5ms", "1,5h"]:
         assert cli("sweep", "--treebank", "demo", "--time-budget", text).refused("--time-budget", "unit")
     assert cli("sweep", "--treebank", "demo", "--time-budget", "0h").refused("above 0")

@@ -6,8 +6,10 @@ import subprocess
 import time
 
 import arcsweep
+from orchestration.drivers.search import KEPT_CHECKPOINTS
 from tests.orchestration.execution.test_processes import assert_nothing_is_left
 from tests.support import (
+    OPEN_ENDED,
     assert_as_if_unbroken,
     assert_mlflow_agrees,
     epochs_of,
@@ -25,7 +27,7 @@ TRIALS, EPOCHS = 6 * KILLS, 6
 def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_path, monkeypatch):
     rng, sweep = random.Random(0), tmp_path / "runs" / "s"
     searched = "{lr: {low: 0.001, high: 0.03}, state: [window, stack-buffer]}"
-    space = write_space(tmp_path, searched, pruning={"spare": 0.5})
+    space = write_space(tmp_path, searched, base=OPEN_ENDED)
     first = ["sweep", space, "--treebank", small, "--workspace", sweep.parent, "--name", "s"]
     first += ["--trials", TRIALS, "--epochs", EPOCHS]
     (scratch := tmp_path / ("long" * 20)).mkdir()  # too long for the paths of Ray's sockets
@@ -52,12 +54,14 @@ def test_sigkill_at_random_moments_loses_repeats_and_leaves_nothing(small, tmp_p
     arcsweep.resume(sweep)
     trials = trials_of(sweep)
     assert [trial.number for trial in trials] == list(range(TRIALS))
-    assert {trial.state for trial in trials} <= {"complete", "pruned"}
+    assert {trial.state for trial in trials} <= {"complete", "paused"}
     assert len({trial.identity for trial in trials}) == TRIALS
     assert_mlflow_agrees(*mlflow_runs(sweep.parent, "s"), sweep)
     for trial in trials:
         assert_as_if_unbroken(sweep, trial)
-    assert not list(sweep.rglob("checkpoint*")) and len(list(sweep.rglob("weights.safetensors"))) <= 4
+    paused = sum(trial.state == "paused" for trial in trials)
+    assert len(list(sweep.rglob("checkpoint*"))) == min(paused, KEPT_CHECKPOINTS) > 0
+    assert len(list(sweep.rglob("weights.safetensors"))) <= 4 + paused
     arcsweep.export(sweep, model=tmp_path / "model")
     with (tmp_path / "parsed").open("wb") as out:
         arcsweep.parse(tmp_path / "model", small / "small-ud-dev.conllu", out, device="cpu")

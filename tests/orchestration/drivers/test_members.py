@@ -38,8 +38,8 @@ def test_members_change_the_files_config_or_name_their_own(tmp_path):
     (tmp_path / "b.yaml").write_text("base: a.yaml\nlstm_dim: 9")
     found = [(c.epochs, c.decoder, c.lr, c.lstm_dim) for c in load_configs(tmp_path / "b.yaml")]
     assert found == [
-        (7, "transition", 0.009, 9),
-        (7, "graph", 0.009, 9),
+        (7, "transition", 0.011, 9),
+        (7, "graph", 0.011, 9),
         (7, "transition", 0.5, 9),
         (2, "transition", 0.004, 9),
     ]

@@ -12,16 +12,16 @@ import yaml
 import arcsweep
 from parser.config.files import load_config
 from parser.config.schema import Config
-from tests.support import PROGRAM, TINY, mlflow_runs, run, serving_ui
+from tests.support import PROGRAM, TINY, mlflow_runs, run, serving_ui, weights_of
 
 WORKSPACE = "my runs 100% ü?"
 SPACE = """
 parameters:
   state: [stack-buffer, window]
   scoring: [dot, concat]
-  lr: {low: 1e-6, high: 1e-4, log: true}  # far below the base's, so that these trials are pruned
+  lr: {low: 1e-6, high: 1e-4, log: true}  # far below the base's, so that these trials are paused
 base: base.yaml
-pruning: {after_trials: 1, spare: 0.25}
+strategy: tpe
 """
 TRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=bind,connect,sendto", "-o"]
 # Where there is more than loopback, a failure of that test would reach the network
@@ -66,15 +66,15 @@ def record(sweep, number):
     return json.loads((sweep / "trials" / str(number) / "trial.json").read_text())
 
 
-def test_trial_0_is_the_base_and_slow_trials_are_pruned_unless_spared(home, sweep, cli):
+def test_trial_0_is_the_base_and_slow_trials_are_paused(home, sweep, cli):
     status = cli("status", sweep, "--json").json
     trials = status["trials"]
     assert trials == json.loads((home / "printed.json").read_text())["trials"]
     assert [trial["number"] for trial in trials] == list(range(7))
     assert trials[0]["params"] == {"state": "stack-buffer", "scoring": "concat", "lr": 0.01}
     assert status["best"] == 0
-    assert [(trials[n]["state"], trials[n]["epochs"]) for n in (0, 4)] == [("complete", 4)] * 2
-    assert trials[6]["state"] == "pruned" and 1 <= trials[6]["epochs"] < 4
+    assert {(trial["state"], trial["epochs"]) for trial in trials} == {("complete", 4), ("paused", 2)}
+    assert trials[0]["state"] == "complete" and len(status["configs"]) == 7
     assert all(("scoring" in t["params"]) == (t["params"]["state"] != "window") for t in trials)
     assert "which is the base config" in cli("status", sweep).out
 
@@ -93,13 +93,18 @@ def test_a_local_sweep_listens_and_connects_on_loopback_only(home):
     assert not (home.parent / "ray_bootstrap_config.yaml").exists()
 
 
-def test_a_trial_scores_as_training_alone_does_and_keeps_its_dev_predictions(home, sweep, demo, tmp_path):
-    arcsweep.export(sweep, out=tmp_path / "c.yaml", trial=4)
+def test_a_paused_trial_scores_as_training_alone_does_and_keeps_its_dev_predictions(
+    home, sweep, demo, tmp_path
+):
+    paused = next(trial["number"] for trial in arcsweep.status(sweep)["trials"] if trial["state"] == "paused")
+    arcsweep.export(sweep, out=tmp_path / "c.yaml", trial=paused, model=tmp_path / "exported")
     data = {"treebank": demo, "vectors": home / "v.vec"}
     alone = arcsweep.train(tmp_path / "c.yaml", out=tmp_path / "m", device="cpu", **data)
-    assert [e["las"] for e in alone["epochs"]] == [e["las"] for e in record(sweep, 4)["history"]]
-    stored = arcsweep.evaluate(demo / "demo-ud-dev.conllu", sweep / "trials" / "4" / "dev.conllu")
-    assert stored["las"] == alone["dev"]["las"]
+    assert [e["las"] for e in alone["epochs"]] == [e["las"] for e in record(sweep, paused)["history"]]
+    stored = arcsweep.evaluate(demo / "demo-ud-dev.conllu", sweep / "trials" / str(paused) / "dev.conllu")
+    assert stored["las"] == alone["dev"]["las"] and weights_of(tmp_path / "m") == weights_of(
+        tmp_path / "exported"
+    )
 
 
 def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
@@ -108,7 +113,7 @@ def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
     assert {trial["mlflow_run_id"] for trial in trials} == set(runs) and len(runs) == 7
     for trial in trials:
         shown, stored = runs[trial["mlflow_run_id"]], record(sweep, trial["number"])
-        assert shown.info.status == {"complete": "FINISHED", "pruned": "KILLED"}[trial["state"]]
+        assert shown.info.status == {"complete": "FINISHED", "paused": "SCHEDULED"}[trial["state"]]
         assert shown.data.tags["state"] == trial["state"]
         assert {"sha256.train", "sha256.dev", "sha256.vectors", "version.torch"} <= set(shown.data.tags)
         assert set(shown.data.params) == {*Config(**stored["config"]).applicable(), "seed"}
@@ -120,7 +125,7 @@ def test_mlflow_shows_every_trial_as_the_ledger_has_it(sweep):
             assert logged == [(epoch["epoch"], epoch[key]) for epoch in stored["history"]]
 
 
-def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
+def test_every_attention_trial_has_its_artifacts_even_if_paused(sweep):
     client, runs = mlflow_runs(sweep.parent, "first")
     attending = set()
     for trial in arcsweep.status(sweep)["trials"]:
@@ -132,7 +137,7 @@ def test_every_attention_trial_has_its_artifacts_even_if_pruned(sweep):
             metrics = runs[trial["mlflow_run_id"]].data.metrics
             assert metrics["attention/buffer_entropy"] > 0 and 0 < metrics["attention/stack_top_weight"] <= 1
             attending.add(trial["state"])
-    assert attending == {"complete", "pruned"}
+    assert attending == {"complete", "paused"}
 
 
 def test_export_is_complete_and_overwrites_nothing(sweep, cli, tmp_path):

@@ -16,7 +16,7 @@ from reports.records import Row, Setting, SweepTable
 from reports.statistics.differences import difference
 from reports.statistics.effects import effects_of
 from reports.sweep.search_figures import best_so_far
-from tests.support import ROOT, SPEEDY, mlflow_runs, trials_of, write_space
+from tests.support import OPEN_ENDED, ROOT, SPEEDY, mlflow_runs, trials_of, write_space
 
 pytestmark = pytest.mark.usefixtures("without_ray")
 
@@ -32,7 +32,7 @@ def test_every_stated_gain_names_the_changes_to_the_base_and_warns_of_short_tria
         mlflow_runs(tmp_path / "runs", "s")[0].get_experiment_by_name("s").tags["mlflow.note.content"]
     )
     for text in said:
-        assert "default with lstm_dim=8 (from 128), epochs=2 (from 30)" in text.replace("\\", "")
+        assert "default with lstm_dim=8 (from 96), epochs=2 (from 30)" in text.replace("\\", "")
         assert "too short to judge: they get 2 of the 30 epochs of default; warm-up takes" in text
     assert arcsweep.status("runs/s")["base"]["changes"]["epochs"] == {"before": 30, "after": 2}
 
@@ -42,12 +42,19 @@ def test_a_base_that_trains_in_full_gets_no_warning(cli, small, tmp_path):
     assert cli("sweep", space, "--treebank", small, "--trials", 1, "--json").json["warnings"] == []
 
 
-def test_no_trial_is_pruned_while_it_warms_up(small, tmp_path):
-    base = SPEEDY | {"warmup_batches": 25, "lr": 0.05, "batch_sentences": 12, "batch_words": 9999}
-    pruning = {"spare": 0, "after_trials": 1, "grace": 0}
-    space = write_space(tmp_path, "{lr: [1e-9]}", base=base, pruning=pruning)
-    slow = arcsweep.sweep(space, treebank=small, workspace=tmp_path, epochs=14)["trials"][1]
-    assert (slow["state"], slow["epochs"]) == ("pruned", 10)  # an epoch is 5 batches
+def test_no_trial_is_paused_while_it_warms_up_and_a_paused_one_can_be_confirmed(cli, small, tmp_path):
+    base = OPEN_ENDED | {"warmup_batches": 15, "lr": 0.05, "batch_sentences": 12, "batch_words": 9999}
+    space = write_space(tmp_path, "{lr: {low: 1e-5, high: 1e-3, log: true}}", base=base)
+    trials = cli(
+        "sweep", space, "--treebank", small, "--name", "s", "--epochs", 8, "--trials", 6, "--json"
+    ).json["trials"]
+    assert {(t["state"], t["epochs"]) for t in trials} == {("complete", 8), ("paused", 6)}  # of 5 batches
+    confirmed = cli("confirm", "runs/s", "--top", 5, "--seeds", 2, "--json").json["candidates"]
+    assert sorted(own["trial"] for own in confirmed) == list(range(6))
+    assert {len(run.history) for run in SweepLedger(tmp_path / "runs/s").read_trials("confirmation")} == {8}
+    assert cli("clean", "runs/s", "--yes").code == 0 and not list(tmp_path.rglob("checkpoint*"))
+    more = cli("resume", "runs/s", "--trials", 7, "--json").json["trials"]
+    assert more[:6] == trials
 
 
 def test_a_confirmation_lapses_when_the_search_has_a_new_leader(cli, small, tmp_path):

@@ -34,8 +34,7 @@ NOTE = "mlflow.note.content"
 
 @pytest.fixture
 def sweep(small, tmp_path):
-    pruning = {"spare": 0, "after_trials": 1}
-    space = write_space(tmp_path, "{lr: [1e-9, 1e-8]}", pruning=pruning, base=SPEEDY | {"lr": 0.05})
+    space = write_space(tmp_path, "{lr: [1e-9, 1e-8]}", base=SPEEDY | {"lr": 0.05})
     return Path(
         arcsweep.sweep(space, treebank=small, workspace=tmp_path / "runs", name="s_1", epochs=4)["sweep"]
     )
@@ -101,7 +100,7 @@ def test_a_final_run_names_its_user_workspace_and_trial_and_comes_back_with_them
         assert "epochs: 2" in Path(client.download_artifacts(run_id, "config.yaml")).read_text()
 
 
-def test_runs_that_are_added_later_show_their_own_times_and_why_they_stopped(sweep):
+def test_runs_that_are_added_later_show_their_own_times(sweep):
     later, before = moved(sweep.parent), time.time()
     catch_up_workspace(later)
     client, runs = mlflow_runs(later, sweep.name)
@@ -111,9 +110,8 @@ def test_runs_that_are_added_later_show_their_own_times_and_why_they_stopped(swe
         assert run.info.end_time - run.info.start_time == pytest.approx(
             1000 * sum(e.seconds for e in trial.history), abs=1
         )
-        assert ("not crashed" in run.data.tags.get(NOTE, "")) == (trial.number > 0)
     tags = client.get_experiment_by_name(sweep.name).tags
-    assert all(word in tags[NOTE] for word in ("best_las", "dev_las", "pruned", "confirm"))
+    assert all(word in tags[NOTE] for word in ("best_las", "dev_las", "paused", "confirm"))
     assert tags["mlflow.experimentKind"] == "custom_model_development"
 
 

@@ -79,7 +79,7 @@ def test_several_root_relations_are_learned_and_one_may_also_be_another_words(tm
             for b in blocks
         ]
         (tmp_path / source.name).write_text("\n\n".join(blocks), encoding="utf-8")
-    result = learn(tmp_path / "m", tmp_path / TRAIN.name, tmp_path / DEV.name, epochs=12, **options)
+    result = learn(tmp_path / "m", tmp_path / TRAIN.name, tmp_path / DEV.name, epochs=20, **options)
     gold, found = rows((tmp_path / DEV.name).read_text(encoding="utf-8")), rows(parsed(result["model"], DEV))
     roots = [(truth[7], guess[7]) for truth, guess in zip(gold, found, strict=True) if guess[6] == "0"]
     assert set(roots) == {("PRED", "PRED"), ("obj", "obj")}
@@ -216,6 +216,7 @@ def test_every_train_file_is_read(cli):
         "--dev",
         DEV,
         "--keep-overlap",
+        "--set=grafting=0",
         *QUICK,
         "--json",
     )

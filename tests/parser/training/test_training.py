@@ -13,7 +13,10 @@ import arcsweep
 from parser.config.files import load_configs, single_names
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
+from parser.data.treebank import Treebank
 from parser.data.vectors import Vectors
+from parser.errors import InputError
+from parser.evaluation.history import scored_epochs
 from parser.evaluation.objective import LAS
 from parser.heads.transition.losses import cross_entropy, max_margin
 from parser.heads.transition.systems.oracle import CORRECT, ILLEGAL, WRONG
@@ -248,3 +251,37 @@ def test_cuda_trains_resumes_and_agrees_with_the_cpu(tmp_path, demo, changes):
         arcsweep.parse(tmp_path / "m", demo / "demo-ud-dev.conllu", out, device="cpu")
     on_cpu = arcsweep.evaluate(demo / "demo-ud-dev.conllu", tmp_path / "parsed")
     assert on_cpu["las"] == pytest.approx(result["dev"]["las"], abs=1)
+
+
+def test_a_large_dev_is_scored_less_often_which_changes_no_weight():
+    trees = Treebank("demo")
+    corpus = Corpus.build(trees.read("train")[:20], trees.read("dev")[:28])
+    every, some = (tiny_trainer(corpus, epochs=8, dev_scoring=how) for how in ("every-epoch", "by-size"))
+    while not every.finished:
+        every.run_epoch(), some.run_epoch()
+    scored = scored_epochs(some.history)
+    assert [epoch.epoch for epoch in scored] == [1, 2, 3, 4, 6, 8] and some.history[4].as_shown()[
+        "las"
+    ] is None
+    assert [epoch.las for epoch in scored] == [every.history[epoch.epoch - 1].las for epoch in scored]
+    assert [epoch.loss for epoch in some.history] == [epoch.loss for epoch in every.history]
+    assert LAS.best_epoch(some.history) in scored
+
+
+@pytest.mark.parametrize(
+    ("words", "flat_from", "top", "epochs"),
+    [(50_000, 5, 80, 13), (50_000, 40, 80, 59), (5_000, 5, 80, 30), (50_000, 5, 10, 60)],
+    ids=["soon", "after a third more", "small treebank", "slow starter"],
+)
+def test_without_a_limit_a_run_ends_when_it_levels_off(words, flat_from, top, epochs):
+    config, history = tiny_config(epochs=None, schedule="inverse-sqrt"), []
+    while not LAS.is_finished(history, config):
+        number = len(history) + 1
+        las = top - 0.5 * max(0, flat_from - number) + 0.001 * number
+        history.append(epoch_with(epoch=number, las=las, loss=1 / number, train_words=words))
+    assert len(history) == epochs and "levelled off" in LAS.ending_text(history, config)
+
+
+def test_a_finite_schedule_needs_its_epochs():
+    with pytest.raises(InputError, match="`schedule: linear` needs a number of `epochs`"):
+        tiny_config(epochs=None)
