@@ -15,8 +15,9 @@ import numpy as np
 RUNG_GROWTH = 3  # each rung is at so many times the work of the one before, and keeps one in so many
 RUNG_WIDTH = 1.2  # timings vary, so a trial is on its rung up to so many times the rung's work
 LEAST_LEADERS = 3  # on a rung
-FIRST_RUNG_WORDS, FIRST_RUNG_EPOCHS = 150_000, (2, 12)  # that the base has trained on by the first rung
+FIRST_RUNG_WORDS, FIRST_RUNG_EPOCHS = 150_000, (2, 15)  # that the base has trained on by the first rung
 WARMUPS_OF_GRACE = 2  # until then a score tells how high the learning rate is, and little else
+RECENT_SHARE = 1 / 3  # of a trial's work, whose gain is expected once more
 TIE = 1e-6  # points; of equals, the earlier trial leads
 WITHIN_REACH = 1.5  # points behind the best trial, at which another can still add to an ensemble
 
@@ -44,14 +45,17 @@ class Curve:
         """Whether it was promoted from there, and did not just arrive with a long step."""
         return bool(self.steps[1:]) and self.steps[-2] * self.step_work >= RUNG_WIDTH * rung
 
-    def score_after(self, work: float) -> float:
-        return float(np.interp(work / self.step_work, [0, *self.steps], [0, *self.best_so_far]))
+    def promise_after(self, work: float) -> float:
+        """Its score then, plus what it had just gained. Deep or much regularised networks start slowly."""
+        steps = np.array([1 - RECENT_SHARE, 1]) * work / self.step_work
+        before, then = np.interp(steps, [0, *self.steps], [0, *self.best_so_far])
+        return float(then + (then - before))
 
 
 def first_rung(train_words: int, warmup_epochs: float, most_epochs: float) -> float:
     """In epochs of the base."""
     least, most = FIRST_RUNG_EPOCHS
-    epochs = min(max(FIRST_RUNG_WORDS / train_words, least), most, most_epochs / RUNG_GROWTH)
+    epochs = min(max(FIRST_RUNG_WORDS / train_words, least), most, most_epochs / 2)
     return max(1, epochs, WARMUPS_OF_GRACE * warmup_epochs)
 
 
@@ -101,7 +105,7 @@ class Scheduler:
         gaps: dict[int, float] = {}
         for rung in count():
             work = self.first_rung * RUNG_GROWTH**rung * unit
-            if not (scores := {n: c.score_after(work) for n, c in curves.items() if c.work >= work}):
+            if not (scores := {n: c.promise_after(work) for n, c in curves.items() if c.work >= work}):
                 break
             order = sorted(scores, key=lambda number: (-scores[number], number))
             leaders = max(LEAST_LEADERS, len(order) // RUNG_GROWTH)

@@ -72,8 +72,8 @@ def test_catching_up_takes_what_the_best_trial_took_to_come_near_its_score():
     [
         (200_000, 0.1, math.inf, 2),
         (25_000, 1, math.inf, 6),
-        (500, 1, math.inf, 12),
-        (500, 0, 6, 2),
+        (500, 1, math.inf, 15),
+        (500, 0, 6, 3),
         (500, 5, 6, 10),
     ],
 )

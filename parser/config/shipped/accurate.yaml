@@ -1,8 +1,10 @@
-# A wider `default` that trains longer, and parses with a beam.
+# A wider `default` that trains longer, with both decoders and a beam.
 base: default
 character_dim: 128
-lstm_dim: 160
+decoder: both
 beam: 4
+lstm_dim: 128
+head_loss: 0
 morphology_loss: 0.15
 epochs: 60
 patience: null
