@@ -81,7 +81,7 @@ def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
 
 def test_the_readme(follow):
     follow("README.md")
-    assert "Test LAS" in Path("said").read_text() and Path("runs/tamil/result/report.html").exists()
+    assert "Test LAS" in Path("said").read_text() and Path("runs/wolof/result/report.html").exists()
 
 
 def test_getting_the_best_parser(follow, cli, bert):  # noqa: F811

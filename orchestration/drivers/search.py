@@ -133,6 +133,8 @@ class Search(SweepDriver):
         super().work(executor, advice, deadline)
 
     def after_training(self) -> None:
+        if self.fills_time and not self.is_used_up and clock.now() < self.deadline:
+            log.info("No trial is left to go on with, and a new one could not catch up in the time left.")
         self._pause_those_behind()
         for trial in self.waiting:
             if trial.state == "running" and trial.number in self.launched:
