@@ -21,7 +21,7 @@ from search_spaces.strategies.portfolio import LEARNED, Learned
 
 ENTRIES = 4
 # The values of the config `pretrained` that hold for any network over an encoder
-ENCODER_OPTIONS = ["pretrained_use", "token_dropout", "embedding_dropout", "lr"]
+ENCODER_OPTIONS = ["pretrained_use", "pretrained_depth", "token_dropout", "embedding_dropout", "lr"]
 
 Record = dict[str, Any]
 

@@ -38,10 +38,15 @@ def test_a_paused_trial_is_promoted_once_enough_worse_ones_have_come():
 
 def test_a_trial_is_compared_with_what_the_others_had_after_as_much_work():
     late = [Curve(range(1, 9), [10 * step for step in range(1, 9)])] * 3
-    assert scheduler_of(*late, flat(21, 2)).is_promoted(3)
-    assert not scheduler_of(*late, flat(21, 6)).is_promoted(3)
+    assert scheduler_of(*late, flat(27, 2)).is_promoted(3)
+    assert not scheduler_of(*late, flat(27, 6)).is_promoted(3)
     assert not scheduler_of(*late, Curve([1], [30], step_work=4)).is_promoted(3)
-    assert scheduler_of(*late, Curve([1, 2, 3, 4], [5, 10, 15, 21], step_work=0.5)).is_promoted(3)
+    assert scheduler_of(*late, Curve([1, 2, 3, 4], [6, 12, 17, 22], step_work=0.5)).is_promoted(3)
+
+
+def test_a_trial_that_is_behind_but_rising_fast_goes_on():
+    level = [flat(50, 2)] * 3
+    assert promoted(scheduler_of(*level, Curve([1, 2], [20, 45]), Curve([1, 2], [44, 45]))) == [0, 1, 3]
 
 
 def test_a_promoted_trial_goes_on_to_its_next_rung_whatever_comes_after_it():

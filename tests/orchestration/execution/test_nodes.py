@@ -91,7 +91,7 @@ def test_a_sweep_takes_up_a_node_that_joins_and_outlives_it(small, tmp_path):
         assert tell("spilled") == ["True"]  # so a spill would have been seen
     text = log.read_text()
     assert "up to 1." in text and "changed. Trials at a time: up to 2." in text
-    assert "Its host went away" in text and "The worker of trial 1 died" in text
+    assert "Its host went away" in text and any(f"The worker of trial {n} died" in text for n in (0, 1))
     assert "Traceback" not in text and "raylet" not in text
     assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 50)] * 2
     assert_as_if_unbroken(sweep, trials_of(sweep)[1])

@@ -23,7 +23,7 @@ print(*map(int, results), "cached" if not outer.stats.cache_misses else "compile
 
 @pytest.fixture
 def package(tmp_path):
-    for name in ("__init__", "errors", "storage", "kernels/__init__", "kernels/compiling"):
+    for name in ("__init__", "clock", "errors", "storage", "kernels/__init__", "kernels/compiling"):
         (tmp_path / "parser/kernels").mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / f"parser/{name}.py", tmp_path / f"parser/{name}.py")
 
