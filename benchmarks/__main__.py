@@ -12,7 +12,6 @@ from llvmlite.binding import get_host_cpu_name
 
 from benchmarks import curves, scaling, sharing, speed
 from benchmarks.peers import Peer
-from benchmarks.workloads import CPU
 from parser.data.dataset import read_dataset
 from parser.data.description import Data
 
@@ -37,7 +36,7 @@ def main(treebank: Path, peers: Path, out: Path, vectors: Path | None = None) ->
         keep("curves", curves.measure(train, dev, running["spacy"]))  # which also warms spaCy up
         curves.plot(figures["curves"], out / "learning.png")
         keep("speed", speed.measure(corpus, train, running))
-        keep("sharing", sharing.measure(corpus, [1, 2], CPU))
+        keep("sharing", sharing.measure(corpus, [1, 2]))
         keep("scaling", scaling.measure(dataset, scratch))
 
 

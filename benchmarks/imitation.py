@@ -1,6 +1,6 @@
 """A device that computes on the CPU, and refuses what CUDA refuses: mixed devices, and `.numpy()`.
 
-It counts its operations and the host's reads. Importing this changes torch for the whole process.
+It counts its operations, reads and copies. Importing this changes torch for the whole process.
 """
 
 from collections import Counter
@@ -17,6 +17,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 _setup_privateuseone_for_python_backend("imitation")
 vars(torch.get_device_module("imitation"))["get_amp_supported_dtype"] = lambda: [torch.bfloat16]
+vars(torch.cuda)["is_bf16_supported"] = lambda **_: False
 DEVICE, aten = torch.device("imitation", 0), torch.ops.aten
 INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}  # indices may be the host's
 COPIES = {aten._to_copy, aten.copy_}
@@ -64,6 +65,9 @@ def _run(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
             raise RuntimeError(f"{op} expected all tensors to be on the same device.")
     is_masked = kind is aten.index and any(x.dtype == torch.bool for x in tensors[1:])
     counts["reads"] += kind in WAITS or is_masked or not writes_device
+    if sent := sum(bool(x.ndim) and not isinstance(x, OnDevice) for x in tensors) * writes_device:
+        is_queued = kwargs.get("non_blocking") or (kind is aten.copy_ and args[2:] == (True,))
+        counts["queued copies" if is_queued else "blocking copies"] += sent
     counts["operations"] += not op.is_view
     plain, options = tree_map_only(OnDevice, lambda x: x.values, (args, kwargs))
     result = op(*plain, **options | ({} if target is None else {"device": torch.device("cpu")}))

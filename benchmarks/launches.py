@@ -1,4 +1,4 @@
-"""What a training batch would ask of a GPU: its operations, and the reads that make the host wait.
+"""What a training batch would ask of a GPU: its operations and copies, and which make the host wait.
 
 python -m benchmarks.launches TREEBANK [CONFIG]...
 """

@@ -15,7 +15,7 @@ ROUNDS, BATCHES = 7, 40
 KINDS = "window", "BiLSTM"
 
 
-def measure(corpus: Corpus, counts: list[int], device: torch.device) -> dict[str, Any]:
+def measure(corpus: Corpus, counts: list[int], device: str = "cpu", rounds: int = ROUNDS) -> dict[str, Any]:
     """For each count of processes after the first: their throughput over that of the first count."""
     context = multiprocessing.get_context("spawn")
     pipes = [context.Pipe() for _ in range(max(counts))]
@@ -29,20 +29,27 @@ def measure(corpus: Corpus, counts: list[int], device: torch.device) -> dict[str
             pipe.send(kind)
         return count / max(pipe.recv() for pipe, _ in pipes[:count])
 
-    rounds = np.array([[[throughput(kind, n) for n in counts] for kind in KINDS] for _ in range(1 + ROUNDS)])[
-        1:
-    ]
+    found = np.array([[[throughput(kind, n) for n in counts] for kind in KINDS] for _ in range(1 + rounds)])
     for worker in workers:
         worker.terminate()
     return {
-        f"{kind}, {count} over {counts[0]}": summary(rounds[:, k, n] / rounds[:, k, 0])
+        f"{kind}, {count} over {counts[0]}": summary(found[1:, k, n] / found[1:, k, 0])
         for k, kind in enumerate(KINDS)
         for n, count in enumerate(counts[1:], 1)
     }
 
 
-def _serve(pipe: Any, corpus: Corpus, device: torch.device) -> None:
+def _serve(pipe: Any, corpus: Corpus, device: str) -> None:
     torch.set_num_threads(1)
+    if device != "imitation":
+        return _answer(pipe, corpus, torch.device(device))
+    from benchmarks.imitation import imitation
+
+    with imitation() as imitated:
+        _answer(pipe, corpus, imitated)
+
+
+def _answer(pipe: Any, corpus: Corpus, device: torch.device) -> None:
     trainer = trainer_of("bist", corpus, device, **LARGE)
     batches, bare = epoch_of(trainer)[:BATCHES], BareBiLSTM(trainer)
     inputs = bare.inputs([corpus.train.lengths[batch] for batch in batches], train=True)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,8 @@ class BareBiLSTM:
         """On batches of sentence lengths, padded or packed, whichever is faster."""
         inputs = self.inputs(batches, train)
         seconds(lambda: self.run(inputs, packed=False), self.device)  # torch prepares for each new shape
-        return min(seconds(lambda: self.run(inputs, packed), self.device) for packed in (False, True))  # noqa: B023
+        ways = [False] if self.device.type == "imitation" else [False, True]  # which cannot pack
+        return min(seconds(partial(self.run, inputs, packed), self.device) for packed in ways)
 
     def inputs(self, batches: list[np.ndarray], train: bool) -> list[tuple[torch.Tensor, np.ndarray]]:
         """Every batch reads the same memory, as a trainer's would be in the cache."""

@@ -60,10 +60,10 @@ head_setup_commands:
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_worker_niceness=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+    ulimit -n 65536; RAY_worker_niceness=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
     ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
     --dashboard-host=127.0.0.1 --disable-usage-stats
 
 worker_start_ray_commands:
   - ray stop
-  - RAY_worker_niceness=0 ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; RAY_worker_niceness=0 ray start --address=$RAY_HEAD_IP:6379

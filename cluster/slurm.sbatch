@@ -1,12 +1,11 @@
 #!/bin/bash
 # Runs an arcsweep command as a Slurm job, on one node or several. With arcsweep's environment active:
-#     sbatch [--nodes 2] [--gpus-per-node 1] cluster/slurm.sbatch sweep --treebank T --name NAME
+#     sbatch [--nodes 2] [--mem 16G] [--gpus-per-node 1] cluster/slurm.sbatch sweep --treebank T --name NAME
 # Shortly before the time limit the job stops, is requeued, and goes on. See docs/guides/cluster.md.
 #SBATCH --job-name=arcsweep
 #SBATCH --time=4:00:00
 #SBATCH --ntasks-per-node=1
 #SBATCH --cpus-per-task=8
-#SBATCH --mem-per-cpu=2G
 #SBATCH --signal=B:USR1@90
 #SBATCH --requeue
 #SBATCH --open-mode=append

@@ -34,6 +34,17 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def on_device(array: np.ndarray, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """To a GPU it goes from pinned memory, since a copy from any other makes the host wait for all its work.
+
+    Torch keeps such memory in a pool, and hands a block out again only once its copy has ended.
+    """
+    tensor = torch.from_numpy(array)
+    if device.type != "cpu":
+        tensor = (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+    return tensor if dtype is None else tensor.to(dtype)
+
+
 def on_host(tensors: Sequence[torch.Tensor]) -> list[np.ndarray]:
     """From a GPU they come in one copy, since the host waits for each."""
     if all(tensor.is_cpu for tensor in tensors):

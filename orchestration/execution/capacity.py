@@ -30,7 +30,7 @@ class Machine(NamedTuple):
         machine = cls.of(node["Resources"])
         if asked.is_local:
             machine = machine._replace(memory=min(machine.memory, usable_memory()))
-        if machine.gpus and asked.gpus_per_trial in (None, "auto"):
+        if machine.gpus and asked.gpus_per_trial == "auto":
             memory = card_memory(node["NodeID"], node["NodeManagerHostname"])
             machine = machine._replace(gpus=0 if memory == 0 else machine.gpus, card_memory=memory)
         return machine
@@ -104,11 +104,11 @@ class Capacity:
     def _trials_on_a_card(self) -> int:
         """As many as the smallest card has memory for, and as any has cores for. Cards fill up evenly."""
         asked, known = self.resources, [machine for machine in self.up if machine.card_memory]
-        if asked.gpus_per_trial != "auto" or not known:
+        if not known:
             return 1
         by_memory = min((machine.card_memory or 0) // asked.card_bytes for machine in known)
         by_cores = max(machine.cores // asked.threads_per_trial / machine.gpus for machine in known)
-        by_count = (asked.parallel or math.inf) / sum(machine.gpus for machine in known)
+        by_count = min(asked.parallel or math.inf, asked.most_runs) / sum(machine.gpus for machine in known)
         return max(1, math.ceil(min(by_memory, by_cores, by_count, MOST_ON_A_CARD)))
 
     def _fit(self, machine: Machine) -> int:

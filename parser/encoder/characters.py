@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from parser.data.lexicon import CHARACTERS, NO_CHARACTER, Lexicon
+from parser.devices import on_device
 from parser.encoder.context import BiLSTM
 from parser.encoder.context.bilstm import LSTMOptions
 from parser.encoder.word_table import WordTable
@@ -39,7 +40,7 @@ class Characters(nn.Module):
         raise NotImplementedError
 
     def _on_device(self, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy(rows).to(self.table.device)
+        return on_device(rows, self.table.device)
 
 
 class Recurrent(Characters):

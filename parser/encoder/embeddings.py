@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from parser.config.options import Options
 from parser.data.conllu.sentences import Words
 from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, TREEBANK, VECTOR, WORD, Lexicon
+from parser.devices import on_device
 from parser.encoder.characters import CHARACTER_ENCODERS
 from parser.encoder.pretrained.inputs import Contextual
 from parser.encoder.word_table import WordTable
@@ -133,7 +134,7 @@ class Embeddings(nn.Module):
         """From [B, N, FEATURES]. Each word type is embedded once. Only a pretrained encoder reads `forms`."""
         tokens = features.reshape(-1, features.shape[-1])
         firsts, rows = distinct_rows(tokens)
-        types = torch.from_numpy(tokens[firsts]).to(self.tables()[0].learned.device, torch.long)
+        types = on_device(tokens[firsts], self.tables()[0].learned.device, torch.long)
         parts = [part(types) for part in self.parts.values()]
         if self.characters:
             parts.append(self.characters(tokens[firsts]))

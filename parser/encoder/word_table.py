@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from parser.devices import on_device
 from parser.kernels.rows import row_sums
 
 
@@ -30,4 +31,4 @@ class WordTable(NamedTuple):
         """[B, N, width]"""
         if not self.shared:
             return self.table.unflatten(0, self.rows.shape)
-        return row_sums(self.table, torch.from_numpy(self.rows[..., None]).to(self.table.device))
+        return row_sums(self.table, on_device(self.rows[..., None], self.table.device))

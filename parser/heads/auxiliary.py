@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from parser.data.batching import Batch
 from parser.data.conllu.sentences import NO_TAG, XPOS_FEATURE
 from parser.data.lexicon import RESERVED, TAG
+from parser.devices import on_device
 from parser.heads.head import Encoded, Head
 from parser.kernels.linear import Linear
 
@@ -69,9 +70,7 @@ class MorphologyHead(Head):
         trees = batch.trees
         answers = trees.morph_features[trees.bundles[batch.rows]]  # [B, N, features]
         is_asked = trees.has_morphology[batch.rows][..., self.columns]
-        targets, weights = (
-            torch.from_numpy(own).to(tokens.device, tokens.dtype) for own in (answers, is_asked)
-        )
+        targets, weights = (on_device(own, tokens.device, tokens.dtype) for own in (answers, is_asked))
         return self.weight * F.binary_cross_entropy_with_logits(
             self.linear(tokens), targets, weights, reduction="sum"
         )
@@ -91,7 +90,7 @@ class LemmaHead(Head):
 
 
 def _beside(tokens: Tensor, indices: np.ndarray) -> Tensor:
-    return torch.from_numpy(indices).to(tokens.device, torch.long)
+    return on_device(indices, tokens.device, torch.long)
 
 
 def _summed(scores: Tensor, targets: Tensor) -> Tensor:

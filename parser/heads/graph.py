@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from parser.data.batching import Batch
 from parser.decoding.spanning_tree import best_trees
 from parser.decoding.votes import Labels, Votes
+from parser.devices import on_device
 from parser.heads.head import Decoder, Encoded
 from parser.kernels.linear import Linear
 from parser.layers.basic import ACTIVATIONS, Dropout, Projection
@@ -46,7 +47,7 @@ class GraphHead(Decoder):
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
         """[B * N]: the cross-entropy of each word's head, and of its relation to that head."""
         heads, labels = (
-            torch.from_numpy(gold[batch.rows]).to(tokens.device, torch.long)
+            on_device(gold[batch.rows], tokens.device, torch.long)
             for gold in (batch.trees.heads, batch.trees.labels)
         )
         roles, roots = self._roles(tokens), _roots(tokens, batch.lengths)
@@ -62,7 +63,7 @@ class GraphHead(Decoder):
         if rival is not None:
             arcs = rival + (1 - rival.sum(-1, keepdims=True)) * arcs
         heads = best_trees(scores.cpu().numpy() if rival is None else arcs, encoded.lengths)
-        relations = self._relations(roles, roots, torch.from_numpy(heads).to(roots.device))
+        relations = self._relations(roles, roots, on_device(heads, roots.device))
         return Votes(self.labels, encoded.lengths, heads, arcs, relations.softmax(-1).cpu().numpy())
 
     def _roles(self, tokens: Tensor) -> list[Tensor]:
@@ -94,7 +95,7 @@ class GraphHead(Decoder):
 
 def _roots(tokens: Tensor, lengths: np.ndarray) -> Tensor:
     """[B, 1]"""
-    return torch.from_numpy(lengths).to(tokens.device, torch.long)[:, None]
+    return on_device(lengths, tokens.device, torch.long)[:, None]
 
 
 def _cross_entropy(scores: Tensor, targets: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from parser.data.analyses import ANALYSES, LEMMA_RULES, TAG_COLUMNS, TAG_SETS
 from parser.data.conllu.sentences import NO_TAG, Words, morph_features_of
 from parser.data.lemmas import Rule
 from parser.data.lexicon import MORPH_FEATURES, RESERVED, Lexicon, canonical
+from parser.devices import on_device
 from parser.heads.head import Encoded
 from parser.model.endings import Endings
 from parser.model.lemmatizer import Analysis, Lemmatizer
@@ -67,7 +68,7 @@ class Filler:
     def guesses(self, encoded: Encoded, batch: Words, columns: Collection[str], kept: Kept) -> Guesses:
         forms = [canonical(form) for words in batch for form in words]
         is_word = np.arange(encoded.tokens.shape[1]) < encoded.lengths[:, None]
-        words = encoded.tokens[torch.from_numpy(is_word).to(encoded.tokens.device)]
+        words = encoded.tokens.flatten(0, 1)[on_device(np.flatnonzero(is_word), encoded.tokens.device)]
         chosen, chances = self._tag_sets(words, forms, kept)
         found = {
             name: [

@@ -18,7 +18,7 @@ from parser.config.schema import Config
 from parser.data.batching import batch_by_length
 from parser.data.corpus import Corpus
 from parser.data.lexicon import PREFIXES, RESERVED, ROOT, SHAPE, SUFFIXES, TAG, UNKNOWN, WORD
-from parser.devices import flushed_denormals, seeded
+from parser.devices import flushed_denormals, on_device, seeded
 from parser.kernels.adamw import AdamW
 from parser.tagging.tagger import Tagger, TaggerOptions
 
@@ -104,7 +104,7 @@ def _train(
             scores = tagger(
                 inputs, lengths[batch], np.where(rng.random(gold.shape) < FORGOTTEN_TAGS, UNKNOWN, gold)
             )
-            targets = torch.from_numpy(gold - RESERVED).to(device, torch.long).flatten()
+            targets = on_device(gold - RESERVED, device, torch.long).flatten()
             loss = F.cross_entropy(
                 scores.flatten(0, 1), targets, ignore_index=ROOT - RESERVED, reduction="sum"
             )

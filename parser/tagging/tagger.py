@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 from parser.config.options import Options
 from parser.data.lexicon import RESERVED, ROOT, Lexicon
+from parser.devices import on_device
 from parser.encoder.embeddings import EmbeddingOptions, Embeddings
 from parser.kernels.compiling import kernel
 from parser.kernels.linear import Linear
@@ -42,9 +43,7 @@ class Tagger(nn.Module):
     def forward(self, features: np.ndarray, lengths: np.ndarray, earlier: np.ndarray) -> Tensor:
         """Scores [B, N, tags], given the tags [B, N] that each word is to take for those before it."""
         hidden = self._from_words(features, lengths)
-        padded = F.pad(
-            torch.from_numpy(earlier).to(hidden.device, torch.long), (len(self.earlier), 0), value=ROOT
-        )
+        padded = F.pad(on_device(earlier, hidden.device, torch.long), (len(self.earlier), 0), value=ROOT)
         for back, table in enumerate(self.earlier, 1):
             hidden = hidden + F.embedding(padded[:, len(self.earlier) - back : -back], table)
         return self.mlp(hidden.flatten(0, 1)).unflatten(0, hidden.shape[:2])
@@ -58,7 +57,7 @@ class Tagger(nn.Module):
 
     def _from_words(self, features: np.ndarray, lengths: np.ndarray) -> Tensor:
         device, size = self.earlier.device, features.shape[1]
-        inside = torch.from_numpy(np.arange(size) <= lengths[:, None]).to(device)
+        inside = on_device(np.arange(size) <= lengths[:, None], device)
         words = self.embeddings(features).by_token() * inside[..., None]
         padded = F.pad(words, (0, 0, self.reach, self.reach))
         return self.words(torch.cat([padded[:, at : at + size] for at in range(2 * self.reach + 1)], dim=-1))

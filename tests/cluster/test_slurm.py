@@ -133,9 +133,11 @@ def slurm():
 def test_a_sweep_on_two_nodes_outlives_its_time_limit_and_a_job_beside_it(slurm, treebanks):
     wolof, sweep = treebanks / "ud-2.16" / "UD_Wolof-WTB", slurm.folder / "my runs" / "wolof"
     start = ["sweep", "--treebank", wolof, "--name=wolof", "--workspace", "my runs", "--base", "basic"]
-    job = slurm.submit(["--nodes=2", "--time=3", "--signal=B:USR1@45"], *start, "--trials", 4, "--epochs", 10)
+    job = slurm.submit(
+        ["--nodes=2", "--mem=3G", "--time=3", "--signal=B:USR1@45"], *start, "--trials", 4, "--epochs", 10
+    )
     small = ["sweep", "--treebank", "demo", "--train-fraction", 0.05, "--trials", 1, "--epochs", 1]
-    beside = slurm.submit(["--nodes=2"], *small, "--name", "beside")
+    beside = slurm.submit(["--nodes=2", "--mem-per-cpu=2G"], *small, "--name", "beside")
     facts, said = slurm.end_of(beside)
     assert facts["JobState"] == "COMPLETED" and "1 of 1 trials have ended" in said, said
 
@@ -159,5 +161,8 @@ def test_a_job_on_one_node_trains_on_its_own_cores_alone(slurm):
     small = ["sweep", "--treebank", "demo", "--train-fraction", 0.05, "--trials", 1, "--epochs", 1]
     facts, said = slurm.end_of(slurm.submit([], *small, "--name", "one"))
     assert facts["JobState"] == "COMPLETED" and "Trials at a time: up to 1." in said, said
+    timed = ["sweep", "--treebank", "demo", "--name", "timed", "--time-budget", "10m"]
+    facts, said = slurm.end_of(slurm.submit(["--time=2", "--signal=B:USR1@60"], *timed))
+    assert (facts["ExitCode"], facts["Restarts"]) == ("143:0", "0"), said
     facts, said = slurm.end_of(slurm.submit([], *small))
     assert facts["ExitCode"] == "2:0" and "--name" in said

@@ -1,10 +1,10 @@
 """What every way of giving tokens their context has in common."""
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from parser.config.options import Options
+from parser.devices import on_device
 from parser.encoder.word_table import WordTable
 
 
@@ -19,7 +19,7 @@ class Context(nn.Module):
 
     def encode(self, words: WordTable, sizes: np.ndarray) -> Tensor:
         """As `forward`. An encoder can override this to work once on each row of `words.table`."""
-        return self(words.by_token(), torch.from_numpy(sizes).to(words.table.device))
+        return self(words.by_token(), on_device(sizes, words.table.device))
 
     def forward(self, x: Tensor, sizes: Tensor) -> Tensor:
         """[B, N, input width] to [B, N, width]. `sizes` [B] counts each sentence's tokens."""

@@ -11,6 +11,7 @@ from parser.config.options import Options
 from parser.data.batching import Batch
 from parser.data.conllu.sentences import Annotation
 from parser.decoding.votes import Labels, Votes, one_hot
+from parser.devices import on_device
 from parser.heads.head import Decoder, Encoded
 from parser.heads.transition.attention_measures import attention_measures
 from parser.heads.transition.classifier.classifier import Classifier, Scorer
@@ -57,9 +58,7 @@ class TransitionHead(Decoder):
             exploration = Exploration(gold, self._needed_lead(batch))
             view, verdicts, _ = Step.join(list(roll_out(score, states, exploration)))
         scores = _score_all(score, view, steps_at_once=max(1, CHUNK_PAIRS // batch.rows.size))
-        return LOSSES[self.options.loss](
-            scores, torch.from_numpy(verdicts).to(tokens.device), self.options.margin
-        )
+        return LOSSES[self.options.loss](scores, on_device(verdicts, tokens.device), self.options.margin)
 
     def predict(self, encoded: Encoded) -> list[Annotation]:
         score, states = self.start(encoded)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from parser.devices import on_device
 from parser.heads.transition.systems.oracle import CORRECT, ILLEGAL, WRONG
 from parser.heads.transition.systems.states import NOTHING
 from parser.heads.transition.systems.steps import best_action
@@ -26,9 +27,7 @@ def cross_entropy(scores: Tensor, verdicts: Tensor, margin: float) -> Tensor:
 
 def max_margin(scores: Tensor, verdicts: Tensor, margin: float) -> Tensor:
     """max(0, margin + best wrong - best correct)"""
-    rivals = torch.from_numpy(_rivals(scores.detach().cpu().numpy(), verdicts.cpu().numpy())).to(
-        scores.device
-    )
+    rivals = on_device(_rivals(scores.detach().cpu().numpy(), verdicts.cpu().numpy()), scores.device)
     wrong, correct = scores.gather(1, rivals).unbind(1)
     return (margin + wrong - correct).clamp(min=0) * (rivals[:, 0] != rivals[:, 1])
 

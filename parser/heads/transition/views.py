@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from parser.devices import on_device
+
 
 @dataclass
 class View:
@@ -31,9 +33,7 @@ class View:
         cls, arrays: Sequence[list[np.ndarray]], batch_size: int, with_positions: bool, device: torch.device
     ) -> "View":
         """From a kernel's three lists: each step's sentences, windows and positions."""
-        sentences, window, positions = (
-            torch.from_numpy(np.concatenate(steps)).to(device) for steps in arrays
-        )
+        sentences, window, positions = (on_device(np.concatenate(steps), device) for steps in arrays)
         return cls(
             sentences, window, positions if with_positions else None, batch_size, [len(a) for a in arrays[0]]
         )
@@ -75,5 +75,5 @@ class View:
         steps = len(self.step_sizes)
         if steps == 1:
             return None if len(self) == self.batch_size else self.sentences
-        step_of_state = torch.from_numpy(np.repeat(np.arange(steps), self.step_sizes))
-        return self.sentences * steps + step_of_state.to(self.sentences.device)
+        step_of_state = np.repeat(np.arange(steps), self.step_sizes)
+        return self.sentences * steps + on_device(step_of_state, self.sentences.device)

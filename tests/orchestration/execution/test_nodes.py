@@ -192,6 +192,8 @@ def test_auto_packs_a_card_by_its_memory_and_the_cores(asked, machines, slots):
 def test_few_trials_get_a_card_each():
     asked, up = Resources(gpus_per_trial="auto", parallel=4), [Machine(32, 4, card_memory=2**36)]
     assert Capacity.given(asked, up, {}).gpus_per_trial == 1
+    assert Capacity.given(Resources(most_runs=3), up, {}).gpus_per_trial == 1
+    assert Capacity.given(Resources(most_runs=3), [Machine(32, 1, card_memory=2**36)], {}).slots == 3
 
 
 CROWDED = """
@@ -199,13 +201,19 @@ import arcsweep, ray, torch
 
 @arcsweep.register_scoring("crowded")
 class Crowded(torch.nn.Module):
+    fault = "CUDA out of memory. Tried to allocate 2.00 GiB."
+
     def __init__(self, width):
         super().__init__()
 
     def forward(self, queries, keys):
         if ray.get_runtime_context().get_assigned_resources()["GPU"] < 1:
-            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+            raise RuntimeError(self.fault)
         return keys.sum(-1)
+
+@arcsweep.register_scoring("busy")
+class Busy(Crowded):
+    fault = "CUDA error: CUDA-capable device(s) is/are busy or unavailable"
 """
 
 
@@ -213,19 +221,23 @@ class Crowded(torch.nn.Module):
 def test_an_unusable_gpu_leaves_the_cores_and_a_crowded_trial_gets_a_whole_one(small, tmp_path):
     sweep, plugin = tmp_path / "runs" / "s", tmp_path / "crowded.py"
     plugin.write_text(CROWDED)
-    (tmp_path / "crowded.yaml").write_text(
-        yaml.safe_dump(SPEEDY | {"state": "sentence", "scoring": "crowded", "epochs": 2})
-    )
+    config = SPEEDY | {"state": "sentence", "scoring": "crowded", "epochs": 2}
+    (tmp_path / "crowded.yaml").write_text(yaml.safe_dump(config))
+    (tmp_path / "busy.yaml").write_text(yaml.safe_dump(config | {"scoring": "busy"}))
     with cluster(tmp_path, 0, {"provider": {"type": "local"}}) as (address, options, tell):
         tell("add 2 1")
         joined = ["--address", address, "--plugin", plugin]
         start = ["sweep", write_space(tmp_path), "--treebank", small, "--name", "s", "--epochs", 2]
         first = run(*start, "--trials", 1, *joined, **options)
-        second = run("resume", sweep, "--add", "crowded.yaml", "--gpus-per-trial", 0.5, *joined, **options)
+        second, third = (
+            run("resume", sweep, "--add", file, "--gpus-per-trial", 0.5, *joined, **options)
+            for file in ("crowded.yaml", "busy.yaml")
+        )
     assert first.code == 0 and "stays idle" in first.err and "Trials at a time: up to 2." in first.err, first
     assert second.code == 0 and "too little memory for trial 1" in second.err, second
-    assert re.findall(r"each on (\S+) GPU", second.err) == ["0.5", "1"]
-    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 2)] * 2
+    assert third.code == 0 and "takes only one process" in third.err, third
+    assert [re.findall(r"each on (\S+) GPU", own.err) for own in (second, third)] == [["0.5", "1"]] * 2
+    assert [(trial.state, len(trial.history)) for trial in trials_of(sweep)] == [("complete", 2)] * 3
 
 
 def test_a_cloud_is_judged_by_what_it_can_launch_and_own_hosts_are_awaited():

@@ -1,55 +1,56 @@
 import json
+import os
 import subprocess
 import sys
 
-import pytest
+from benchmarks.gpu_check.families import FAMILIES
+from tests.support import ROOT
 
-from parser.data.conllu.reading import read_trees
-from tests.parser.encoder.test_pretrained import make_bert
-from tests.support import ROOT, TINY, split_of, write_trees
+STRICTNESS = """
+import pytest, torch
+from benchmarks.imitation import counts, imitation
+from benchmarks.gpu_check.bench import short_corpus
+from benchmarks.workloads import epoch_of, train_on, trainer_of
 
-TAGGER = {"tagger_epochs": 1}
-FAMILIES = {
-    "window": ("accurate", {"character_dim": 8, "lemma_loss": 0.1, "lstm_layers": 2}),
-    "margin": ("bist", {"batch_sentences": 20, "vectors": "tuned"}),
-    "graph": ("graph", {"characters": "convolution", "clipping": "value"}),
-    "both": ("default", {"decoder": "both", "encoder": "transformer"}),
-    "finished": ("attention-finished", {"batch_sentences": 20, "exploration_start": 1}),
-    "sentence": ("basic", {"state": "sentence", "scoring": "concat", "post_mlp": "plain"}),
-    "average": ("basic", {"state": "average", "encoder": "feed-forward"}),
-    "arc-standard": ("arc-standard-attention", TAGGER | {"beam": 2, "error_states": True}),
-}
-
-
-@pytest.fixture(scope="module")
-def attempts(tmp_path_factory, demo):
-    folder = tmp_path_factory.mktemp("imitation")
-    for split, count in [("train", 12), ("dev", 6)]:  # short, since each step of a parse is slow there
-        trees = [tree for tree in read_trees(split_of(demo, split)) if len(tree) < 9]
-        write_trees(folder / f"{split}.conllu", trees[:count])
-    bert = make_bert(tmp_path_factory.mktemp("bert"), 0)
-    encoders = {use: ("basic", {"pretrained": bert, "pretrained_use": use}) for use in ("frozen", "tuned")}
-    families = {name: (config, TINY | own) for name, (config, own) in (FAMILIES | encoders).items()}
-    command = [
-        sys.executable,
-        "-m",
-        "tests.parser.training.on_imitation",
-        folder,
-        json.dumps(families),
-    ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return folder, json.loads(done.stdout)
+with imitation() as device:
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.ones(2, device=device) + torch.ones(2)
+    with pytest.raises(TypeError, match="no NumPy array"):
+        torch.ones(2, device=device).numpy()
+    torch.ones(2).to(device)
+    assert counts["blocking copies"] == 1
+    for name in ("accurate", "attention-finished"):
+        trainer = trainer_of(name, short_corpus("demo"), device)
+        counts.clear()
+        train_on(trainer, epoch_of(trainer))
+        assert counts["queued copies"] and not counts["blocking copies"], counts
+"""
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, "frozen", "tuned"])
-def test_it_trains_resumes_parses_and_explains_on_a_device_as_strict_as_cuda(attempts, family):
-    folder, found = attempts
-    assert found[family]["epochs"] == 2 and found[family]["operations"] > 0
-    assert found[family]["agreement"] > 0.97
-    assert (folder / family / "page.html").exists()
+def gpu_check(folder, *arguments):
+    """As on a machine that lacks the libraries of a search."""
+    for name in ("ray", "optuna", "mlflow"):
+        (folder / f"{name}.py").write_text("raise ImportError")
+    command = [sys.executable, "-m", "benchmarks.gpu_check", "--out", folder / "found.json", *arguments]
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(folder)})
+    return done.returncode, json.loads((folder / "found.json").read_text())["steps"]
+
+
+def test_every_step_of_the_gpu_check_passes(tmp_path):
+    code, steps = gpu_check(tmp_path)
+    assert code == 0 and list(steps["families"]) == list(FAMILIES)
+    assert steps["epoch"]["default"]["agreement_with_cpu"] > 95 and steps["packing"]["trials"]
+    assert steps["encoders"]["tuned, float32"]["words_per_second"] > 0
+
+
+def test_a_step_that_fails_says_why_and_the_next_one_runs(tmp_path):
+    code, steps = gpu_check(tmp_path, "--treebank", "nowhere", "--steps", "epoch", "packing")
+    assert code == 1 and "nowhere" in steps["epoch"]["default"]["failure"]
+    assert "nowhere" in steps["packing"]["trials"]["failure"]
+
+
+def test_the_imitation_is_as_strict_as_cuda_and_no_copy_of_a_batch_blocks():
+    subprocess.run([sys.executable, "-c", STRICTNESS], cwd=ROOT, check=True)
 
 
 def test_training_does_without_torchs_optimisers_which_start_cuda_and_import_its_compiler(small, tmp_path):

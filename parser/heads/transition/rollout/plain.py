@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from parser.devices import on_device
 from parser.heads.transition.classifier.classifier import Scorer
 from parser.heads.transition.systems.beam import advance, keep_best, movers, start_beam
 from parser.heads.transition.systems.states import NOTHING, States, unfinished
@@ -59,9 +60,9 @@ def view_of(score: Scorer, states: States, active: np.ndarray) -> View:
     device, encoder = score.classifier.device, score.classifier.state
     ranks, sentences = np.divmod(active, states.batch_size)
     return View(
-        torch.from_numpy(sentences).to(device),
-        torch.from_numpy(read_window(states, active, encoder.window)).to(device),
-        torch.from_numpy(read_positions(states, active)).to(device) if encoder.reads_positions else None,
+        on_device(sentences, device),
+        on_device(read_window(states, active, encoder.window), device),
+        on_device(read_positions(states, active), device) if encoder.reads_positions else None,
         states.batch_size,
         np.bincount(ranks).tolist(),
     )

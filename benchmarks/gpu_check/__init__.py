@@ -1,0 +1,1 @@
+"""All that a GPU should be asked, in under ten minutes."""
