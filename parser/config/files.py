@@ -1,6 +1,6 @@
 """Config files: shipped, written by users, and exported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -105,16 +105,19 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
 
 
 def settle_vectors(config: Config, given: bool) -> Config:
-    """Decide `vectors: auto`, and refuse a config that disagrees with the files given."""
+    """Decide `vectors: auto`, and refuse a config that needs vectors if there are none."""
     if config.vectors == "auto":
         return changed(config, {"vectors": "frozen" if given else "none"})
     if config.vectors != "none" and not given:
         raise InputError(
-            f"The config has `vectors: {config.vectors}`. Give --vectors FILE, or --set vectors=none."
+            f"The config has `vectors: {config.vectors}`. Give --vectors or --text, or --set vectors=none."
         )
-    if config.vectors == "none" and given:
-        raise InputError("The config has `vectors: none`. Leave out --vectors, or --set vectors=frozen.")
     return config
+
+
+def require_vectors_used(uses: Iterable[str], flag: str = "--vectors") -> None:
+    if set(uses) == {"none"}:
+        raise InputError(f"The config has `vectors: none`. Leave out {flag}, or --set vectors=frozen.")
 
 
 def format_config(configs: Sequence[Config], **head: Any) -> str:

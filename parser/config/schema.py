@@ -4,6 +4,7 @@ The defaults here may change: the shipped configs start from `shipped/basic.yaml
 """
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
 Position = Count | Annotated[float, Field(gt=0, allow_inf_nan=False)]  # in epochs
 Share = Annotated[float, Field(gt=0, lt=1)]
+ExtraShare = Annotated[float, Field(ge=0, le=1000)]
 Condition = Mapping[str, list[Any]]  # every key has one of the listed values
 
 ExtraMLP = Literal["none", "plain", "residual"]
@@ -98,7 +100,7 @@ class Config(Strict):
     )
     character_dim: Width = option(64, "Width of its output", {"characters": ["lstm", "convolution"]})
     vectors: Literal["auto", "none", "frozen", "tuned"] = option(
-        "auto", "Use of the --vectors file; auto is frozen with a file and none without"
+        "auto", "Use of the vectors from --vectors and --text; auto is frozen if there are any"
     )
     words_beside_vectors: bool = option(True, "Keep the learned word embeddings too", WITH_VECTORS)
     keep_vectors: Annotated[Whole, Field(ge=0)] = option(
@@ -120,6 +122,9 @@ class Config(Strict):
         WITH_PRETRAINED,
     )
     pretrained_mix: Count = option(4, "Average the last so many of those layers", WITH_PRETRAINED)
+    pretrained_precision: Literal["float32", "16-bit"] = option(
+        "float32", "Of its matrix products, wherever it is not being tuned", WITH_PRETRAINED
+    )
     pretrained_lr: Annotated[float, Field(gt=0)] = option(
         2e-5, "Its peak learning rate", {"pretrained_use": ["tuned"]}
     )
@@ -297,6 +302,14 @@ class Config(Strict):
         5.0, "Largest gradient norm or value", {"clipping": ["norm", "value"]}
     )
 
+    extra_share: ExtraShare | Annotated[tuple[ExtraShare, ...], Field(min_length=1)] | None = option(
+        None,
+        "An epoch's words from each --extra-train, as a multiple of train's: one number, or one for each; "
+        "null for all",
+        section="Further treebanks",
+    )
+    extra_epochs: Count | None = option(None, "Later epochs train on the target alone; null for never")
+
     epochs: Count | None = option(
         30,
         "Most passes over the training data; null to train until dev levels off",
@@ -339,6 +352,17 @@ class Config(Strict):
     def is_open_ended(self) -> bool:
         """Whether its rate ignores `epochs`, so that it can be stopped anywhere."""
         return self.schedule in OPEN_ENDED
+
+    @property
+    def encoder_name(self) -> str | None:
+        """Of the pretrained encoder that it reads."""
+        return None if self.pretrained_use == "none" else self.pretrained
+
+    def extra_shares(self, treebanks: int) -> list[float]:
+        """For each of so many further treebanks."""
+        if isinstance(self.extra_share, tuple):
+            return list(self.extra_share)
+        return [math.inf if self.extra_share is None else self.extra_share] * treebanks
 
     def identity(self) -> str:
         """Equal for configs that train alike."""

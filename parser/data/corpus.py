@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parser.config.schema import Config
 from parser.data.conllu.sentences import NO_TAG, WITHHELD, Sentence
 from parser.data.description import data_id
 from parser.data.encoded import EncodedTrees
@@ -33,6 +34,7 @@ class Corpus:
     dev: list[Sentence]
     id: str  # equal for corpora that train alike
     untagged: Sentence | None  # the first of train that lacks a tag
+    treebank_rows: list[int]  # in the table of treebanks: the target's, and then the others' in their order
 
     @classmethod
     def build(
@@ -53,7 +55,7 @@ class Corpus:
         parts = {"train": checksum(train), "dev": checksum(dev), "vectors": vectors.sha256 if vectors else ""}
         parts |= {table: str(len(names)) for table, names in lexicon.entries.items()}
         untagged = next((tree for tree in train if not set(NO_TAG).isdisjoint(tree.tags)), None)
-        return cls(lexicon, vectors, encoded, dev, data_id(parts), untagged)
+        return cls(lexicon, vectors, encoded, dev, data_id(parts), untagged, list(dict.fromkeys(rows)))
 
     def require_input(self, tags: str) -> None:
         """A tagger needs UPOS in train."""
@@ -78,6 +80,35 @@ class Corpus:
             said,
             keys,
         )
+
+    def epoch_sentences(self, config: Config, epoch: int, rng: np.random.Generator) -> np.ndarray:
+        """All of the target's, and a new draw of each further treebank's share."""
+        lengths, treebanks = self.train.lengths, self.train.features[self.train.starts, TREEBANK]
+        target, *others = (np.flatnonzero(treebanks == row) for row in self.treebank_rows)
+        chosen = [target]
+        for own, share in zip(others, config.extra_shares(len(others)), strict=True):
+            words = share * lengths[target].sum() if epoch <= (config.extra_epochs or epoch) else 0
+            if words < lengths[own].sum():
+                own = rng.permutation(own)
+                own = own[np.cumsum(lengths[own]) - lengths[own] < words]
+            chosen.append(own)
+        return np.sort(np.concatenate(chosen))
+
+    def epoch_lengths(self, config: Config) -> np.ndarray:
+        """Of the sentences of a typical first epoch."""
+        return self.train.lengths[self.epoch_sentences(config, 1, np.random.default_rng(0))]
+
+    def lexicon_for(self, config: Config) -> Lexicon:
+        """Words that only a treebank with no share has are never learned, and so count as unknown."""
+        shares = [1.0, *config.extra_shares(len(self.treebank_rows) - 1)]
+        if all(shares):
+            return self.lexicon
+        rows = [row for row, share in zip(self.treebank_rows, shares, strict=True) if share]
+        is_read = np.repeat(
+            np.isin(self.train.features[self.train.starts, TREEBANK], rows), self.train.lengths + 1
+        )
+        unread = np.setdiff1d(self.train.features[:, WORD], self.train.features[is_read, WORD])
+        return self.lexicon.without_words(set(unread.tolist()))
 
     def sentences(self) -> list[list[str]]:
         """The words of train, and then of dev."""

@@ -1,6 +1,7 @@
 """The one builder of training data: it reads what a `Data` describes, splits it, and removes overlap."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -10,11 +11,13 @@ from parser.config.schema import Config
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import NO_HEAD, Sentence, Words
 from parser.data.corpus import Corpus
+from parser.data.credits import Credit, licence_in, passed_on
 from parser.data.description import Data, DataRecord
-from parser.data.lexicon import Lexicon, vector_keys
+from parser.data.lexicon import LABELLED, Lexicon, vector_keys
 from parser.data.overlap import Seen, apart_from, wording_hash
+from parser.data.plain_text import PlainText, side_by_side
 from parser.data.splits import draw_share, folds_of, hold_out
-from parser.data.treebank import DEMO, Treebank, checksum, extra_files
+from parser.data.treebank import DEMO, Treebank, checksum, credit_for, extra_files
 from parser.data.vectors import Vectors, read_vectors
 from parser.errors import InputError
 
@@ -30,6 +33,7 @@ class Parent(NamedTuple):
     vectors: Vectors | None
     seen: Seen
     checksum: str  # of its weights
+    credits: Sequence[Credit] = ()
 
 
 @dataclass(frozen=True)
@@ -39,19 +43,28 @@ class Dataset:
     dev: Trees
     holdout: Trees = field(default_factory=list)
     extra: dict[str, Trees] = field(default_factory=dict)  # further treebanks, by name
-    vectors: Vectors | None = None
+    vectors: Vectors | None = None  # those from a file and from the text, side by side
     parent: Parent | None = None
+    text: PlainText | None = None
+    labelled: Trees = field(default_factory=list)  # a teacher's trees for sentences of the text
+    given_vectors: Vectors | None = None  # those from the file alone
 
     @property
     def splits(self) -> dict[str, Trees]:
         """By their names in the record's checksums."""
         extra = {f"extra-{number}": trees for number, trees in enumerate(self.extra.values(), 1)}
         found = {"train": self.train, "dev": self.dev, "holdout": self.holdout, **extra}
+        found["labelled"] = self.labelled
         return {name: trees for name, trees in found.items() if trees}
 
     @property
     def trained_on(self) -> Trees:
-        return [*self.train, *chain(*self.extra.values())]
+        return [*self.train, *chain(*self.further.values())]
+
+    @property
+    def further(self) -> dict[str, Trees]:
+        """What `extra_share` applies to."""
+        return self.extra | ({LABELLED: self.labelled} if self.labelled else {})
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -60,9 +73,9 @@ class Dataset:
             self.parent.lexicon if self.parent else None,
         )
         lexicon = Lexicon.build(
-            self.train, keys, self.extra, earlier, self.record.fixed_entries, self.record.leading_spaces
+            self.train, keys, self.further, earlier, self.record.fixed_entries, self.record.leading_spaces
         )
-        return Corpus.build(self.train, self.dev, self.vectors, self.extra, lexicon)
+        return Corpus.build(self.train, self.dev, self.vectors, self.further, lexicon)
 
     @property
     def words(self) -> Words:
@@ -75,7 +88,29 @@ class Dataset:
 
     def for_test(self, test: Trees) -> "Dataset":
         """Without the training sentences that the test set has. Dev stays as it is."""
-        return self._without(test, "the test set")._recorded(test=checksum(test))
+        rest = self._without(test, "the test set")
+        if self.text and not self.record.keep_overlap and len(self.text.apart_from(test)) < len(self.text):
+            rest = rest.with_text(self.text, test, len(self.vectors.keys) if self.vectors else 0)
+        return rest._recorded(test=checksum(test))
+
+    def with_text(self, text: PlainText, scored: Trees, keep_vectors: int) -> "Dataset":
+        """Less the scored sentences, and with vectors from it. Text that gives none is left out."""
+        kept = text if self.record.keep_overlap else text.apart_from(scored)
+        if count := len(text) - len(kept):
+            log.info("Sentences of the text that are scored too, and that are left out: %d.", count)
+        vectors, given = kept.vectors(keep_vectors) if kept else None, self.given_vectors
+        joined = side_by_side(given, vectors) if given and vectors else vectors or given
+        rest = replace(self, text=kept if vectors else None, vectors=joined)
+        return rest._with_record(overlap=self.record.overlap + count)._recorded()
+
+    def with_labelled(self, trees: Trees, teacher: str, credits: Sequence[Credit] = ()) -> "Dataset":
+        """`credits` are for what the teacher learned from."""
+        test = {part: value for part, value in self.record.checksums.items() if part == "test"}
+        known = {(own.kind, own.name) for own in self.record.all_credits}
+        inherited = passed_on((own for own in credits if (own.kind, own.name) not in known), "teacher")
+        return (
+            replace(self, labelled=trees)._with_record(teacher=teacher, inherited=inherited)._recorded(**test)
+        )
 
     def folds(self, count: int) -> list["Dataset"]:
         if count == 1:
@@ -92,6 +127,11 @@ class Dataset:
             raise InputError(
                 "`system: arc-standard` and `error_states` learn from whole trees alone. Without all heads, "
                 "use `system: arc-hybrid` or `decoder: graph`."
+            )
+        if isinstance(config.extra_share, tuple) and len(config.extra_share) != len(self.further):
+            raise InputError(
+                f"`extra_share` has {len(config.extra_share)} numbers, for {len(self.further)} further "
+                "treebanks. Give one number, or one for each --extra-train."
             )
         self.corpus.require_input(tags)
         for trees in (self.trained_on, self.dev, self.holdout, test or []):
@@ -125,7 +165,10 @@ class Dataset:
         sums = {name: checksum(trees) for name, trees in self.splits.items()}
         sums |= {"vectors": self.vectors.sha256} if self.vectors else {}
         sums |= {"from": self.parent.checksum} if self.parent else {}
-        return self._with_record(checksums=sums | more, extra_names=list(self.extra))
+        sums |= {"text": self.text.checksum} if self.text else {}
+        words = {name: sum(map(len, trees)) for name, trees in self.splits.items()}
+        words |= {"text": self.text.words} if self.text else {}
+        return self._with_record(checksums=sums | more, extra_names=list(self.extra), words=words)
 
     def _with_record(self, **changes: Any) -> "Dataset":
         return replace(self, record=self.record.model_copy(update=changes))
@@ -135,19 +178,32 @@ def treebank_of(data: Data) -> Treebank:
     return Treebank(data.treebank, data.train, data.dev, partial=data.partial)
 
 
-def read_dataset(data: Data, keep_vectors: int = 0, parent: Parent | None = None) -> Dataset:
-    """Each file is read once, since it may be a pipe. No test split is opened."""
+def read_dataset(
+    data: Data, keep_vectors: int = 0, parent: Parent | None = None, seen: Seen | None = None
+) -> Dataset:
+    """All but the text, which `read_sources` adds. Dev lacks what the parent, or a teacher, has `seen`.
+
+    Each file is read once, since it may be a pipe. No test split is opened.
+    """
     if not 0 < data.train_fraction <= 1:
         raise InputError(f"--train-fraction is {data.train_fraction}, but must be above 0 and at most 1.")
     treebank = treebank_of(data)
-    train, whole_dev, unscored = read_train_and_dev(data, parent.seen if parent else None)
+    train, whole_dev, unscored = read_train_and_dev(data, parent.seen if parent else seen)
     train = draw_share(train, data.train_fraction, together=False)[0]
     log.info("Read %s for training, and %s for dev.", _size(train), _size(whole_dev))
     _tell_missing_columns(train)
-    extra = {}
+    extra, credits = {}, {"train": credit_for(treebank.name, treebank.files("train"))}
     for name, files in extra_files(data.extra_train).items():
         extra[name] = [tree for file in files for tree in _usable(read_trees(file, partial=data.partial))]
         log.info("Read %s of %s for training.", _size(extra[name]), name)
+        credits[f"extra {name}"] = credit_for(name, files)
+    if data.text:
+        licences = dict.fromkeys(licence_in(place) if place.is_dir() else None for place in data.text)
+        names, licence = (
+            ", ".join(place.resolve().name for place in data.text),
+            None if None in licences else "; ".join(map(str, licences)),
+        )
+        credits["text"] = Credit(kind="text", name=names, licence=licence)
     data = data.changed({"leading_spaces": parent.lexicon.leading_spaces} if parent else {})
     record = DataRecord(
         **dict(data), name=treebank.name, release=treebank.release, checksums={}, unscored=unscored
@@ -160,7 +216,13 @@ def read_dataset(data: Data, keep_vectors: int = 0, parent: Parent | None = None
         vectors = read_vectors(
             data.vectors, keep_vectors, {key for form in forms for key in vector_keys(form)}
         )
-    return replace(dataset, vectors=vectors, parent=parent)._recorded()
+        credits["vectors"] = Credit(
+            kind="vectors", name=data.vectors.name, size=f"{len(vectors.keys):,} vectors"
+        )
+    dataset = dataset._with_record(
+        credits=credits, inherited=passed_on(parent.credits, "parent") if parent else []
+    )
+    return replace(dataset, vectors=vectors, given_vectors=vectors, parent=parent)._recorded()
 
 
 def read_train_and_dev(data: Data, seen: Seen | None) -> tuple[Trees, Trees, int]:

@@ -7,11 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, Field
+
+from parser.data.credits import Credit
 
 Location = Annotated[Path, BeforeValidator(lambda v: Path(v).expanduser() if _is_path(v) else v)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(lambda v: [v] if _is_path(v) else v)]
-RULES = {"group_copies", "leading_spaces", "fixed_entries"}
+RULES = {"group_copies", "leading_spaces", "fixed_entries", "text_words"}
+MOST_TEXT_WORDS = 2_000_000
 
 
 def _is_path(value: object) -> bool:
@@ -19,12 +22,13 @@ def _is_path(value: object) -> bool:
 
 
 class Data(BaseModel, frozen=True, extra="forbid"):
-    """Each field up to `holdout` is a flag of `train`, `final`, `sweep` and `auto`."""
+    """Each field up to `holdout` is a flag of `train`, `final`, `sweep`, `auto` and `distill`."""
 
     treebank: Literal["demo"] | Location | None = None
     train: Locations = ()
     dev: Location | None = None
     extra_train: Locations = ()
+    text: Locations = ()
     vectors: Location | None = None
     train_fraction: float = 1.0
     partial: bool = False
@@ -34,6 +38,7 @@ class Data(BaseModel, frozen=True, extra="forbid"):
     group_copies: bool = True  # the copies of a sentence stay on one side of a held-out dev
     leading_spaces: bool = True  # a pretrained tokeniser gets each word's leading space
     fixed_entries: dict[str, list[str]] = {}  # tables of the lexicon that are given, and not taken from train
+    text_words: Annotated[int, Field(ge=1)] = MOST_TEXT_WORDS  # about so many are sampled from the text
 
     @property
     def is_located(self) -> bool:
@@ -84,17 +89,36 @@ class DataRecord(Data, frozen=True):
 
     name: str
     release: str | None = None  # of UD, if the data tells it
-    checksums: dict[
-        str, str
-    ]  # of train, dev, and any holdout, test, extra-N, vectors and model to start from
+    # Of train and dev, and any holdout, test, extra-N, text, vectors, labelled text and model to start from
+    checksums: dict[str, str]
     extra_names: list[str] = []
+    words: dict[str, int] = {}  # in each part that has a checksum and words
+    credits: dict[str, Credit] = {}  # under `train`, `extra NAME`, `text` and `vectors`
+    inherited: list[Credit] = []  # from a parent or a teacher
+    teacher: str | None = None  # a description of the model that labelled the text
     kept_vectors: str | None = None  # the checksum of the rows that a sweep has copied
     overlap: int = 0  # training sentences that were left out
     unscored: int = 0  # dev sentences that were left out, since the model to start from has trained on them
 
+    @property
+    def all_credits(self) -> list[Credit]:
+        """With the sizes that were trained on."""
+        parts = {name: f"extra-{number}" for number, name in enumerate(self.extra_names, 1)}
+        own = [
+            credit.model_copy(update={"size": f"{self.words[part]:,} words"})
+            if part in self.words
+            else credit
+            for key, credit in self.credits.items()
+            if (part := parts.get(key.removeprefix("extra "), key)) in self.checksums
+        ]
+        return [
+            *(own or [Credit(kind="treebank", name=self.name, release=self.release)] * bool(self.name)),
+            *self.inherited,
+        ]
+
     def differences(self, other: "DataRecord") -> list[str]:
-        """The parts that are not the same in both."""
-        parts = self.checksums | other.checksums
+        """The parts that are not the same in both. Labelled text is made from the others."""
+        parts = [part for part in self.checksums | other.checksums if part != "labelled"]
         return [part for part in parts if self.checksums.get(part) != other.checksums.get(part)]
 
 

@@ -4,7 +4,7 @@ import re
 import struct
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
@@ -30,6 +30,8 @@ SPELLED = CHARACTERS.stop - CHARACTERS.start
 MORPH_FEATURES = "traits"  # the key under which models store their list
 NUMERIC = re.compile(r"[-+]?\d+([.,:/ \u00a0-]\d+)*")
 MIN_PART_COUNT = 2  # rarer affixes, shapes and characters train the unknown row
+LABELLED = "model-labelled text"  # the name of a teacher's trees among the further treebanks
+MIN_LABELLED_COUNT, MOST_LABELLED_WORDS = 3, 30_000  # of its words that get a row, so that a student is small
 CACHED_FORMS = 100_000  # bounds memory while a stream is parsed
 
 
@@ -67,6 +69,11 @@ def _shapes(form: str) -> list[str]:
 def _characters(form: str) -> list[str]:
     form = canonical(form)
     return list(form if len(form) <= SPELLED else form[: SPELLED // 2] + form[-SPELLED // 2 :])
+
+
+def _common_words(labelled: Sequence[Sentence]) -> set[str]:
+    counts = Counter(_word(form) for tree in labelled for form in tree.forms)
+    return {word for word, count in counts.most_common(MOST_LABELLED_WORDS) if count >= MIN_LABELLED_COUNT}
 
 
 def _packed(*features: int) -> bytes:
@@ -114,7 +121,12 @@ class Lexicon:
         """
         fixed, analyses = fixed or {}, analysis_entries(train, earlier.entries if earlier else {})
         analyses = {table: fixed.get(table, names) for table, names in analyses.items()}
-        train = [*train, *(tree for trees in (extra or {}).values() for tree in trees)]
+        gold = [
+            *train,
+            *(tree for name, trees in (extra or {}).items() if name != LABELLED for tree in trees),
+        ]
+        train = [*gold, *(labelled := (extra or {}).get(LABELLED, []))]
+        words = {_word(form) for tree in gold for form in tree.forms} | _common_words(labelled)
         forms = Counter(form for sentence in train for form in sentence.forms)
 
         def frequent(parts_of: Callable[[str], list[str]]) -> list[str]:
@@ -132,7 +144,7 @@ class Lexicon:
             roots = list(dict.fromkeys([*earlier.roots, *roots]))
             others = list(dict.fromkeys([*earlier.deprels[len(earlier.roots) :], *others]))
         entries = {
-            "words": sorted({_word(form) for form in forms if not NUMERIC.fullmatch(form)}),
+            "words": sorted(word for word in words if not NUMERIC.fullmatch(word)),
             "prefixes": frequent(_prefixes),
             "suffixes": frequent(_suffixes),
             "shapes": frequent(_shapes),
@@ -148,6 +160,13 @@ class Lexicon:
         roots = roots or ["root"]
         entries |= {"roots": roots, "deprels": [*roots, *(others or ["dep"])]}
         return cls(entries, keys_with_vectors, leading_spaces)
+
+    def without_words(self, rows: Container[int]) -> "Lexicon":
+        """Those rows stay in the table, under names that no form has."""
+        words = [
+            f"\t{row}" if row in rows else word for row, word in enumerate(self.entries["words"], RESERVED)
+        ]
+        return Lexicon(self.entries | {"words": words}, self._keys_with_vectors, self.leading_spaces)
 
     def rows(self, table: str) -> int:
         """The height of a table of embeddings."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from parser.data.compression import plain_name
 from parser.data.conllu.reading import read_trees, sentences_of, trees_of
 from parser.data.conllu.sentences import Sentence, format_sentences
+from parser.data.credits import Credit, licence_in
 from parser.data.demo import demo_lines
 from parser.errors import InputError
 
@@ -44,12 +45,7 @@ class Treebank:
         """Of UD: as `download` has noted it, or as the name of the folder around the treebank gives it."""
         if self.location in (None, DEMO) or self.train or self.dev or self.test:
             return None
-        folder = Path(self.location or "").resolve()
-        note = folder / RELEASE_NOTE
-        found = RELEASE_FOLDER.fullmatch(
-            note.read_text("utf-8").strip() if note.is_file() else folder.parent.name
-        )
-        return found[1] if found else None
+        return _release_of(Path(self.location or "").resolve())
 
     def files(self, split: str) -> list[Path]:
         if named := getattr(self, split):
@@ -81,6 +77,23 @@ class Treebank:
 
     def has(self, split: str) -> bool:
         return self.location == DEMO or bool(self.files(split))
+
+
+def credit_for(name: str, files: Sequence[Path]) -> Credit:
+    """Only files that UD has named are taken to belong with the README beside them."""
+    folders = {file.resolve().parent if "-ud-" in file.name else None for file in files}
+    if len(folders) != 1 or (folder := folders.pop()) is None:
+        return Credit(kind="treebank", name=name)
+    name = folder.name if folder.name.startswith("UD_") else name
+    return Credit(kind="treebank", name=name, release=_release_of(folder), licence=licence_in(folder))
+
+
+def _release_of(folder: Path) -> str | None:
+    note = folder / RELEASE_NOTE
+    found = RELEASE_FOLDER.fullmatch(
+        note.read_text("utf-8").strip() if note.is_file() else folder.parent.name
+    )
+    return found[1] if found else None
 
 
 def extra_files(places: Sequence[Path]) -> dict[str, list[Path]]:

@@ -41,6 +41,14 @@ class RelationCounts(NamedTuple):
     right: int  # with the right head too
 
     @property
+    def precision(self) -> float:
+        return 100 * self.right / max(1, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.right / max(1, self.gold)
+
+    @property
     def f1(self) -> float:
         return 200 * self.right / max(1, self.gold + self.predicted)
 
@@ -81,6 +89,29 @@ def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> flo
     if all(guess in NO_TAG for _, guess in known):
         return None
     return 100 * sum(truth == guess for truth, guess in known) / len(known)
+
+
+def column_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
+    """The share of right cells in each column that both fill, over the gold sentences that have it."""
+    found = {}
+    for name in ("UPOS", "XPOS", "FEATS", "LEMMA"):
+        both = [(a, b) for a, b in zip(gold, predicted, strict=True) if a.has(name)]
+        if any(guess.has(name) for _, guess in both):
+            pairs = [pair for a, b in both for pair in zip(_cells(a, name), _cells(b, name), strict=True)]
+            pairs = [pair for pair in pairs if name == "FEATS" or pair[0] not in NO_TAG]
+            found[name.lower()] = 100 * sum(truth == guess for truth, guess in pairs) / len(pairs)
+    return found
+
+
+def _cells(sentence: Sentence, column: str) -> list[str]:
+    cells = [canonical(cell.strip()) for cell in sentence.column(column)]
+    return ["|".join(sorted(cell.split("|"))) for cell in cells] if column == "FEATS" else cells
+
+
+def confusions(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Counter[tuple[str, str, bool]]:
+    """The wrong words, by gold relation, predicted relation and whether the head is right."""
+    arcs = ((universal(truth), universal(guess), right) for right, truth, guess in _arcs(gold, predicted))
+    return Counter(arc for arc in arcs if arc[0] != arc[1] or not arc[2])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""A linear map in 16-bit integers, of which a CPU multiplies twice as many at once as of floats.
+"""Linear maps in 16 bits, for weights that are not trained.
 
-Each row of the input and of the weights has its own scale. With 8 bits, an encoder's few large entries would
-round all others away.
+Matrix units, as in a GPU or in AMX, multiply bfloat16 fastest. Any other CPU multiplies twice as many 16-bit
+integers at once as floats. Each row of the input and of the weights then has its own scale. With 8 bits, an
+encoder's few large entries would round all others away.
 """
 
 from functools import partial
@@ -9,26 +10,54 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from parser.devices import kernel_threads
+from parser.kernels.backend import is_compiled
 from parser.kernels.compiling import shared_kernel
 from parser.kernels.products import BLOCK_DEPTH, BLOCK_ROWS, ENTRY, address, as_right
 from parser.kernels.sharing import together
-from parser.kernels.tiles import COLUMNS, ROWS, multiply_integer_tile
+from parser.kernels.tiles import COLUMNS, HAS_AMX, ROWS, multiply_integer_tile
 
 LARGEST_INPUT, LARGEST_WEIGHT = 2047, 1023  # so that the 2 * BLOCK_DEPTH products of a sum fit in 32 bits
 
 
+def in_16_bits(exact: nn.Linear) -> nn.Module:
+    """The fastest for the device that it is on, from which it cannot move."""
+    if exact.weight.is_cpu:
+        return Bfloat16Linear(exact) if HAS_AMX else RoundedLinear(exact)
+    return Bfloat16Linear(exact) if torch.cuda.is_bf16_supported(including_emulation=False) else exact
+
+
+class Bfloat16Linear(nn.Module):
+    def __init__(self, exact: nn.Linear) -> None:
+        super().__init__()
+        self.weight = exact.weight.detach().bfloat16()
+        self.bias = None if exact.bias is None else exact.bias.detach().bfloat16()
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu or kernel_threads() == 1:
+            return self._mapped(x)
+        parts = x.flatten(0, -2).chunk(kernel_threads())
+        return torch.cat(together([partial(self._mapped, part) for part in parts])).view(*x.shape[:-1], -1)
+
+    def _mapped(self, x: Tensor) -> Tensor:
+        return F.linear(x.detach().bfloat16(), self.weight, self.bias).float()
+
+
 class RoundedLinear(nn.Module):
-    """For a CPU, and without gradients."""
+    """Where the kernels do not run, torch multiplies the exact weights."""
 
     def __init__(self, exact: nn.Linear) -> None:
         super().__init__()
+        self.exact = exact
         pairs, self.scales = _rounded(_array(exact.weight), LARGEST_WEIGHT)
         self.panels, self.inputs = as_right(pairs.T, False), exact.in_features
         self.bias = np.zeros_like(self.scales) if exact.bias is None else exact.bias.detach().numpy()
 
     def forward(self, x: Tensor) -> Tensor:
+        if not is_compiled(x):
+            return self.exact(x)
         rows, columns = _array(x.reshape(-1, self.inputs)), len(self.scales)
         out = np.empty((len(rows), len(self.panels) * COLUMNS), np.float32)
         size = max(1, -(-len(rows) // kernel_threads()))

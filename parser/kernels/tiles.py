@@ -17,6 +17,7 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")  # o
 _WIDE = "+avx512f" in _FEATURES
 # Only AMD's CPUs, which SSE4a marks, are known to multiply pairs of bfloat16 as fast as single floats.
 FAST_BFLOAT16 = {"+avx512bf16", "+sse4a"} <= set(_FEATURES)
+HAS_AMX = "+amx-bf16" in _FEATURES  # matrix units, which torch uses and these tiles do not
 
 ROWS, COLUMNS = 6, 64 if _WIDE else 16  # a tile of sums fills three quarters of the vector registers
 OVERWRITE, PAIRED = 1, 2  # the bits of a tile's mode

@@ -10,6 +10,7 @@ from typing import Any
 
 from parser.errors import DamageError, InputError
 from parser.migrations import (
+    about_2,
     config_2,
     final_3,
     model_2,
@@ -27,6 +28,7 @@ Step = Callable[[dict[str, Any], Path], None]  # changes the content of the file
 STEPS: dict[str, dict[int, Step]] = {
     "config": {2: config_2.config},
     "model.json": {2: model_2.description, 3: model_3.description},
+    "about.json": {2: about_2.about},
     "training.json": {2: model_3.training},
     "final.json": {3: final_3.final},
     "test-uses.json": {3: test_uses_3.uses},

@@ -15,7 +15,7 @@ from parser.config.schema import Config
 from parser.data.dataset import Dataset
 from parser.data.lexicon import Lexicon
 from parser.data.vectors import Vectors
-from parser.encoder.pretrained.loading import MissingEncoderError
+from parser.encoder.pretrained.hub import MissingEncoderError
 from parser.errors import DamageError, InputError
 from parser.model.description import (
     DESCRIPTION,
@@ -80,24 +80,27 @@ def load_predictor(
     device: torch.device,
     beam: int | None = None,
     pretrained: str | None = None,
-    fast_encoder: bool = False,
 ) -> Predictor:
     """A single model or an ensemble. `pretrained` is another location of the pretrained encoder."""
-    stored = ModelFolder.read(folder)
+    return predictor_of(ModelFolder.read(folder), device, beam, pretrained)
+
+
+def predictor_of(
+    stored: ModelFolder, device: torch.device, beam: int | None = None, pretrained: str | None = None
+) -> Predictor:
     weights = [weight / sum(stored.weights or [1]) for weight in stored.weights or [1]]
     voters = [member for member, weight in zip(stored.members, weights, strict=True) if weight]
     configs = [member.description.config for member in voters]
-    encoders = {config.pretrained for config in configs if config.pretrained_use != "none"}
+    encoders = {config.pretrained for config in configs if config.encoder_name}
     if pretrained is not None and len(encoders) != 1:
         found = ", ".join(sorted(encoders)) or "none"
         raise InputError(f"--pretrained needs a model with one pretrained encoder, and this has: {found}.")
-    if fast_encoder and (not encoders or device.type != "cpu"):
-        raise InputError("--fast-encoder is for a model with a pretrained encoder, on the CPU.")
     models = [load_model(member, device, pretrained) for member in voters]
     for model in models:
         model.beam = beam or model.beam
-        if fast_encoder and (inputs := model.network.encoder.embeddings.contextual):
-            inputs.encoder.round_products()
+        inputs, config = model.network.encoder.embeddings.contextual, model.config
+        if inputs and (config.pretrained_use, config.pretrained_precision) == ("tuned", "16-bit"):
+            inputs.encoder.round_to_16_bits()
     return Ensemble(models, list(filter(None, weights))) if stored.weights else models[0]
 
 

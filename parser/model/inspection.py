@@ -24,6 +24,7 @@ class TracedSentence(TypedDict):
     steps: list[dict[str, Any]]  # none without transitions
     arcs: NotRequired[list[list[float]]]  # the votes of each word for each token as its head
     chosen: NotRequired[list[int]]  # the token that those made each word's head
+    voted: NotRequired[dict[str, list[Any]]]  # `heads` and `deprels` as parsed, if votes follow the steps
 
 
 class Trace(TypedDict):
@@ -78,4 +79,7 @@ def _trace_one(model: Predictor, forms: Sequence[str], tags: Words | None) -> Tr
         votes = model.vote([forms], tags, with_path=False).votes
         traced["arcs"] = votes.arcs[0, :-1].astype(float).round(4).tolist()
         traced["chosen"] = votes.heads[0, :-1].tolist()
+        if steps:
+            [voted] = votes.trees()
+            traced["voted"] = {"heads": voted["HEAD"], "deprels": voted["DEPREL"]}
     return traced

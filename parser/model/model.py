@@ -105,4 +105,6 @@ def untrained_model(config: Config, corpus: Corpus, tuned_first: Sequence[int] =
     """`tuned_first` are the vectors that an earlier model has tuned."""
     corpus.require_input(config.tags)
     tuned_rows = corpus.trained_vector_rows().tolist() if config.vectors == "tuned" else []
-    return Model(config, corpus.lexicon, corpus.vectors, list(dict.fromkeys([*tuned_first, *tuned_rows])))
+    return Model(
+        config, corpus.lexicon_for(config), corpus.vectors, list(dict.fromkeys([*tuned_first, *tuned_rows]))
+    )

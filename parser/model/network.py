@@ -15,7 +15,8 @@ from parser.decoding.votes import Labels
 from parser.encoder.context import CONTEXTS
 from parser.encoder.embeddings import EmbeddingOptions, Embeddings
 from parser.encoder.encoder import Encoder
-from parser.encoder.pretrained.inputs import PRETRAINED_USES, PretrainedOptions
+from parser.encoder.pretrained.frozen import PretrainedOptions
+from parser.encoder.pretrained.inputs import PRETRAINED_USES
 from parser.heads.auxiliary import ArcHead, LemmaHead, MorphologyHead, UposHead
 from parser.heads.graph import GraphHead, GraphOptions
 from parser.heads.head import Decoder, Head

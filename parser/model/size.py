@@ -1,5 +1,6 @@
 """How large a network is, before any of it is made."""
 
+import json
 import logging
 import shutil
 from collections.abc import Sequence
@@ -13,10 +14,12 @@ from torch.overrides import TorchFunctionMode
 
 from parser.config.registry import BUILT_IN
 from parser.config.schema import Config
+from parser.data.corpus import Corpus
 from parser.data.lexicon import Lexicon
 from parser.encoder.pretrained.loading import encoder_size
 from parser.errors import InputError
 from parser.machine import CARD_BYTES, usable_memory
+from parser.model.model import Model, untrained_model
 from parser.model.network import Network
 
 BYTES_IN_TRAINING = 32  # for a parameter: itself, its gradient, Adam's two moments, and a checkpoint's copies
@@ -44,6 +47,21 @@ class _Unfilled(TorchFunctionMode):
 
 def trainable_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters() if parameter.requires_grad)
+
+
+def stored_bytes(model: Model) -> int:
+    """Of its weights and its vectors, and of a frozen encoder, which its users must have too."""
+    config, weights = model.config, sum(tensor.nbytes for tensor in model.network.state_dict().values())
+    vectors = model.vectors.table.nbytes + len(json.dumps(model.vectors.keys)) if model.vectors else 0
+    is_frozen = config.pretrained_use == "frozen"
+    encoder = encoder_size(config.pretrained, config.pretrained_revision).parameters if is_frozen else 0
+    return weights + vectors + BYTES_STORED * encoder
+
+
+def model_bytes(config: Config, corpora: Sequence[Corpus]) -> int:
+    """The same for a config, on the corpus that makes it largest."""
+    with torch.random.fork_rng([]):
+        return max(stored_bytes(untrained_model(config, corpus)) for corpus in corpora)
 
 
 def own_parameters(config: Config, lexicon: Lexicon) -> int:

@@ -5,7 +5,8 @@ import logging
 import re
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,6 +23,7 @@ WORDS_PER_EPOCH = 500  # so that a tiny treebank gets few
 UNMARKED_SHARE = 0.05  # of tokens that spaces do not mark, above which the words themselves must be learned
 LARGE = 15_000  # words, from which a wider network pays for that
 MANY_CHARACTERS = 1000  # as in Chinese, where a small treebank is learned by heart in two epochs
+EPOCH_SECONDS = {24: 6, 64: 32}  # by the network's width
 DEV_SENTENCES = 500  # which choose the epoch
 PROGRESS = re.compile(r"Epoch (\d+),.*tokens: \S*/([\d.]+)%, sentences: \S*/([\d.]+)%")
 
@@ -35,9 +37,28 @@ def train_tokenizer(folder: Path, train: Sequence[Sentence], dev: Sequence[Sente
 
 
 def trained_tokenizer(train: Sequence[Sentence], dev: Sequence[Sentence]) -> bytes:
+    _warn_if_all_spaced(train)
+    return trained_with(settings_for(train), train, dev)
+
+
+@contextmanager
+def tokenizer_meanwhile(folder: Path, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Iterator[None]:
+    """Train one into the folder while the block runs, and wait for it at the end."""
+    _warn_if_all_spaced(train)
+    with _training(settings_for(train), train, dev, logging.DEBUG) as finished:
+        yield
+        write_atomically(folder / TOKENIZER, finished())
+
+
+def training_seconds(train: Sequence[Sentence]) -> float:
+    """About, on one core."""
+    settings = settings_for(train)
+    return settings["epochs"] * EPOCH_SECONDS[int(settings["dimension"])]
+
+
+def _warn_if_all_spaced(train: Sequence[Sentence]) -> None:
     if all(token.space_after for sentence in train for token in tokens_of(sentence)):
         log.warning("Train has no SpaceAfter=No, so the tokeniser learns to part words only at spaces.")
-    return trained_with(settings_for(train), train, dev)
 
 
 def settings_for(train: Sequence[Sentence]) -> dict[str, float]:
@@ -58,10 +79,31 @@ def settings_for(train: Sequence[Sentence]) -> dict[str, float]:
 
 
 def trained_with(settings: Mapping[str, object], train: Sequence[Sentence], dev: Sequence[Sentence]) -> bytes:
+    with _training(settings, train, dev, logging.INFO) as finished:
+        return finished()
+
+
+@contextmanager
+def _training(
+    settings: Mapping[str, object], train: Sequence[Sentence], dev: Sequence[Sentence], level: int
+) -> Iterator[Callable[[], bytes]]:
+    """Starts the process, and gives a function that waits for its model and logs its epochs at that level."""
     log.info("Training the tokeniser.")
     options = ";".join(f"{name}={value}" for name, value in settings.items())
     request = {"train": _conllu(train), "dev": _conllu(dev[:DEV_SENTENCES]), "options": options}
-    command, line = [sys.executable, "-P", str(Path(__file__).with_name("udpipe_process.py"))], ""
+    command = [sys.executable, "-P", str(Path(__file__).with_name("udpipe_process.py"))]
+
+    def finished() -> bytes:
+        line = ""
+        for line in process.stderr or ():
+            if found := PROGRESS.match(line):
+                said = "Tokeniser epoch %s/%s: dev F1 %s for tokens, %s for sentences."
+                log.log(level, said, found[1], settings["epochs"], found[2], found[3])
+        if process.wait():
+            raise RunError(f"The tokeniser could not be trained: {line.strip()}")
+        model.seek(0)
+        return model.read()
+
     with TemporaryFile() as given, TemporaryFile() as model:
         given.write(json.dumps(request).encode())
         given.seek(0)
@@ -69,17 +111,9 @@ def trained_with(settings: Mapping[str, object], train: Sequence[Sentence], dev:
             command, stdin=given, stdout=model, stderr=subprocess.PIPE, errors="replace"
         ) as process:
             try:
-                for line in process.stderr or ():
-                    if found := PROGRESS.match(line):
-                        said = "Tokeniser epoch %s/%s: dev F1 %s for tokens, %s for sentences."
-                        log.info(said, found[1], settings["epochs"], found[2], found[3])
-            except BaseException:
+                yield finished
+            finally:
                 process.kill()
-                raise
-        if process.returncode:
-            raise RunError(f"The tokeniser could not be trained: {line.strip()}")
-        model.seek(0)
-        return model.read()
 
 
 def _conllu(sentences: Sequence[Sentence]) -> str:

@@ -53,7 +53,14 @@ class Start:
     @property
     def parent(self) -> Parent:
         checksum = hashlib.sha256(self.stored.weights.read_bytes()).hexdigest()
-        return Parent(self.model.lexicon, self.model.vectors, self.stored.description.seen, checksum)
+        description = self.stored.description
+        return Parent(
+            self.model.lexicon,
+            self.model.vectors,
+            description.seen,
+            checksum,
+            description.training.data.all_credits,
+        )
 
     def copy_into(self, new: Model) -> None:
         """A new word starts as the unknown word, which is how the model has read it."""

@@ -57,7 +57,7 @@ def trained_into(
             remove(folder / DEV_VOTES)
         begin_model(folder, description, dataset.vectors)
         corpus.tell_coverage()
-        watcher.started(run, int(corpus.train.lengths.sum()), trainer.history)
+        watcher.started(run, int(corpus.epoch_lengths(run.config).sum()), trainer.history)
         while not trainer.finished:
             trainer.run_epoch(watcher.advanced)
             write_atomically(folder / CHECKPOINT, make_checkpoint(trainer))

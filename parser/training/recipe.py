@@ -31,11 +31,29 @@ class Member(BaseModel, frozen=True):
     last_epoch: Position | None = None  # where it was paused
 
 
+class Teacher(BaseModel, frozen=True):
+    """A model that labels the first so many sentences of the text, for a student to learn from."""
+
+    name: str  # for people to read
+    sentences: int
+    members: list[Member] = []  # none if it learned from other data, and so cannot be trained again
+    weights: list[float] | None = None
+
+    def recipe(self, metric: Metric) -> "Recipe":
+        if not self.members:
+            raise InputError(
+                f"This config learns from a teacher, {self.name}, which was trained on other data. "
+                "To repeat it, run `arcsweep distill` with that model."
+            )
+        return Recipe(members=self.members, weights=self.weights, metric=metric)
+
+
 class Recipe(BaseModel, frozen=True):
     members: list[Member]  # one, unless it is an ensemble
     weights: list[float] | None = None  # None has them chosen on dev
     metric: Metric = "las"  # which chooses epochs and weights
     data: DataRecord | None = None
+    teacher: Teacher | None = None
     tokenizer: bool = False
     search_seeds: list[int] = []  # those that the config was chosen on
     source: dict[str, Any] = {}  # where it came from, for people to read
@@ -116,6 +134,7 @@ class Recipe(BaseModel, frozen=True):
             **{key: value for key, value in self if key in ("metric", "data", "tokenizer", "search_seeds")},
         )
         recipe = written.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"kept_vectors"}})
+        recipe |= {"teacher": self.teacher.model_dump(mode="json")} if self.teacher else {}
         return format_config(self.configs, source=self.source, recipe=recipe)
 
     def _chosen_anew(self) -> Self:
@@ -142,6 +161,7 @@ class Written(Strict):
 
     metric: Metric = "las"
     members: list[WrittenMember] = Field(default_factory=list)
+    teacher: Teacher | None = None
     tokenizer: bool = False
     search_seeds: list[int] = Field(default_factory=list)
     data: DataRecord | None = None

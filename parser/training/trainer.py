@@ -37,7 +37,7 @@ ROUNDING = 1e-9  # of a position in epochs
 BATCHES_BETWEEN_READS = 32  # of the loss from a GPU, for which the host has to wait
 ALWAYS_SCORED, MOST_APART = 4, 4  # under `dev_scoring: by-size`: the first epochs, and the gap after them
 DECAY_BATCHES = 500  # under `inverse-sqrt`, the rate has halved after three times as many
-SCHEDULES: dict[str, Callable[[int, float], float]] = {
+SCHEDULES: dict[str, Callable[[float, float], float]] = {
     "constant": lambda batch, batches: 1.0,
     "inverse-sqrt": lambda batch, batches: (1 + batch / DECAY_BATCHES) ** -0.5,
     "linear": lambda batch, batches: 1 - batch / batches,
@@ -74,8 +74,8 @@ class Trainer:
             start.copy_into(self.model)
         self.network = self.model.network.to(device)
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        batches = batches_per_epoch(corpus.train.lengths, config)
-        self.optimizer = Optimizer(self.network, OptimizerOptions.of(config), batches)
+        self.first_batches = batches_per_epoch(corpus.epoch_lengths(config), config)
+        self.optimizer = Optimizer(self.network, OptimizerOptions.of(config), self.first_batches)
         self.averaging = Averaging(self.network, config.averaging)
         self.word_dropout = WordDropout(WordDropoutOptions.of(config), corpus.word_counts())
         self.training_set = TrainingSet(corpus.train, np.arange(len(corpus.train.features)))
@@ -104,6 +104,9 @@ class Trainer:
         words = [int(self.training_set.trees.lengths[batch].sum()) for batch in batches]
         mean_words = sum(words) / count  # one divisor for all, so that every word weighs the same
         total, violations = torch.zeros((), dtype=torch.float64, device=self.device), 0
+        pace = (
+            self.first_batches / count if config.extra_epochs else 1
+        )  # so that the rate does not rise again
         needed_violations = config.applicable().get("min_violations", 0)
         for index, batch in enumerate(batches):
             with precision(config.precision, self.device):
@@ -118,7 +121,9 @@ class Trainer:
                 raise RunError(f"Training diverged in epoch {done + 1}. Try a lower `lr`.")
             violations += int(losses.main.count_nonzero()) if needed_violations else 0
             if violations >= needed_violations or is_last:
-                self.optimizer.step(self._rate(done * count + index, most_epochs(config) * count))
+                self.optimizer.step(
+                    self._rate(pace * (done * count + index), pace * most_epochs(config) * count)
+                )
                 violations = 0
             if self.averaging.epochs and (is_last or self.averaging.is_due(index + 1, count)):
                 self.optimizer.settle()
@@ -162,8 +167,11 @@ class Trainer:
         with seeded([self.seed, number], self.device) as rng, self.averaging.training(number - 1):
             if self.grafter:
                 self._graft(self.grafter, rng)
-            lengths = self.training_set.trees.lengths
-            batches = batch_by_length(lengths, self.config.batch_words, self.config.batch_sentences, rng)
+            chosen = self.corpus.epoch_sentences(self.config, number, rng)
+            sizes = self.config.batch_words, self.config.batch_sentences
+            batches = [
+                chosen[own] for own in batch_by_length(self.training_set.trees.lengths[chosen], *sizes, rng)
+            ]
             loss = self.train_on(batches, rng, count, deadline)
         trained = clock.now()
         share = len(words) * 10**SHARE_DIGITS // len(batches) / 10**SHARE_DIGITS
@@ -218,7 +226,7 @@ class Trainer:
     def _skips_dev(self, number: int) -> bool:
         """By sizes and not by timings, so that a run repeats exactly."""
         is_between = ALWAYS_SCORED < number < most_epochs(self.config, self.last_epoch)
-        apart = math.ceil(2 * sum(map(len, self.corpus.dev)) / self.corpus.train.lengths.sum())
+        apart = math.ceil(2 * sum(map(len, self.corpus.dev)) / self.corpus.epoch_lengths(self.config).sum())
         return self.config.dev_scoring == "by-size" and is_between and number % min(apart, MOST_APART) > 0
 
     def _graft(self, grafter: Grafter, rng: np.random.Generator) -> None:
@@ -227,7 +235,7 @@ class Trainer:
             words = np.cumsum(self.corpus.train.is_word) - 1  # each token's number, with no roots counted
             pretrained.carry_over(trees.forms, words[sources[trees.is_word]])
 
-    def _rate(self, batch: int, batches: float) -> float:
+    def _rate(self, batch: float, batches: float) -> float:
         """The share of the peak learning rate, at this batch among those of all epochs."""
         return SCHEDULES[self.config.schedule](batch, batches) * min(
             1, (batch + 1) / (self.config.warmup + 1)

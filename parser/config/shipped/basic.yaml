@@ -18,6 +18,7 @@ pretrained: FacebookAI/xlm-roberta-base
 pretrained_revision: null
 pretrained_depth: null
 pretrained_mix: 4
+pretrained_precision: float32
 pretrained_lr: 2.0e-05
 
 # Tags
@@ -116,6 +117,10 @@ epoch_decay: 0.0
 averaging: 0.0
 clipping: norm
 clip_at: 5.0
+
+# Further treebanks
+extra_share: null
+extra_epochs: null
 
 # Optimisation
 epochs: 30

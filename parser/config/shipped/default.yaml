@@ -3,6 +3,7 @@ base: basic
 word_dim: 64
 affix_dim: 32
 characters: convolution
+pretrained_precision: 16-bit
 lstm_layers: 3
 lstm_dim: 96
 lstm_residual: true

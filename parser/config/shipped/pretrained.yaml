@@ -1,9 +1,10 @@
-# Both decoders over a frozen multilingual encoder, tuned on small treebanks. It needs the extra [transformers].
+# Both decoders over a frozen multilingual encoder, tuned on small treebanks.
 base: basic
 characters: convolution
 pretrained_use: frozen
 pretrained: FacebookAI/xlm-roberta-base
 pretrained_depth: 0.75
+pretrained_precision: 16-bit
 decoder: both
 lstm_layers: 3
 lstm_dim: 192

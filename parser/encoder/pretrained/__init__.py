@@ -1,1 +1,1 @@
-"""Pretrained encoders from Hugging Face, which the extra `[transformers]` brings."""
+"""Pretrained encoders from Hugging Face."""

@@ -1,6 +1,5 @@
 """A pretrained encoder that gives one vector for each word, however long the sentence."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,17 +11,20 @@ from torch.nn import functional as F
 from parser.data.batching import batch_by_length
 from parser.data.conllu.sentences import Words
 from parser.data.lexicon import canonical
-from parser.encoder.pretrained.loading import cached_snapshot, load_encoder
-from parser.errors import InputError
+from parser.devices import on_device
+from parser.encoder.pretrained.hub import UnsuitableEncoderError, cached_snapshot
+from parser.encoder.pretrained.loading import encoder_settings, load_encoder, load_tokenizer
 from parser.kernels.backend import autocast
 from parser.kernels.linear import Linear
-from parser.kernels.rounded import RoundedLinear
+from parser.kernels.rounded import in_16_bits
 
 BATCH_PIECES = 1500
 MOST_PIECES = 512  # in one pass, if the model allows as many
 PIECES_PER_WORD = 8  # a longer word, such as an address, keeps its first
 SPARE_POSITIONS = 2  # RoBERTa's first positions are reserved
 SAMPLED_SENTENCES = 500  # which show whether a tokeniser knows a treebank's words
+LAYER_MATRICES = 12  # in a Transformer layer, counted as squares of its width
+CORE_MULTIPLICATIONS = 5e10  # a second, in 16 bits, as on a Zen 3
 
 
 class Span(NamedTuple):
@@ -80,19 +82,11 @@ class WordEncoder(nn.Module):
             sums.index_add_(0, words.flatten() % len(sums), mixed.sum(0).flatten(0, 1))
         return F.layer_norm(sums[:-1], [self.width])
 
-    def round_products(self) -> None:
-        """Trade a little exactness for speed, on a CPU. It can then no longer be trained or moved."""
+    def round_to_16_bits(self) -> None:
+        """Trade a little exactness for speed. It can then no longer be trained or moved."""
         for name, module in list(self.model.named_modules()):
             if isinstance(module, Linear):
-                self.model.set_submodule(name, RoundedLinear(module))
-
-    def fingerprint(self) -> str:
-        """Of all that the vectors depend on."""
-        digest = hashlib.sha256(f"{self.mix} {self.tokenizer.backend_tokenizer.to_str()}".encode())
-        for name, tensor in self.model.state_dict().items():
-            digest.update(name.encode())
-            digest.update(tensor.cpu().contiguous().numpy().data)
-        return digest.hexdigest()
+                self.model.set_submodule(name, in_16_bits(module))
 
     def _spans(self, forms: Sequence[str], first_word: int) -> Iterator[Span]:
         """Spans overlap by half, and a piece is read in the one that gives it the most context."""
@@ -113,25 +107,40 @@ class WordEncoder(nn.Module):
 
     def _padded(self, rows: list[list[int]]) -> Tensor:
         longest = max(map(len, rows))
-        return torch.tensor([row + [-1] * (longest - len(row)) for row in rows], device=self.model.device)
+        return on_device(np.array([row + [-1] * (longest - len(row)) for row in rows]), self.model.device)
 
 
 def require_encoder(source: str, revision: str | None, *treebanks: Words) -> None:
     """Fetch it now, so that a wrong name or script fails before any trial does."""
-    tokenizer, _ = load_encoder(source, revision, depth=1)
+    encoder_settings(source, revision)
+    tokenizer = load_tokenizer(source, revision)
     for sentences in treebanks:
         require_known_words(tokenizer, source, sentences)
+    load_encoder(source, revision, depth=1)
 
 
 def require_known_words(tokenizer: Any, source: str, sentences: Words) -> None:
-    sample = [form for forms in sentences[:: 1 + len(sentences) // SAMPLED_SENTENCES] for form in forms]
-    by_word = _pieces_by_word(tokenizer, sample)
+    by_word = _pieces_by_word(tokenizer, _sample(sentences))
     unknown = sum(not pieces or tokenizer.unk_token_id in pieces for pieces in by_word)
-    if 2 * unknown > len(sample):
-        raise InputError(
-            f"`pretrained: {source}` reads {unknown / len(sample):.0%} of train's words as unknown. "
+    if 2 * unknown > len(by_word):
+        raise UnsuitableEncoderError(
+            f"`pretrained: {source}` reads {unknown / len(by_word):.0%} of train's words as unknown. "
             "Choose an encoder that was trained on this script."
         )
+
+
+def encoding_seconds(source: str, revision: str | None, depth: float | None, sentences: Words) -> float:
+    """About how long one core takes to read them, from a count of its operations."""
+    settings, tokenizer = encoder_settings(source, revision, depth), load_tokenizer(source, revision)
+    per_word = np.mean(
+        [min(len(own), PIECES_PER_WORD) for own in _pieces_by_word(tokenizer, _sample(sentences))]
+    )
+    weights = settings.num_hidden_layers * LAYER_MATRICES * settings.hidden_size**2
+    return float(per_word * sum(map(len, sentences)) * weights / CORE_MULTIPLICATIONS)
+
+
+def _sample(sentences: Words) -> list[str]:
+    return [form for forms in sentences[:: 1 + len(sentences) // SAMPLED_SENTENCES] for form in forms]
 
 
 def _pieces_by_word(tokenizer: Any, forms: Sequence[str]) -> list[list[int]]:

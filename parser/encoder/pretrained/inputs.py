@@ -1,6 +1,6 @@
 """A pretrained encoder as a part of the network's input."""
 
-import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,34 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parser.config.options import Options
 from parser.data.conllu.sentences import Words
-from parser.encoder.pretrained.cache import cached_vectors, frozen_vectors
+from parser.devices import on_device
+from parser.encoder.pretrained.cache import cached_vectors
 from parser.encoder.pretrained.encoder import WordEncoder
+from parser.encoder.pretrained.frozen import FrozenEncoder, PretrainedOptions
 from parser.errors import InputError
 
 SIZE = 0.3  # of the entries, as for word vectors
-PROBE = [["Arcs", "join", "2", "words", "."]]
-TIMED_WORDS = 500
 PROBE_TOLERANCE = 0.05  # machines differ by less
 
 BySentence = dict[tuple[str, ...], np.ndarray]
 
-
-class PretrainedOptions(Options, frozen=True):
-    pretrained: str
-    pretrained_depth: int | float | None
-    pretrained_mix: int
-    pretrained_revision: str | None = None
-
-    def encoder(self, leading_spaces: bool) -> WordEncoder:
-        return WordEncoder(
-            self.pretrained,
-            self.pretrained_depth,
-            self.pretrained_mix,
-            leading_spaces,
-            self.pretrained_revision,
-        )
+_trained_over = deque[FrozenEncoder](maxlen=1)  # which stays loaded for a worker's next trial
 
 
 class Contextual(nn.Module):
@@ -49,7 +34,7 @@ class Contextual(nn.Module):
         """[B, size, width]"""
         vectors = self.vectors(sentences) * SIZE
         is_word = np.arange(size) < np.array([len(forms) for forms in sentences])[:, None]
-        rows = torch.from_numpy(np.flatnonzero(is_word)).to(vectors.device)
+        rows = on_device(np.flatnonzero(is_word), vectors.device)
         return (
             vectors.new_zeros(is_word.size, self.width)
             .index_copy(0, rows, vectors)
@@ -88,27 +73,24 @@ class Frozen(Contextual):
     def __init__(self, options: PretrainedOptions, leading_spaces: bool) -> None:
         super().__init__()
         self.options, self.leading_spaces = options, leading_spaces
-        self.__dict__["encoder"] = encoder = options.encoder(leading_spaces)
-        self.width, self.revision, self.prepared = encoder.width, encoder.revision, np.zeros(0)
+        self._use(torch.device("cpu"))
+        self.width, self.revision, self.prepared = self.encoder.width, self.encoder.revision, np.zeros(0)
         self.latest: BySentence | None = None  # the last batch's vectors, if other models share them
         self.known: BySentence = {}  # the vectors of the prepared sentences
         self.grafted: BySentence = {}  # the rows of `prepared` for the words of each
-        self.register_buffer("probe", torch.from_numpy(frozen_vectors(encoder, PROBE)).float())
+        self.register_buffer("probe", torch.from_numpy(self.frozen.probe).float())
         self.register_load_state_dict_pre_hook(Frozen._require_same_encoder)
 
     def prepare(self, sentences: Words) -> None:
-        self.prepared = np.asarray(cached_vectors(self._encoder(), sentences))
+        _trained_over.append(self._on_device())
+        self.prepared = np.asarray(cached_vectors(self.frozen, sentences))
         self.known = _by_sentence(sentences, self.prepared)
 
     def carry_over(self, sentences: Words, sources: np.ndarray) -> None:
         self.grafted = _by_sentence(sentences, sources)
 
     def seconds_saved(self, sentences: Words) -> float:
-        """From an evenly spaced sample."""
-        words = sum(map(len, sentences))
-        sample, started = sentences[:: max(1, words // TIMED_WORDS)], time.perf_counter()
-        frozen_vectors(self._encoder(), sample)
-        return (time.perf_counter() - started) * words / sum(map(len, sample))
+        return self._on_device().seconds_for(sentences)
 
     def vectors(self, sentences: Words) -> Tensor:
         if self.training and self.grafted:
@@ -117,17 +99,23 @@ class Frozen(Contextual):
             new = [forms for forms in sentences if tuple(forms) not in self.known]
             found = self._encoded(new) if new else {}
             rows = [found[key] if key in found else self.known[key] for key in map(tuple, sentences)]
-        return torch.from_numpy(np.concatenate(rows)).to(self.probe.device).to(self.probe.dtype)
+        return on_device(np.concatenate(rows), self.probe.device, self.probe.dtype)
 
     def _encoded(self, sentences: Words) -> BySentence:
         found = {} if self.latest is None else self.latest
         if not found.keys() >= set(map(tuple, sentences)):
             found.clear()
-            found |= _by_sentence(sentences, frozen_vectors(self._encoder(), sentences))
+            found |= _by_sentence(sentences, self._on_device().vectors(sentences))
         return found
 
-    def _encoder(self) -> WordEncoder:
-        return self.__dict__["encoder"].to(self.probe.device)
+    def _on_device(self) -> FrozenEncoder:
+        if self.frozen.device != self.probe.device:
+            self._use(self.probe.device)
+        return self.frozen
+
+    def _use(self, device: torch.device) -> None:
+        self.frozen = FrozenEncoder.shared(self.options, self.leading_spaces, device)
+        self.__dict__["encoder"] = self.frozen.words  # so that torch does not take it for a part
 
     def _require_same_encoder(self, stored: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         then, now = stored.get(f"{prefix}probe", self.probe).cpu(), self.probe.cpu()
@@ -138,12 +126,11 @@ class Frozen(Contextual):
 
 
 def share_frozen_encoders(inputs: Sequence[Contextual | None]) -> None:
-    """Those with equal options get one encoder, which reads a batch once for all of them."""
-    shared: dict[tuple[PretrainedOptions, bool], tuple[WordEncoder, BySentence]] = {}
+    """An encoder then reads a batch once for all that have it."""
+    latest: dict[str, BySentence] = {}
     for own in inputs:
         if isinstance(own, Frozen):
-            key = own.options, own.leading_spaces
-            own.__dict__["encoder"], own.latest = shared.setdefault(key, (own.__dict__["encoder"], {}))
+            own.latest = latest.setdefault(own.frozen.fingerprint, {})
 
 
 def _by_sentence(sentences: Words, vectors: np.ndarray) -> BySentence:

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 
 import torch
 
+from parser.encoder.pretrained.hub import MissingEncoderError, cached_snapshot, fetch_weights, size_on_hub
 from parser.errors import InputError
 
 LOADING_ERRORS = (OSError, ValueError, TypeError, ImportError)  # as the library reports a missing part
-
-
-class MissingEncoderError(InputError):
-    pass
 
 
 class EncoderSize(NamedTuple):
@@ -35,9 +32,9 @@ def load_tokenizer(source: str, revision: str | None) -> Any:
 
 def load_encoder(source: str, revision: str | None, depth: float | None) -> tuple[Any, Any]:
     """Its tokeniser and its model. The weights come last, as they take longest to fetch."""
-    with _loading(source) as transformers:
-        settings = _settings(transformers, source, revision, depth)
-    tokenizer = load_tokenizer(source, revision)
+    settings, tokenizer = encoder_settings(source, revision, depth), load_tokenizer(source, revision)
+    with _own_errors(source):
+        fetch_weights(source, revision)
     with _loading(source) as transformers, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # for unused parts that the files lack, such as a pooler
         # Without `use_kernels=False`, it asks the hub for kernels on CUDA
@@ -50,18 +47,22 @@ def load_encoder(source: str, revision: str | None, depth: float | None) -> tupl
 
 def encoder_size(source: str, revision: str | None, depth: float | None = None) -> EncoderSize:
     """Without reading its weights."""
+    settings = encoder_settings(source, revision, depth)
     with _loading(source) as transformers, torch.device("meta"):
-        settings = _settings(transformers, source, revision, depth)
         model = transformers.AutoModel.from_config(settings, trust_remote_code=False)
     return EncoderSize(settings.num_hidden_layers, model.num_parameters())
 
 
-def cached_snapshot(source: str, revision: str | None) -> Path | None:
-    """A hub model's folder in the cache, which is named after its commit."""
-    from huggingface_hub import try_to_load_from_cache
-
-    file = None if Path(source).is_dir() else try_to_load_from_cache(source, "config.json", revision=revision)
-    return Path(file).parent if isinstance(file, str) else None
+def encoder_settings(source: str, revision: str | None, depth: float | None = None) -> Any:
+    """A `depth` below 1 is a share of the layers."""
+    with _loading(source) as transformers:
+        settings = _cache_first(transformers.AutoConfig.from_pretrained, source, revision)
+        if settings.is_encoder_decoder:
+            raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
+    if depth is not None:
+        layers = max(1, round(depth * settings.num_hidden_layers)) if depth < 1 else int(depth)
+        settings.num_hidden_layers = min(settings.num_hidden_layers, layers)
+    return settings
 
 
 def _cache_first(load: Callable[..., Any], source: str, revision: str | None) -> Any:
@@ -70,18 +71,9 @@ def _cache_first(load: Callable[..., Any], source: str, revision: str | None) ->
         with suppress(*LOADING_ERRORS):  # the cache may hold only some of the files
             return load(str(snapshot), trust_remote_code=False)
         revision = snapshot.name  # so that all files are of one commit
+    if not Path(source).is_dir():
+        size_on_hub(source, revision)
     return load(source, trust_remote_code=False, revision=revision)
-
-
-def _settings(transformers: Any, source: str, revision: str | None, depth: float | None) -> Any:
-    """A `depth` below 1 is a share of the layers."""
-    settings = _cache_first(transformers.AutoConfig.from_pretrained, source, revision)
-    if settings.is_encoder_decoder:
-        raise ValueError("It is an encoder with a decoder. Choose a model such as BERT or RoBERTa.")
-    if depth is not None:
-        layers = max(1, round(depth * settings.num_hidden_layers)) if depth < 1 else int(depth)
-        settings.num_hidden_layers = min(settings.num_hidden_layers, layers)
-    return settings
 
 
 def _tokenizer(transformers: Any, place: str, **options: Any) -> Any:
@@ -98,16 +90,22 @@ def _tokenizer(transformers: Any, place: str, **options: Any) -> Any:
 
 @contextmanager
 def _loading(source: str) -> Iterator[Any]:
-    """The library, with its errors turned into ours."""
     try:
         import transformers
     except ImportError:
         raise InputError(
-            "`pretrained` needs an extra. In arcsweep's folder: pip install '.[transformers]'"
+            "An encoder needs the extra [transformers]: pip install transformers sentencepiece protobuf"
         ) from None
+    with _own_errors(source), _quiet():
+        yield transformers
+
+
+@contextmanager
+def _own_errors(source: str) -> Iterator[None]:
     try:
-        with _quiet():
-            yield transformers
+        yield
+    except InputError:
+        raise
     except LOADING_ERRORS as error:
         raise MissingEncoderError(f"`pretrained: {source}` cannot be loaded: {error}") from None
 

@@ -97,7 +97,7 @@ def test_options_apply_only_where_their_conditions_do():
 
 def test_a_config_and_the_vectors_flag_must_agree(cli):
     train = ["train", "--treebank", "demo", "--out", "m"]
-    assert cli(*train, "--set", "vectors=frozen").refused("Give --vectors FILE")
+    assert cli(*train, "--set", "vectors=frozen").refused("Give --vectors or --text")
     assert cli(*train, "--set", "vectors=none", "--vectors", INPUTS / "vectors-no-header.txt").refused(
         "Leave out"
     )

@@ -172,7 +172,7 @@ def test_a_depth_that_could_be_a_share_or_a_number_is_refused(cli):
 @pytest.mark.parametrize("command", [["train"], ["final", "default"], ["sweep"], ["auto"]])
 def test_every_command_that_trains_refuses_a_full_disk(cli, small, monkeypatch, tmp_path, command):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    more = {"train": ["--out", "m"], "final": ["--out", "m"], "auto": ["--time-budget", "1m"]}.get(
+    more = {"train": ["--out", "m"], "final": ["--out", "m"], "auto": ["--pretrained", "none"]}.get(
         command[0], []
     )
     assert cli(*command, "--treebank", small, *more).refused("has room for")

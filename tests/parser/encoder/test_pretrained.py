@@ -2,21 +2,34 @@
 
 import shutil
 import string
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import transformers
 
 import arcsweep
-from parser.data.conllu.reading import read_trees
+from parser.devices import cpu_threads
 from parser.encoder.pretrained import cache
 from parser.encoder.pretrained.encoder import WordEncoder
+from parser.encoder.pretrained.frozen import FrozenEncoder, PretrainedOptions
 from parser.evaluation.history import parsing_speed
+from parser.kernels import rounded
 from parser.training.checkpoint import make_checkpoint, restore
-from tests.support import ROOT, SET_TINY, TINY, model_in, run, tiny_trainer, trials_of, write_space
+from tests.support import (
+    ROOT,
+    SET_TINY,
+    TINY,
+    model_in,
+    run,
+    tiny_config,
+    tiny_trainer,
+    trials_of,
+    write_space,
+)
 
-transformers = pytest.importorskip("transformers", reason="needs the extra [transformers]")
 EMPTY = ["\u200b", " ", "\u00ad", "\ufffd"]  # of which BERT's tokeniser makes no piece
 
 
@@ -78,7 +91,7 @@ def test_frozen_vectors_are_computed_once_and_anew_for_another_encoder(corpus, b
     first = tiny_trainer(corpus, **frozen)
     [path] = stored = cached()
     with monkeypatch.context() as patch:
-        patch.setattr(cache, "frozen_vectors", None)
+        patch.setattr(cache, "_encoded_in_parts", None)
         second = tiny_trainer(corpus, seed=1, lr=0.02, **frozen)
         patch.setattr(WordEncoder, "forward", None)
         second.run_epoch()
@@ -122,7 +135,9 @@ def test_a_model_parses_as_in_training_from_another_folder(cli, small, bert, use
     trained = cli("train", "--treebank", small, "--out", "m", "--json", *options).json
     monkeypatch.chdir(small)
     (tmp_path / "parsed").write_text(cli("parse", tmp_path / "m", "small-ud-dev.conllu").out)
-    assert arcsweep.evaluate("small-ud-dev.conllu", tmp_path / "parsed")["las"] == trained["dev"]["las"]
+    rounding = 0.7 * (use == "tuned")  # which is exact while it is trained
+    las = arcsweep.evaluate("small-ud-dev.conllu", tmp_path / "parsed")["las"]
+    assert las == pytest.approx(trained["dev"]["las"], abs=rounding)
     assert len(arcsweep.load(tmp_path / "m").parse([["the", *EMPTY[:1], "cook"] * 100])[0]) == 300
     make_bert(tmp_path / "mine", seed=1)
     again = cli("parse", tmp_path / "m", "small-ud-dev.conllu")
@@ -184,7 +199,7 @@ def test_modernberts_words_get_their_leading_space_but_not_in_a_stored_model(cli
     frozen = TINY | {"pretrained": "encoder", "pretrained_use": "frozen"}
     arcsweep.train(treebank="data", out="new", epochs=1, overrides=frozen)
     for folder, spaces in [("new", 2), ("pretrained", 0)]:
-        encoder = model_in(folder).network.encoder.embeddings.contextual._encoder()
+        encoder = model_in(folder).network.encoder.embeddings.contextual.encoder
         [span] = encoder._spans(["the", "cook"], 0)
         assert "".join(encoder.tokenizer.convert_ids_to_tokens(span.pieces)).count("Ġ") == spaces
     assert cli("parse", "pretrained", "data/demo-ud-test.conllu").out == Path("pretrained.conllu").read_text()
@@ -233,15 +248,51 @@ def test_the_members_of_an_ensemble_share_a_frozen_encoders_work(bert, small, tm
     assert [joined.parse(batch) for batch in batches] == expected and len(calls) == 2
 
 
+@pytest.mark.parametrize("amx", [False, True])
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_16_bits_give_nearly_the_same_vectors(corpus, bert, monkeypatch, amx, threads):
+    monkeypatch.setattr(rounded, "HAS_AMX", amx)
+    encoder = WordEncoder(bert, None, 4)
+    with torch.no_grad(), cpu_threads(threads):
+        exact = encoder(corpus.train.forms)
+        encoder.round_to_16_bits()
+        gap = (exact - encoder(corpus.train.forms)).abs().max()
+    assert gap < 0.02 and (gap > 0) == (amx or threads < 5)
+
+
 @pytest.mark.parametrize("use", ["frozen", "tuned"])
-def test_a_fast_encoder_gives_nearly_the_same_vectors_and_trees(cli, small, bert, model, use):
-    overrides, dev = TINY | {"pretrained": bert, "pretrained_use": use}, small / "small-ud-dev.conllu"
-    arcsweep.train(treebank=small, out="m", epochs=2, overrides=overrides)
-    exact, fast = (
-        arcsweep.load("m", fast_encoder=flag)._model.encode([t.forms for t in read_trees(dev)]).tokens
-        for flag in (False, True)
+def test_a_new_model_reads_its_encoder_in_16_bits_unless_its_config_says_otherwise(
+    small, bert, tmp_path, use
+):
+    for precision, changes in {"16-bit": {}, "float32": {"pretrained_precision": "float32"}}.items():
+        overrides = TINY | {"pretrained": bert, "pretrained_use": use} | changes
+        arcsweep.train(treebank=small, out=tmp_path / precision, epochs=1, overrides=overrides)
+        encoder = arcsweep.load(tmp_path / precision)._model.network.encoder.embeddings.contextual.encoder
+        kinds = {type(module) for module in encoder.modules()} & {
+            rounded.RoundedLinear,
+            rounded.Bfloat16Linear,
+        }
+        assert bool(kinds) == (precision == "16-bit")
+
+
+def test_workers_share_the_work_of_encoding_and_a_stopped_one_loses_little(corpus, bert, cached, monkeypatch):
+    encoder = FrozenEncoder.shared(
+        PretrainedOptions.of(tiny_config(pretrained=bert)), True, torch.device("cpu")
     )
-    assert 0 < (exact - fast).abs().max() < 0.01
-    exact, fast = (cli("parse", "m", dev, *flag).out.splitlines() for flag in ([], ["--fast-encoder"]))
-    assert sum(a != b for a, b in zip(exact, fast, strict=True)) < 0.03 * len(exact)
-    assert cli("parse", model, dev, "--fast-encoder").refused("a pretrained encoder")
+    sentences, vectors, calls = corpus.sentences(), encoder.vectors, []
+    monkeypatch.setattr(cache, "CHUNK_SENTENCES", 10)
+
+    def counted(chunk):
+        calls.append(chunk)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return vectors(chunk)
+
+    monkeypatch.setattr(encoder, "vectors", counted)
+    with pytest.raises(KeyboardInterrupt):
+        cache.cached_vectors(encoder, sentences)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: cache.cached_vectors(encoder, sentences), range(2))
+    assert len(calls) == len(sentences) // 10 + 1 and len(cached()) == 1
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(first, vectors(sentences), atol=0.01)
