@@ -7,14 +7,16 @@ the trials of the value that learns more slowly.
 from parser.config.files import changed
 from parser.config.schema import Config
 from search_spaces.space import Parameter, Space
-from search_spaces.study import Study
+from search_spaces.study import IsAllowed, Study
 from search_spaces.trials import Draw
 
 
 class BalancedStudy:
     """It is used as a `Study` is. Each value's first trial is the base config with that value."""
 
-    def __init__(self, space: Space, base: Config, seed: int) -> None:
+    def __init__(
+        self, space: Space, base: Config, seed: int, is_allowed: IsAllowed = lambda config: True
+    ) -> None:
         assert space.balance
         self.key, self.seed = space.balance, seed
         first = base.model_dump(mode="json")[self.key]
@@ -26,6 +28,7 @@ class BalancedStudy:
                 ),
                 changed(base, {self.key: value}),
                 seed,
+                is_allowed,
             )
             for value in self.values
         ]
@@ -55,5 +58,7 @@ class BalancedStudy:
         return self.studies[self.values.index(value) if value in self.values else 0]
 
 
-def study_of(space: Space, base: Config, seed: int) -> Study | BalancedStudy:
-    return BalancedStudy(space, base, seed) if space.balance else Study(space, base, seed)
+def study_of(
+    space: Space, base: Config, seed: int, is_allowed: IsAllowed = lambda config: True
+) -> Study | BalancedStudy:
+    return (BalancedStudy if space.balance else Study)(space, base, seed, is_allowed)

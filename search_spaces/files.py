@@ -10,7 +10,14 @@ from typing import Any
 
 from parser.config.documents import beside, validated
 from parser.config.files import SHIPPED as SHIPPED_CONFIGS
-from parser.config.files import changed, config_from, format_value, load_config, settle_vectors
+from parser.config.files import (
+    changed,
+    config_from,
+    format_value,
+    load_config,
+    require_vectors_used,
+    settle_vectors,
+)
 from parser.config.origin import Change, Origin, origin_of
 from parser.config.schema import WITH_VECTORS, Condition, Config, conditions_of
 from parser.errors import InputError
@@ -35,6 +42,16 @@ class Plan:
     files: list[Path]  # the user's own, that the space was read from
     has_total: bool = True  # or else `trials` holds only without a time budget
     open_ended: bool = False  # neither the space nor the user has given the trials a length
+    fixed: frozenset[str] = frozenset()  # the options that the space or the user has set
+
+    def for_data(self, has_vectors: bool, is_partial: bool) -> "Plan":
+        """Text may give no vectors. And arc-standard, which a portfolio tries, needs whole trees."""
+        gone = set() if has_vectors else VECTOR_OPTIONS
+        gone = gone | ({"system"} if is_partial and self.space.strategy == "portfolio" else set())
+        if not (parameters := {key: own for key, own in self.space.parameters.items() if key not in gone}):
+            raise InputError("Without vectors, the space leaves nothing to search.")
+        base = self.base if has_vectors else changed(self.base, {"vectors": "none"})
+        return replace(self, space=self.space.model_copy(update={"parameters": parameters}), base=base)
 
     def until_level(self) -> "Plan":
         """An open-ended plan's trials train until they level off, and not for the shipped base's epochs."""
@@ -74,13 +91,15 @@ def load_plan(
     if with_vectors is None:
         with_vectors = config.vectors in ("frozen", "tuned") or bool(VECTOR_OPTIONS & set(parameters))
     config = settle_vectors(config, with_vectors)
+    if with_vectors and "vectors" not in parameters:
+        require_vectors_used([config.vectors], "--vectors and --text")
     origin = origin_of(config, base)
 
     _check_vectors(parameters, with_vectors, str(name))
     for key in [key for key in parameters if key in changes]:
         log.info("`%s` is fixed, and so not searched.", key)
         del parameters[key]
-    ordered = _in_dependency_order(parameters, str(name))
+    ordered = in_dependency_order(parameters, str(name))
     idle = {
         key: f"`{key}` has no effect in any trial. {advice}" for key, advice in _never_drawn(ordered, config)
     }
@@ -111,9 +130,10 @@ def load_plan(
         if space.seeds > 1:
             raise InputError(f"{name}: several seeds need the strategy grid or one-factor, not {strategy}.")
         total = possible_trials(space, config, trials or file.trials or DEFAULT_TRIALS)
-        chosen = {*origin.changes, *changes, *file.set, *ordered}
+        fixed = frozenset([*origin.changes, *changes, *file.set])
+        chosen = {*fixed, *ordered}
         has_length = not config.is_open_ended or "schedule" in ordered or {"epochs", "patience"} & chosen
-        return Plan(space, config, total, origin, files, bool(trials or file.trials), not has_length)
+        return Plan(space, config, total, origin, files, bool(trials or file.trials), not has_length, fixed)
 
     for key, parameter in ordered.items():
         if not parameter.is_finite:
@@ -176,10 +196,12 @@ def _check_vectors(parameters: dict[str, Parameter], given: bool, source: str) -
         raise InputError(f"{source}: `keep_vectors` cannot be searched: a sweep reads its vectors once.")
     choices = (parameters["vectors"].choices or []) if "vectors" in parameters else []
     if "auto" in choices or (not given and set(choices) - {"none"}):
-        raise InputError(f"{source}: searching `vectors` needs --vectors FILE, and none, frozen or tuned.")
+        raise InputError(
+            f"{source}: searching `vectors` needs --vectors or --text, and none, frozen or tuned."
+        )
 
 
-def _in_dependency_order(parameters: dict[str, Parameter], source: str) -> dict[str, Parameter]:
+def in_dependency_order(parameters: dict[str, Parameter], source: str) -> dict[str, Parameter]:
     graph = {
         key: [*chain(*conditions_of(key)), *(parameters[key].when if key in parameters else ())]
         for key in OPTIONS

@@ -10,12 +10,16 @@ from parser.errors import InputError
 from search_spaces.foreign_words import IN_A_PARAMETER, refuse_foreign_words
 from search_spaces.space import Parameter
 
+SHAPES = ["mlp_layers", "label_mlp_layers"]
+
 
 def checked_parameter(key: str, written: Any, source: str) -> Parameter:
     if not isinstance(written, list | dict):
         raise InputError(f"{source}: expected a list of choices or a range. To fix a value, use `set`.")
     if isinstance(written, dict):
         refuse_foreign_words(written, IN_A_PARAMETER, source)
+        if written.keys() & {"depth", "width"}:
+            return _checked_shape(key, written, source)
     raw = validated(Parameter, {"choices": written} if isinstance(written, list) else written, source)
     when = {other: _allowed_values(other, values, f"{source}, when") for other, values in raw.when.items()}
     if raw.choices is not None:
@@ -39,6 +43,24 @@ def checked_parameter(key: str, written: Any, source: str) -> Parameter:
     if not parameter.contains(high) or (isinstance(low, int) and (raw.step or 1) % 1):
         raise InputError(f"{source}: steps of {raw.step:g} do not lead from {low} to {high} in valid values.")
     return parameter
+
+
+def _checked_shape(key: str, written: dict[str, Any], source: str) -> Parameter:
+    if key not in SHAPES or written.keys() - {"when"} != {"depth", "width"}:
+        raise InputError(f"{source}: a shape has `depth` and `width`, and is for {' or '.join(SHAPES)}.")
+    parts = {}
+    for name, like in {"depth": "lstm_layers", "width": "lstm_dim"}.items():  # options with such numbers
+        own = written[name] if isinstance(written[name], list | dict) else [written[name]]
+        try:
+            parts[name] = checked_parameter(like, own, f"{source}, {name}")
+        except InputError as error:
+            raise InputError(str(error).replace(like, name)) from None
+    when = validated(Parameter, {"when": written.get("when", {})}, source).when
+    shape = Parameter(
+        **parts, when={other: _allowed_values(other, v, f"{source}, when") for other, v in when.items()}
+    )
+    _typed(key, shape.ends[-1], source)
+    return shape
 
 
 def _allowed_values(key: str, values: Any, source: str) -> list[Any]:

@@ -19,6 +19,7 @@ FIRST_RUNG_WORDS, FIRST_RUNG_EPOCHS = 150_000, (2, 15)  # that the base has trai
 WARMUPS_OF_GRACE = 2  # until then a score tells how high the learning rate is, and little else
 RECENT_SHARE = 1 / 3  # of a trial's work, whose gain is expected once more
 TIE = 1e-6  # points; of equals, the earlier trial leads
+PROBE_GAP = 0.5  # points behind the base, at which a probe has given its answer
 WITHIN_REACH = 1.5  # points behind the best trial, at which another can still add to an ensemble
 
 
@@ -32,6 +33,8 @@ class Curve:
     step_seconds: float = 0.0  # on the clock
     is_spared: bool = False  # it is never paused
     bracket: str = ""  # it competes only with the trials of this
+    is_probe: bool = False  # it is the first trial but for one source, and goes on only while it keeps up
+    is_complete: bool = False  # so its score stands for any more work too
 
     @cached_property
     def best_so_far(self) -> list[float]:
@@ -82,6 +85,16 @@ class Scheduler:
 
         return max(numbers, key=claim, default=None)
 
+    def lead(self, number: int) -> float | None:
+        """Over the first trial, after as much work as both have done. None before the first rung."""
+        curve, base = self.curves[number], self.curves[min(self.curves)]
+        if curve.is_complete and base.is_complete:
+            return curve.best_so_far[-1] - base.best_so_far[-1]
+        work = min(own.work for own in (curve, base) if not own.is_complete)
+        if work < self.first_rung * base.step_work or not (curve.steps and base.steps):
+            return None
+        return curve.promise_after(work) - base.promise_after(work)
+
     def seconds_to_catch_up(self) -> float:
         """That the best trial took to come within reach of its score."""
         scored = [curve for curve in self.curves.values() if curve.steps]
@@ -110,6 +123,11 @@ class Scheduler:
             order = sorted(scores, key=lambda number: (-scores[number], number))
             leaders = max(LEAST_LEADERS, len(order) // RUNG_GROWTH)
             for rank, number in enumerate(order):
-                goes_on = rank < leaders or curves[number].is_spared or curves[number].has_left(work)
-                gaps[number] = 0.0 if goes_on else scores[order[leaders - 1]] - scores[number] + TIE
+                gap = 0.0 if rank < leaders else scores[order[leaders - 1]] - scores[number] + TIE
+                if (
+                    curves[number].is_probe
+                    and (behind := scores.get(min(curves), 0) - scores[number]) > PROBE_GAP
+                ):
+                    gap = max(gap, behind)
+                gaps[number] = 0.0 if curves[number].is_spared or curves[number].has_left(work) else gap
         return gaps

@@ -12,23 +12,34 @@ Params = dict[str, Any]  # values of searched options
 
 
 class Parameter(Strict):
-    """Either `choices`, or a range from `low` to `high`."""
+    """Either `choices`, a range from `low` to `high`, or an MLP's `depth` and the `width` of its layers."""
 
     choices: Annotated[list[Any], Field(min_length=1)] | None = None
     low: Any = None
     high: Any = None
     log: bool = False
     step: Annotated[float, Field(gt=0)] | None = None
+    depth: "Parameter | None" = Field(None, exclude_if=lambda part: part is None)
+    width: "Parameter | None" = Field(None, exclude_if=lambda part: part is None)
     when: dict[str, Any] = {}  # noqa: RUF012
 
     @property
+    def ends(self) -> list[Any]:
+        """Its choices, or else its least and its largest value."""
+        if self.depth and self.width:
+            return [[end(self.width.ends)] * end(self.depth.ends) for end in (min, max)]
+        return self.choices or [self.low, self.high]
+
+    @property
     def is_finite(self) -> bool:
-        return self.choices is not None or self.step is not None or isinstance(self.low, int)
+        return bool(self.choices or self.step or self.depth) or isinstance(self.low, int)
 
     def values(self) -> Iterable[Any]:
         """All of them, if they are finite."""
         if self.choices is not None:
             return self.choices
+        if self.depth and self.width:
+            return ([width] * depth for depth in self.depth.values() for width in self.width.values())
         if isinstance(self.low, int):
             return range(self.low, self.high + 1, int(self.step or 1))
         assert self.step
@@ -38,6 +49,12 @@ class Parameter(Strict):
     def contains(self, value: Any) -> bool:
         if self.choices is not None:
             return value in self.choices
+        if self.depth and self.width:
+            return (
+                len(set(value or ())) == 1
+                and self.depth.contains(len(value))
+                and self.width.contains(value[0])
+            )
         if value is None or not self.low <= value <= self.high:
             return False
         steps = (value - self.low) / self.step if self.step else 0
@@ -47,6 +64,9 @@ class Parameter(Strict):
         """None, which stands for no limit, is above any range. Choices that are no numbers give the first."""
         if self.contains(wanted):
             return wanted
+        if self.depth and self.width:
+            layers = wanted or self.ends[0]
+            return [self.width.nearest(layers[0])] * self.depth.nearest(len(layers))
         if self.choices is None:
             return self.high if wanted is None else self.value_at(self.share_of(wanted))
         if all(type(value) in (int, float) for value in [wanted, *self.choices]):
@@ -65,6 +85,9 @@ class Parameter(Strict):
         return (self.step or isinstance(self.low, int)) / (self.high - self.low)
 
     def value_at(self, share: float) -> Any:
+        if self.depth:
+            values = list(self.values())
+            return values[int(share * (len(values) - 1))]
         low, high, share = self.low, self.high, min(max(share, 0), 1)
         value = low * (high / low) ** share if self.log else low + share * (high - low)
         if step := self.step or isinstance(low, int):
@@ -86,10 +109,32 @@ class Space(Strict):
         """Whether its trials are known from the start. Such trials are never paused."""
         return self.strategy in ("grid", "one-factor")
 
+    @property
+    def parts(self) -> dict[str, Parameter]:
+        """The parameters, with a shape's depth and width as two."""
+        return {name: part for key in self.parameters for name, part in self.parts_of(key).items()}
+
+    def parts_of(self, key: str) -> dict[str, Parameter]:
+        own = self.parameters[key]
+        return (
+            {f"{key}.depth": own.depth, f"{key}.width": own.width} if own.depth and own.width else {key: own}
+        )
+
+    def in_parts(self, params: Params) -> Params:
+        """Likewise for values. Layers of unlike widths count with their first."""
+        found: Params = {}
+        for key, value in params.items():
+            if key not in self.parameters or not self.parameters[key].depth:
+                found[key] = value
+            elif value:
+                found |= {f"{key}.depth": len(value), f"{key}.width": value[0]}
+        return found
+
     def values_of(self, key: str, base: Config) -> list[Any]:
         """The values that its trials can have for an option that takes choices."""
         searched = self.parameters[key].choices if key in self.parameters else None
-        return list(dict.fromkeys([getattr(base, key), *(searched or [])]))
+        choices = (tuple(own) if isinstance(own, list) else own for own in searched or [])
+        return list(dict.fromkeys([getattr(base, key), *choices]))
 
     def searched_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a config's values that the space draws."""

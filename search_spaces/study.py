@@ -5,7 +5,7 @@ a new study, of the trials as they stand.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -24,27 +24,39 @@ from search_spaces.warm_start import WarmStart
 
 TRIES = 55  # at a new config that can work
 
+IsAllowed = Callable[[Config], bool]
+
 
 class Study:
     """Trials are numbered in the order in which they are drawn or adopted. Trial 0 is the base config."""
 
-    def __init__(self, space: Space, base: Config, seed: int) -> None:
-        self.space, self.base, self.seed = space, base, seed
+    def __init__(
+        self, space: Space, base: Config, seed: int, is_allowed: IsAllowed = lambda config: True
+    ) -> None:
+        self.space, self.base, self.seed, self.is_allowed = space, base, seed, is_allowed
         self.strategy = strategy_of(space)
-        self.distributions = {key: _distribution(parameter) for key, parameter in space.parameters.items()}
+        self.distributions = {key: _distribution(parameter) for key, parameter in space.parts.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.trials: list[Trial] = []
         self.older: list[Trial] = []
         self.taken: set[tuple[str, int]] = set()
         self.leaders: list[Draw] = []  # an older sweep's
+        self.barred: set[str] = set()  # encoders that no new trial may read
         self.unexplored = list(space.parameters)  # drawn at random in the first trials
         # All cells on one seed before any on the next, so that a sweep cut short has covered the most
         seeds = range(seed, seed + space.seeds)
-        self.listed = (Draw(params, seed) for seed in seeds for params in cells(space, base))
+        self.listed = (
+            Draw(params, seed, space.strategy if space.is_listed else "grid")
+            for seed in seeds
+            for params in cells(space, base)
+        )
 
     def start_from(self, older: WarmStart, shift: float) -> None:
         """Tell the sampler an older sweep's results, with `shift` added to each score."""
-        self.leaders, self.unexplored = [Draw(params, self.seed) for params in older.leaders()], older.widened
+        self.leaders, self.unexplored = (
+            [Draw(params, self.seed, "warm start") for params in older.leaders()],
+            older.widened,
+        )
         self.older = [Trial(Draw(own.params, self.seed), max(own.scores) + shift) for own in older.trials]
         for trial in older.trials:
             if trial.exact and Draw(trial.params, self.seed) not in self.leaders:
@@ -59,7 +71,7 @@ class Study:
     def propose(self) -> Draw | None:
         """None if no config is left that has not been trained on its seeds."""
         if not self.trials:
-            return Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed)
+            return Draw(self.space.searched_in(self.base.model_dump(mode="json")), self.seed, "base")
         if leader := next(filter(self._is_new, self.leaders), None):
             return leader
         if not self.space.is_listed and (sampled := next(filter(self._is_new, self._samples()), None)):
@@ -79,12 +91,14 @@ class Study:
 
     def _is_new(self, draw: Draw) -> bool:
         config = config_of(self.base, draw.params)
-        return config is not None and (config.identity(), draw.seed) not in self.taken
+        if config is None or config.encoder_name in self.barred:
+            return False
+        return (config.identity(), draw.seed) not in self.taken and self.is_allowed(config)
 
     def _samples(self) -> Iterator[Draw]:
         base, known = self.base.model_dump(mode="json"), [*self.older, *self.trials]
         progress = Progress(
-            self.distributions, len(self.trials), len(self.leaders), self.unexplored, base, known
+            self.distributions, len(self.trials), len(self.leaders), self.unexplored, base, known, self.barred
         )
         study = optuna.create_study(direction="maximize")
         if self.strategy.reads_the_study:
@@ -94,10 +108,13 @@ class Study:
             study.sampler = self.strategy.sampler(progress, int(rng.integers(2**32)), attempt)
             if not attempt and (fixed := self.strategy.fixed_values(progress, rng)):
                 study.enqueue_trial(self._inside(fixed))
-            trial, draw = study.ask(), Draw({}, self.seed)
+            trial, draw = study.ask(), Draw({}, self.seed, self.strategy.way(progress, attempt))
             for key in self.space.parameters:
                 if self.space.is_searched(key, base | draw.params):
-                    draw.params[key] = _suggest(trial, key, self.distributions[key])
+                    values = [
+                        _suggest(trial, part, self.distributions[part]) for part in self.space.parts_of(key)
+                    ]
+                    draw.params[key] = [values[1]] * values[0] if values[1:] else values[0]
             study.tell(trial, state=optuna.trial.TrialState.FAIL)  # which samplers ignore
             yield draw
 
@@ -114,7 +131,10 @@ class Study:
             for key, value in params.items()
             if key in parameters and parameters[key].contains(value)
         }
-        return {key: json.dumps(value) if parameters[key].choices else value for key, value in inside.items()}
+        parts = self.space.in_parts(inside)
+        return {
+            key: json.dumps(value) if self.space.parts[key].choices else value for key, value in parts.items()
+        }
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:

@@ -88,4 +88,4 @@ def carry_over(name: str, old: Space, outcomes: Sequence[Outcome], space: Space,
 def _covers(old: Parameter | None, new: Parameter) -> bool:
     if old is None or (old.choices is not None and new.choices is None):
         return False
-    return all(old.contains(value) for value in new.choices or (new.low, new.high))
+    return all(old.contains(value) for value in new.ends)

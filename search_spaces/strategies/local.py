@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 
-from search_spaces.space import Params, Space
+from search_spaces.space import Parameter, Params, Space
 from search_spaces.strategies.strategy import Progress, Strategy, least_tried, untried_values
 
 TRIES = 25  # at a new config, before random draws take over
@@ -21,6 +21,9 @@ class Local(Strategy):
         if attempt >= TRIES:
             return super().sampler(progress, seed, attempt)
         return ChosenValues(self.space, progress, self.values(progress, np.random.default_rng(seed), attempt))
+
+    def way(self, progress: Progress, attempt: int) -> str:
+        return "local" if attempt < TRIES else "random"
 
     def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params:
         return untried_values(self.space, progress, rng) if progress.leaders else {}
@@ -43,12 +46,25 @@ class Local(Strategy):
             if parameter.choices:
                 others = [own for own in parameter.choices if own != values[key] or key not in leader]
                 values[key] = least_tried(key, others, progress, rng)
+            elif parameter.depth and parameter.width:
+                layers = values[key]
+                depth, width = len(layers), layers[0]
+                if rng.random() < 0.5:
+                    depth = _moved(parameter.depth, depth, step, rng)
+                else:
+                    width = _moved(parameter.width, width, step, rng)
+                values[key] = [width] * depth
             else:
-                least = parameter.least_share * rng.choice([-1, 1])
-                move = max(rng.normal(0, step), least, key=abs)
-                share = parameter.share_of(values[key])
-                values[key] = parameter.value_at(share + move if 0 <= share + move <= 1 else share - move)
+                values[key] = _moved(parameter, values[key], step, rng)
         return values
+
+
+def _moved(parameter: Parameter, value: Any, step: float, rng: np.random.Generator) -> Any:
+    if parameter.choices:  # a shape's depths or widths
+        return parameter.choices[rng.integers(len(parameter.choices))]
+    least = parameter.least_share * rng.choice([-1, 1])
+    move, share = max(rng.normal(0, step), least, key=abs), parameter.share_of(value)
+    return parameter.value_at(share + move if 0 <= share + move <= 1 else share - move)
 
 
 class ChosenValues(optuna.samplers.BaseSampler):
@@ -56,7 +72,9 @@ class ChosenValues(optuna.samplers.BaseSampler):
 
     def __init__(self, space: Space, progress: Progress, values: Params) -> None:
         self.distributions = progress.distributions
-        self.values = {k: json.dumps(v) if space.parameters[k].choices else v for k, v in values.items()}
+        self.values = {
+            k: json.dumps(v) if space.parts[k].choices else v for k, v in space.in_parts(values).items()
+        }
 
     def infer_relative_search_space(self, study: optuna.Study, trial: Any) -> dict[str, BaseDistribution]:
         return self.distributions

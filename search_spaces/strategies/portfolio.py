@@ -1,4 +1,4 @@
-"""Configs that did well on other treebanks, and then configs near the leaders."""
+"""A probe for each source of data, then configs that did well elsewhere, and then ones near the leaders."""
 
 from functools import cache
 from pathlib import Path
@@ -8,16 +8,19 @@ import yaml
 from pydantic import BaseModel
 
 from parser.config.files import load_config
+from parser.config.schema import Config
+from search_spaces.sources import favoured, probes_of
 from search_spaces.space import Params
-from search_spaces.strategies.local import Local
+from search_spaces.strategies.local import TRIES, Local
 from search_spaces.strategies.strategy import Progress
+from search_spaces.trials import Trial
 
 LEARNED = Path(__file__).with_name("portfolio.yaml")
 
 
 class Learned(BaseModel):
     entries: dict[str, Params]  # changes to `default`, in the order in which they are tried
-    over_an_encoder: Params  # further changes, where a pretrained encoder is searched
+    over_an_encoder: Params  # further changes, for a trial over a pretrained encoder
 
 
 @cache
@@ -28,18 +31,35 @@ def learned() -> Learned:
 class Portfolio(Local):
     def values(self, progress: Progress, rng: np.random.Generator, attempt: int) -> Params:
         entries = self._untried_entries(progress)
-        return entries[attempt] if attempt < len(entries) else super().values(progress, rng, attempt)
+        return entries[attempt][1] if attempt < len(entries) else super().values(progress, rng, attempt)
 
-    def _untried_entries(self, progress: Progress) -> list[Params]:
-        """Each gives every parameter the value that is nearest to the entry's own."""
-        parameters, tried = self.space.parameters, [trial.draw.params for trial in progress.known]
+    def way(self, progress: Progress, attempt: int) -> str:
+        entries = self._untried_entries(progress)
+        return entries[attempt][0] if attempt < min(len(entries), TRIES) else super().way(progress, attempt)
+
+    def _untried_entries(self, progress: Progress) -> list[tuple[str, Params]]:
+        """The probes come first. Each gives every parameter the value that is nearest to the entry's own."""
+        parameters, base = self.space.parameters, Config.model_validate(progress.base)
+
+        def trial_of(values: Params) -> Trial | None:
+            params = self.space.searched_in(progress.base | values)
+            return next((trial for trial in progress.known if trial.draw.params == params), None)
+
+        probes = probes_of(self.space, base)
+        leads = [(probe, trial.lead if (trial := trial_of(probe)) else None) for probe in probes]
+        sources = favoured(base, leads, progress.barred)
         default = load_config("default").model_dump(mode="json") | {"epochs": None}
-        encoder = learned().over_an_encoder if "pretrained_use" in parameters else {}
-        entries = [
-            {
-                key: parameter.nearest((default | changes | encoder)[key])
-                for key, parameter in parameters.items()
-            }
-            for changes in learned().entries.values()
+        encoder = {} if sources["pretrained_use"] == "none" else learned().over_an_encoder
+        wanted = [
+            ("probe", progress.base | probe)
+            for probe in probes
+            if probe.get("pretrained") not in progress.barred
         ]
-        return [values for values in entries if self.space.searched_in(progress.base | values) not in tried]
+        wanted += [
+            ("portfolio", default | changes | encoder | sources) for changes in learned().entries.values()
+        ]
+        entries = [
+            (way, {key: own.nearest(values[key]) for key, own in parameters.items()})
+            for way, values in wanted
+        ]
+        return [(way, values) for way, values in entries if not trial_of(values)]

@@ -1,6 +1,6 @@
 """What every strategy is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ class Progress(NamedTuple):
     unexplored: list[str]  # the parameters with values that no older sweep could draw
     base: Params  # all its values
     known: list[Trial]  # an older sweep's and this one's
+    barred: Collection[str] = ()  # encoders that cannot be used for now
 
 
 class Strategy:
@@ -31,6 +32,10 @@ class Strategy:
     def sampler(self, progress: Progress, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
         """For one draw. `attempt` counts the draws before it that gave no new config."""
         return optuna.samplers.RandomSampler(seed)
+
+    def way(self, progress: Progress, attempt: int) -> str:
+        """What that sampler really does."""
+        return "random"
 
     def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params:
         """Values that the next trial's first draw must have."""

@@ -26,5 +26,10 @@ class TPE(Strategy):
                 group=True,  # models conditional parameters together with those they are drawn with
             )
 
+    def way(self, progress: Progress, attempt: int) -> str:
+        has_learned = sum(trial.score is not None for trial in progress.known) >= self.space.random_trials
+        is_spreading = progress.trials <= self.space.random_trials + progress.leaders and progress.unexplored
+        return "tpe" if attempt < TRIES and has_learned and not is_spreading else "random"
+
     def fixed_values(self, progress: Progress, rng: np.random.Generator) -> Params:
         return untried_values(self.space, progress, rng)
