@@ -3,7 +3,8 @@
     python -m benchmarks.anytime auto TREEBANK FOLDER MINUTES... [--seed 1] [--busy-loops 2] [--test]
     python -m benchmarks.anytime default TREEBANK FOLDER MINUTES... [--seed 1] [--busy-loops 2]
 
-`auto` goes on for each of the MINUTES in turn, from a portfolio that is derived without the treebank.
+`auto` goes on for each of the MINUTES in turn, from a portfolio that is derived without the treebank,
+and with no pretrained encoder.
 `default` is trained once, and gives its best dev LAS at each of them. FOLDER must be new.
 """
 
@@ -49,7 +50,7 @@ def auto(
         f"--treebank={treebank}",
         "--json",
     ]
-    command += [f"--workspace={folder}", "--name=auto", f"--seed={seed}"]
+    command += [f"--workspace={folder}", "--name=auto", f"--seed={seed}", "--pretrained=none"]
     for more in minutes:
         with _beside(busy_loops):
             began = time.monotonic()

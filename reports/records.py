@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, computed_field
 
 from parser.config.origin import Change, Origin, changes_text
 from parser.evaluation.objective import LAS, Objective
-from reports.text import listed, value_text
+from reports.text import counted, listed, speed_text, value_text
 
 WIDEST_GAP = 100.0
 
@@ -49,6 +49,20 @@ class Baseline(BaseModel):
         return [self.description] * bool(self.base.own_changes) + self.warnings
 
 
+class Delivery(BaseModel):
+    """A model that `auto` has written."""
+
+    model: str  # its folder. As stored, from the sweep's
+    config: str
+    dev: dict[str, float]
+    words_per_second: float
+    bytes: int
+    is_student: bool = False
+
+    def summary(self, objective: Objective) -> str:
+        return f"{self.dev[objective.metric]:.2f} dev {objective.label}, {speed_text(self.words_per_second)}"
+
+
 class Ensembling(BaseModel):
     """The ensemble that was chosen among a sweep's trials. It has one member if none beat the best trial."""
 
@@ -60,9 +74,28 @@ class Ensembling(BaseModel):
     unseen_gain: float  # over the best trial, on dev sentences that chose neither
     objective: Objective
     score: float  # by the objective
+    unfinished: list[int] = []  # the members that had not levelled off
+    # Under `auto`
+    delivered: Delivery | None = None  # those members, or else a student of theirs that beat them
+    fast: Delivery | None = None
+    student: str | None = None  # the name of its sweep, in the same workspace
+    epochs: int | None = None  # that all trials had trained by then
+    current: bool = True  # False once the search has gone on
 
     @property
-    def description(self) -> str:
+    def result_score(self) -> float:
+        return self.delivered.dev[self.objective.metric] if self.delivered else self.score
+
+    @property
+    def subject(self) -> str:
+        if not self.members[1:]:
+            return f"trial {self.members[0]}"
+        weights = listed(f"{weight:.2f}" for weight in self.weights)
+        return f"the ensemble of trials {listed(self.members)} (weights {weights})"
+
+    @property
+    def choice(self) -> str:
+        """Why it has these members."""
         last, unseen = self.members[-1], "dev sentences that did not choose it"
         if self.candidates == 1:
             return f"Only trial {last} has weights, so there is no ensemble."
@@ -73,6 +106,52 @@ class Ensembling(BaseModel):
             f"The ensemble of trials {listed(self.members)} has {self.score:.2f} dev {metric}. "
             f"On {unseen}, it gains {self.unseen_gain:.2f} {metric} over the best single trial."
         )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def description(self) -> str:
+        """The result, as `status`, MLflow and the report all give it."""
+        model, objective = self.delivered, self.objective
+        what = "a student of " * bool(model and model.is_student) + self.subject
+        said = [f"The result of `auto` is {what}, with {self.result_score:.2f} dev {objective.label}."]
+        if self.unfinished:
+            said.append(
+                f"{'Trials' if self.unfinished[1:] else 'Trial'} {listed(self.unfinished)} "
+                "had not levelled off."
+            )
+        if model:
+            said.append(f"It parses about {speed_text(model.words_per_second)}, and is in {model.model}.")
+        if self.fast:
+            said.append(f"A faster parser is in {self.fast.model}: {self.fast.summary(objective)}.")
+        if not self.current:
+            said.append(
+                "That result is out of date: the search has gone on since. Repeat `auto` for a new one."
+            )
+        return " ".join(said)
+
+
+class SourceGain(BaseModel):
+    """What a parser gains from something beyond its treebank."""
+
+    kind: Literal["encoder", "text", "vectors", "treebank"]
+    name: str
+    used: bool = False  # by the result
+    gain: float | None = None  # on dev, between two trials that differ in nothing else
+    epochs: int | None = None  # that both had trained for
+    trials: list[int] = []  # with it, and without
+    left_out: str | None = None  # why no trial has it
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def description(self) -> str:
+        if self.left_out:
+            return f"{self.name}: left out. {self.left_out}"
+        use = f"The result {'reads' if self.used else 'does not read'} it."
+        if self.gain is None:
+            return f"{self.name}: not measured, since no two trials differ in it alone. {use}"
+        epochs = counted(self.epochs or 0, "epoch")
+        trials = "trial {} against {}".format(*self.trials)
+        return f"{self.name}: {self.gain:+.2f} after {epochs}, {trials}. {use}"
 
 
 class Candidate(BaseModel):
@@ -177,6 +256,8 @@ class Row:
     by_treebank: dict[str, float] = field(default_factory=dict)  # if there are several
     too_slow: bool = False
     open_ended: bool = False  # it is ranked before its end too
+    bytes: int | None = None  # of its model
+    epochs: float | None = None  # that it has trained, if it is unfinished
 
     @property
     def is_ranked(self) -> bool:
@@ -224,6 +305,11 @@ class Matchup:
     doubts: list[str] = field(default_factory=list)  # why a gap might not be what the title asks about
     objective: Objective = LAS
 
+    @property
+    def label(self) -> str:
+        """Words are grouped by their gold arcs, so of CLAS, an F1, only the recall can be split."""
+        return "CLAS recall" if self.objective.metric == "clas" else self.objective.label
+
 
 @dataclass(frozen=True)
 class SweepTable:
@@ -242,6 +328,8 @@ class SweepTable:
     ensembling: Ensembling | None = None  # the last that `auto` made
     datasets: int = 1  # that each trial trains on
     method: str = ""  # a paragraph for a paper
+    sources: list[SourceGain] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)  # what to bring to the next search
 
     @property
     def drawn(self) -> list[Row]:

@@ -39,6 +39,22 @@ def overlap_notes(overlap: int, keep_overlap: bool, unscored: int = 0) -> list[s
     return [note for note, applies in notes.items() if applies]
 
 
+def labelled_note(teacher: str, words: int) -> str:
+    return (
+        f"Training also used trees for {words:,} words of plain text. They are model-labelled: "
+        f"no person has checked them. The teacher was {teacher}."
+    )
+
+
+def speed_text(words_per_second: float) -> str:
+    return f"{float(f'{words_per_second:.2g}'):,.0f} words a second"
+
+
+def size_text(size: float) -> str:
+    """Of so many bytes."""
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
 def metric_text(metric: str) -> str:
     return metric.upper().replace("_", " ")
 

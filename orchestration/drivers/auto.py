@@ -1,202 +1,179 @@
-"""`auto`: a sweep in three stages. It prepares a tokeniser, searches, and joins the best."""
+"""`auto`: a sweep in stages. It prepares a tokeniser, searches, joins the best, and distils them."""
 
-import shlex
-from collections.abc import Mapping
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
-
+from orchestration.drivers.distilling import Distillation, OutOfTimeError
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.launch import launch, opened
 from orchestration.drivers.reporting import write_report
+from orchestration.drivers.students import Limits
 from orchestration.execution.executor import Executor
-from orchestration.results.auto_folder import write_result
-from orchestration.results.findings import baseline_of
+from orchestration.execution.resources import Resources
+from orchestration.results.auto_folder import FAST, MODEL, deliver, report_place, withdraw_fast
+from orchestration.results.auto_result import AutoResult
 from orchestration.results.trial_ensemble import TrialEnsemble
-from orchestration.store.creation import Draft, fixed_for
-from orchestration.store.records import Trial
-from orchestration.store.sweep_data import fingerprints, load_datasets
-from orchestration.store.sweep_ledger import ENSEMBLE, Definition, Stage, SweepLedger
+from orchestration.store.creation import Draft
+from orchestration.store.sweep_data import load_datasets, load_text
+from orchestration.store.sweep_ledger import ENSEMBLE, Stage, SweepLedger
 from parser.clock import clock
-from parser.config.files import changed
-from parser.config.origin import Change, changes_between
-from parser.config.schema import tags_read_by
-from parser.data.dataset import read_dataset
-from parser.data.description import Data, DataRecord
 from parser.errors import InputError
 from parser.evaluation.objective import Objective
+from parser.machine import usable_cores
+from parser.model.description import ModelFolder
 from parser.records import write_record
-from parser.text.training import TOKENIZER, train_tokenizer
-from reports.records import Base
-from search_spaces.files import Plan, load_plan
+from parser.text.training import TOKENIZER, tokenizer_meanwhile, training_seconds
+from reports.records import Delivery, Ensembling
 
-JOIN_SHARE = 0.02  # of the time, which is kept for the last stage
+JOIN_SHARE = 0.02  # of the time, which is kept for joining
+TOKENIZER_SHARE = 0.2  # of all cores' time, that a tokeniser may take unasked
+DISTIL_SHARE, LEAST_DISTIL_SECONDS = 0.3, 150
 
-
-class Single(BaseModel):
-    trial: int
-    score: float  # on dev, by the objective
-    parameters: int | None
-    complete: bool
-    epochs: int  # whole ones
-
-    @classmethod
-    def of(cls, trial: Trial) -> "Single":
-        return cls(
-            trial=trial.number,
-            score=trial.score or 0.0,
-            parameters=trial.parameters,
-            complete=trial.state == "complete",
-            epochs=len(trial.history),
-        )
-
-
-class AutoResult(BaseModel):
-    sweep: str
-    model: str
-    config: str
-    report: str
-    dev: dict[str, float]
-    objective: Objective
-    members: list[int]
-    weights: list[float]
-    unfinished: list[int]  # the members that had not levelled off
-    unseen_gain: float
-    base: Base
-    base_trial: Single | None  # None unless it is ranked
-    base_too_slow: bool
-    best_trial: Single
-    changes: dict[str, Change]  # from the base to the best trial
-    trials: int
-    words_per_second: float
-    tags: str
-    pretrained: str | None
-    warnings: list[str]
-    overlap: int
-    keep_overlap: bool
-    final_command: str  # which scores the result on the test set
-
-
-def auto_plan(pretrained: str | None, overrides: Mapping[str, Any], data: Data) -> Plan:
-    fixed = {**fixed_for(data), **overrides, **({"pretrained": pretrained} if pretrained else {})}
-    return load_plan("auto-pretrained" if pretrained else "auto", None, fixed, data.vectors is not None)
-
-
-def require_same_request(
-    ledger: SweepLedger,
-    flags: Mapping[str, Any],
-    pretrained: str | None,
-    overrides: Mapping[str, Any],
-    **given: Any,
-) -> None:
-    """Whatever is given again must be what the sweep began with. `given` has the seed and the objective."""
-    definition, begun = ledger.definition, ledger.definition.data
-    if definition.command != "auto":
-        raise InputError(f"{ledger.folder} is a sweep that `auto` did not begin. Choose another --name.")
-    values = {"seed": definition.seed, **dict(definition.objective)}
-    differing = [
-        f"--{key.replace('_', '-')}" for key, value in given.items() if value not in (None, values[key])
-    ]
-    differing += ["--set"] * (changed(definition.base, overrides) != definition.base)
-    if (
-        pretrained
-        and _encoder_of(definition) != changed(definition.base, {"pretrained": pretrained}).pretrained
-    ):
-        differing.append("--pretrained")
-    if vectors := Data(vectors=flags.get("vectors")).vectors:
-        known = set(fingerprints([vectors], ledger.folder).values()) & set(definition.sources.values())
-        differing += ["--vectors"] * (not known)
-    if flags.keys() - {"vectors"}:
-        place = {"treebank": None, "train": (), "dev": None} if Data(**flags).is_located else {}
-        parts = read_dataset(begun.changed({**place, **flags, "vectors": None})).record.differences(begun)
-        differing += ["data"] * bool(set(parts) - {"vectors"})
-    if differing:
-        raise InputError(
-            f"{ledger.folder} began with other {' and '.join(differing)}. "
-            "Choose another --name, or give only its name and the time to go on with it."
-        )
+log = logging.getLogger("arcsweep")
 
 
 def run_auto(
     sweep: Draft | SweepLedger,
     executor: Executor,
+    resources: Resources,
     out: Path,
-    tokenizer: bool,
+    tokenizer: bool | None,
     deadline: float,
     on_change: OnChange,
 ) -> AutoResult:
-    with opened(sweep, executor, deadline) as ledger:
-        _prepare(ledger, tokenizer)
-        launch(ledger, executor, on_change, None, deadline - JOIN_SHARE * (deadline - clock.now()))
-    return _join(ledger, out)
-
-
-def _prepare(ledger: SweepLedger, tokenizer: bool) -> None:
-    with ledger.driving():
-        if not ledger.definition.fills_time:  # `resume --trials` has given it a total
-            ledger.redefine(fills_time=True)
-        has_tokenizer = (ledger.folder / TOKENIZER).exists()
-        if "prepare" in ledger.stages_done and (has_tokenizer or not tokenizer):
-            return
-        if tokenizer:
-            [dataset] = load_datasets(ledger)
-            train_tokenizer(ledger.folder, dataset.train, dataset.dev)
-        inputs = {"checksums": ledger.definition.data.checksums, "tokenizer": tokenizer}
-        result = {"tokenizer": tokenizer or has_tokenizer}
-        ledger.store_stage(Stage(name="prepare", inputs=inputs, result=result))
-
-
-def _join(ledger: SweepLedger, out: Path) -> AutoResult:
-    with ledger.driving():
-        chosen = TrialEnsemble.choose(ledger, with_unfinished=True)
-        result = _result(chosen, *write_result(chosen, out))
-        write_record(ledger.folder / ENSEMBLE, chosen.found)
-        inputs = {"epochs_by_trial": [len(trial.epochs) for trial in ledger.read_trials()]}
-        ledger.store_stage(Stage(name="join", inputs=inputs, result=result.model_dump(mode="json")))
+    definition, kept = sweep.definition, DISTIL_SHARE * (deadline - clock.now())
+    distils = (
+        "text" in definition.data.checksums
+        and definition.base.tags != "gold"
+        and kept >= LEAST_DISTIL_SECONDS
+    )
+    with opened(sweep, executor, deadline) as ledger, executor.session() if distils else nullcontext():
+        auto = Auto(ledger, executor, resources, out, on_change)
+        with auto.prepared(tokenizer, deadline):
+            auto.search(deadline - kept * distils)
+        chosen = auto.choose()
+        if distils and not (chosen.encoders or chosen.members[1:]):  # it is as fast as a student
+            auto.search(deadline)
+            chosen, distils = auto.choose(), False
+        result = auto.join(chosen)
+        if distils:
+            result = auto.distil(chosen, result, deadline)
     write_report(ledger, Path(result.report), None)
     return result
 
 
-def _result(chosen: TrialEnsemble, model: Path, config: Path, report: Path) -> AutoResult:
-    ledger, data = chosen.ledger, chosen.ledger.definition.data
-    trials = ledger.read_trials()
-    baseline, objective = baseline_of(ledger, trials), ledger.definition.objective
-    return AutoResult(
-        sweep=str(ledger.folder),
-        model=str(model),
-        config=str(config),
-        report=str(report),
-        dev={"uas": chosen.found.uas, "las": chosen.found.las} | {objective.metric: chosen.found.score},
-        objective=objective,
-        members=chosen.found.members,
-        weights=chosen.found.weights,
-        unfinished=[trial.number for trial in chosen.members if trial.state != "complete"],
-        unseen_gain=chosen.found.unseen_gain,
-        base=baseline.base,
-        base_trial=Single.of(trials[0]) if trials[0].is_ranked else None,
-        base_too_slow=trials[0].is_too_slow,
-        best_trial=Single.of(chosen.best),
-        changes=changes_between(ledger.definition.base, chosen.best.config),
-        trials=len(trials),
-        words_per_second=chosen.words_per_second,
-        tags=tags_read_by(chosen.recipe.configs),
-        pretrained=_encoder_of(ledger.definition),
-        warnings=baseline.warnings,
-        overlap=data.overlap,
-        keep_overlap=data.keep_overlap,
-        final_command=_final_command(config, data),
-    )
+@dataclass(frozen=True)
+class Auto:
+    ledger: SweepLedger
+    executor: Executor
+    resources: Resources
+    out: Path
+    on_change: OnChange
 
+    @contextmanager
+    def prepared(self, tokenizer: bool | None, deadline: float) -> Iterator[None]:
+        """The tokeniser is trained while the block runs. With None, only if that takes little time."""
+        ledger, trees = self.ledger, None
+        with ledger.driving():
+            if not ledger.definition.fills_time:  # `resume --trials` has given it a total
+                ledger.redefine(fills_time=True)
+            has_one, stage = (ledger.folder / TOKENIZER).exists(), ledger.stages["prepare"]
+            tokenizer = stage.inputs.get("asked") if tokenizer is None else tokenizer
+            if not has_one and (tokenizer or (tokenizer is None and ledger.definition.base.tags != "gold")):
+                [dataset] = load_datasets(ledger)
+                if tokenizer or training_seconds(dataset.train) < TOKENIZER_SHARE * usable_cores() * (
+                    deadline - clock.now()
+                ):
+                    trees = dataset.train, dataset.dev
+            if trees or stage.result is None:
+                inputs = {"checksums": ledger.definition.data.checksums, "asked": tokenizer}
+                ledger.store_stage(
+                    Stage(name="prepare", inputs=inputs, result={"tokenizer": has_one or bool(trees)})
+                )
+        with tokenizer_meanwhile(ledger.folder, *trees) if trees else nullcontext():
+            yield
 
-def _final_command(config: Path, data: DataRecord) -> str:
-    """With a word in capitals for each file that the sweep does not know."""
-    unknown = [] if data.is_located else ["--treebank", "FOLDER"]
-    unknown += ["--test", "FILE"] * (data.is_located and not data.treebank)
-    unknown += ["--vectors", "FILE"] * ("vectors" in data.checksums and not data.vectors)
-    return shlex.join(["arcsweep", "final", str(config), *unknown, *data.arguments, "--out", "final"])
+    def search(self, deadline: float) -> None:
+        launch(
+            self.ledger, self.executor, self.on_change, None, deadline - JOIN_SHARE * (deadline - clock.now())
+        )
 
+    def choose(self, encoders: bool = True) -> TrialEnsemble:
+        with self.ledger.driving():
+            return TrialEnsemble.choose(self.ledger, with_unfinished=True, encoders=encoders)
 
-def _encoder_of(definition: Definition) -> str | None:
-    uses = definition.space.values_of("pretrained_use", definition.base)
-    return None if uses == ["none"] else definition.base.pretrained
+    def join(self, chosen: TrialEnsemble) -> AutoResult:
+        plain = None
+        with suppress(InputError):  # every trial has an encoder
+            plain = self.choose(encoders=False) if chosen.encoders else None
+        result = self._deliver(chosen, plain, self._earlier_student())
+        inputs = {"epochs_by_trial": [len(trial.epochs) for trial in self.ledger.read_trials()]}
+        self._store(Stage(name="join", inputs=inputs, result=result.model_dump(mode="json")))
+        return result
+
+    def distil(self, chosen: TrialEnsemble, joined: AutoResult, deadline: float) -> AutoResult:
+        ledger, definition = self.ledger, self.ledger.definition
+        stage = Stage(
+            name="distil", inputs={"seconds": round(deadline - clock.now()), "teacher": joined.members}
+        )
+        self._store(stage)
+        try:
+            student = Distillation(
+                ModelFolder.read(Path(joined.model)),
+                replace(load_datasets(ledger)[0], text=load_text(ledger)),
+                ledger.folder.parent,
+                definition.name,
+                self.resources,
+                Limits(definition.objective.min_speed),
+                objective=Objective(metric=definition.objective.metric),
+                seed=definition.seed,
+            ).run(deadline, self.on_change)
+        except OutOfTimeError:
+            log.warning("The time ended before a student was trained.")
+            return joined
+        single = 0 if chosen.encoders else chosen.best.score or 0  # which is about as fast as a student
+        rival = joined.fast.dev[definition.objective.metric] if joined.fast else single
+        result = self._deliver(chosen, None, student) if student.found.score > rival else joined
+        self._store(
+            stage.model_copy(update={"result": {"sweep": student.ledger.folder.name, "dev": student.dev}})
+        )
+        return result
+
+    def _earlier_student(self) -> TrialEnsemble | None:
+        if (earlier := self.ledger.read(Ensembling, ENSEMBLE)) and earlier.student:
+            with suppress(InputError):  # its sweep has been deleted
+                return TrialEnsemble.choose(SweepLedger(self.ledger.workspace / earlier.student), True)
+        return None
+
+    def _deliver(
+        self, chosen: TrialEnsemble, plain: TrialEnsemble | None, student: TrialEnsemble | None
+    ) -> AutoResult:
+        """The best of them is the result. The better of `plain` and `student` is the fast one."""
+        ledger = self.ledger
+        fast = max(filter(None, [plain, student]), key=lambda own: own.found.score, default=None)
+        best = student if student and student.found.score > chosen.found.score else chosen
+        with ledger.driving():
+            model = deliver(best, self.out, MODEL, ledger)
+            if fast is None or not (best is student or chosen.encoders or chosen.members[1:]):
+                withdraw_fast(self.out, ledger)
+                second = None
+            else:
+                second = deliver(fast, self.out, FAST, ledger)
+            found = chosen.found.model_copy()
+            found.delivered, found.fast = self._as_stored(model), second and self._as_stored(second)
+            found.student = student.ledger.folder.name if student else None
+            found.epochs = sum(len(trial.epochs) for trial in ledger.read_trials())
+            write_record(ledger.folder / ENSEMBLE, found)
+        return AutoResult.of(chosen, model, second, report_place(self.out, ledger.definition))
+
+    def _as_stored(self, model: Delivery) -> Delivery:
+        paths = {key: os.path.relpath(getattr(model, key), self.ledger.folder) for key in ("model", "config")}
+        return model.model_copy(update=paths)
+
+    def _store(self, stage: Stage) -> None:
+        with self.ledger.driving():
+            self.ledger.store_stage(stage)

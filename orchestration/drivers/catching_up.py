@@ -58,7 +58,7 @@ def _if_idle() -> Iterator[None]:
 
 
 def tell_copy_from_original(ledger: SweepLedger) -> None:
-    """A copy beside its original becomes a sweep, and so an experiment, of its own."""
+    """A copy beside its original becomes a sweep of its own, and a renamed folder renames its sweep."""
     own = ledger.folder.resolve()
     if own.name == ledger.definition.name:
         return
@@ -69,3 +69,4 @@ def tell_copy_from_original(ledger: SweepLedger) -> None:
                 and SweepLedger(path.parent).definition.id == ledger.definition.id
             ):
                 return ledger.redefine(id=uuid.uuid4().hex, name=own.name)
+    ledger.redefine(name=own.name)

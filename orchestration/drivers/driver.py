@@ -245,6 +245,7 @@ class Driver:
 
     def _note_worker(self, trial: Trial, result: EpochResult) -> None:
         trial.parameters, trial.hosts = result.parameters, list(dict.fromkeys([*trial.hosts, result.host]))
+        trial.bytes = result.model_bytes
         trial.speed = min(filter(None, [trial.speed, result.speed]), default=None)
 
     def _go_to_next_dataset(self, trial: Trial) -> None:

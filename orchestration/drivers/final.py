@@ -11,6 +11,7 @@ import torch
 
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.members import Members, descriptions_of
+from orchestration.drivers.teaching import taught
 from orchestration.execution.resources import Resources
 from orchestration.results.final_scores import FinalScores, final_scores
 from orchestration.results.model_card import write_card
@@ -115,7 +116,9 @@ class Final(Members):
         joined, group = self._write_model(seed), self.groups[seed]
         self.count_uses()  # before the score exists, so that no crash hides a look at the test set
         test = self._score(seed)
-        write_card(self.ledger.model(seed), self.ledger.record.configs, self._about(joined, test))
+        about, model = self._about(joined, test), self.ledger.model(seed)
+        about = (About.stored(model) or about).model_copy(update={"scores": about.scores})
+        write_card(model, self.ledger.record.configs, about)
         histories = [trial.history for trial in group]
         self.ledger.record.seeds[seed] = SeedResult(
             test=test,
@@ -135,13 +138,20 @@ class Final(Members):
             recipe = recipe.model_copy(update={"weights": weights})
         trained = list(map(self.ledger.model_of, self.groups[seed]))
         members, joined = join_trained(trained, recipe, self.dataset, self.device)
-        write_model(folder, members, joined, tokenizer_in(self.ledger.folder), self._about(joined, test))
+        write_model(
+            folder,
+            members,
+            joined,
+            tokenizer_in(self.ledger.folder),
+            self._about(joined, test),
+            self.dataset.dev,
+        )
         return joined
 
     def _about(self, joined: Joined, test: dict[str, float] | None) -> About:
         scores = {"dev": {"uas": joined.uas, "las": joined.las}}
         scores |= {"test": {metric: test[metric] for metric in ("uas", "las", "clas")}} if test else {}
-        return About.now([self.ledger.record.data]).model_copy(update={"scores": scores})
+        return About.now([self.dataset.record]).model_copy(update={"scores": scores})
 
     def _stored_predictions(self, seed: int) -> list[Sentence] | None:
         with suppress(InputError, FileNotFoundError):
@@ -190,6 +200,10 @@ def run_final(
     seeds = recipe.fresh_seeds(seed_count)
     if recipe.members[1:] and seeds[-1] >= MEMBER_SEEDS:
         raise InputError(f"--seeds is {seed_count}, but must be under {MEMBER_SEEDS} for an ensemble.")
+    if recipe.teacher:  # which is trained once, since the seeds are the student's
+        teacher = recipe.teacher.recipe(recipe.metric).on_seed(seeds[0])
+        dataset = taught(recipe.teacher, teacher, dataset, out, device, resources, on_change)
+        recipe = recipe.model_copy(update={"data": dataset.record})
     for config in recipe.configs:
         dataset.require_usable(config, test)
         require_room(config, dataset.corpus.lexicon)

@@ -77,7 +77,11 @@ def launch(
             ledger.store_stage(stage)
         search.work(executor, f"Go on with: arcsweep resume {shlex.quote(str(ledger.folder))}", deadline)
         if is_stored:
-            result = {"trials": len(search.trials), "epochs": sum(len(t.epochs) for t in search.trials)}
+            result: dict[str, object] = {
+                "trials": len(search.trials),
+                "epochs": sum(len(t.epochs) for t in search.trials),
+            }
+            result |= {"without": search.barred} if search.barred else {}
             ledger.store_stage(stage.model_copy(update={"result": result}))
     if search.fills_time and all(trial.score is None and not trial.failure for trial in search.trials):
         raise InputError(

@@ -104,6 +104,6 @@ def train_members(
         shareable = {"data": dataset.record.without_paths(), "source": {}}
         write_record(folder / TRAINING, recipe.model_copy(update=shareable))
         driver = Members(ledger, None, ledger.read_all(), dataset, descriptions, on_change)
-        driver.train(Resources(None, threads, 0 if device.type == "cpu" else None, None), device)
+        driver.train(Resources(None, threads, 0 if device.type == "cpu" else "auto"), device)
         joined = finish_training(folder, list(map(ledger.folder_of, driver.trials)), recipe, dataset, device)
     return joined, [trial.history for trial in driver.trials]

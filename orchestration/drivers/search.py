@@ -1,10 +1,11 @@
 """The decisions of a sweep: which trial is trained next, and whose files are kept."""
 
-import json
 import logging
 import math
-from statistics import median
 
+import torch
+
+from orchestration.drivers.curves import TrialScheduler
 from orchestration.drivers.driver import OnChange
 from orchestration.drivers.sweep_driver import SweepDriver
 from orchestration.execution.executor import Executor
@@ -14,18 +15,16 @@ from orchestration.store.sweep_ledger import KEPT_WEIGHTS, WARM_START, SweepLedg
 from parser.clock import clock
 from parser.config.files import changed
 from parser.config.schema import Config
-from parser.data.batching import batches_per_epoch
 from parser.errors import RunError
-from parser.evaluation.history import cpu_seconds, scored_epochs
-from parser.evaluation.objective import most_epochs
+from parser.model.size import model_bytes
 from parser.storage import remove
 from search_spaces.balance import study_of
-from search_spaces.scheduler import Curve, Scheduler, first_rung
 from search_spaces.study import Study
 from search_spaces.trials import Draw
 from search_spaces.warm_start import LEADERS, WarmStart
 
 FIRST_FAILURES = 5  # a launch whose trials all fail stops after this many
+ENCODING_SHARE = 0.4  # of the time, that one core may take to read the data with encoders
 KEPT_CHECKPOINTS = 30  # of the paused trials, those that are closest to promotion
 
 log = logging.getLogger("arcsweep")
@@ -43,17 +42,17 @@ class Search(SweepDriver):
             for dataset in range(trial.datasets):
                 if trial.state == "complete" and not self.has_whole_predictions(trial, dataset):
                     self.reopen(trial, dataset)
-        self.study = study_of(definition.space, definition.base, definition.seed)
-        self.scheduler = Scheduler(self._first_rung())
-        self.indices: dict[
-            int, int
-        ] = {}  # the study's number is another after a trial was lost without trace
+        self.study = study_of(definition.space, definition.base, definition.seed, self._is_small_enough)
+        self.scheduler = TrialScheduler(definition, self.corpora, math.isfinite(deadline))
+        self.indices: dict[int, int] = {}  # in the study, which differ after a trial was lost without trace
+        self.barred: dict[str, str] = {}  # the encoders that this launch does without, and why
         for trial in self.trials:
             self._adopt(trial)
         self.waiting = [trial for trial in self.trials if self._can_go_on(trial)]
         self.launched: dict[int, Trial] = {}  # in this launch, in their order
         self.with_weights = {trial.number: trial for trial in self.trials if ledger.weights(trial).exists()}
         self._discard_files()
+        self._bar_slow_encoders()
 
     @property
     def fills_time(self) -> bool:
@@ -87,6 +86,9 @@ class Search(SweepDriver):
                 (t.params, t.score or 0.0) for t in self.trials[: LEADERS + 1] if t.state == "complete"
             ]
             self.study.start_from(self.warm_start, self.warm_start.shift(anchors))
+        if isinstance(self.study, Study):
+            for number in (number for number, curve in self.scheduler.curves.items() if curve.is_probe):
+                self.study.trials[self.indices[number]].lead = self.scheduler.lead(number)
         if draw := self.study.propose():
             return self.begin_with(draw)
         log.info("The space has no config left to try.")
@@ -112,11 +114,20 @@ class Search(SweepDriver):
             self.ledger.redefine(trials=len(self.trials) + 1)
         open_ended = definition.is_open_ended(config)
         trial = self.add(
-            params=draw.params, config=config, seed=draw.seed, label=label, open_ended=open_ended
+            params=draw.params,
+            config=config,
+            seed=draw.seed,
+            label=label,
+            open_ended=open_ended,
+            drawn_by=draw.way,
         )
         self.ledger.write(trial)
         self._adopt(trial)
         return trial
+
+    def _is_small_enough(self, config: Config) -> bool:
+        most = self.ledger.definition.max_size
+        return most is None or model_bytes(config, self.corpora) <= 1e6 * most
 
     def _next_waiting(self, trials: list[Trial]) -> Trial | None:
         """A promoted one comes before a new trial, and any other only fills time that a new one cannot."""
@@ -141,6 +152,10 @@ class Search(SweepDriver):
                 self.draw_attention(trial)
 
     def store(self, trial: Trial, result: EpochResult) -> None:
+        if result.lacks_encoder and self._bar(
+            trial.config.encoder_name, f"On {result.host}: {result.failure}"
+        ):
+            return self.end(trial, "paused")  # so that a later launch can go on with it
         super().store(trial, result)
         self._report(trial)
         if trial.state != "running" or self.scheduler.is_promoted(trial.number):
@@ -176,7 +191,8 @@ class Search(SweepDriver):
             self.waiting.remove(trial)
             remove(self.ledger.checkpoint(trial))
         keeps_all = self.ledger.definition.space.keep_weights == "all"
-        kept = {0, *(trial.number for trial in self.waiting)}
+        kept = {0, *(t.number for t in self.trials if t.config.encoder_name in self.barred)}
+        kept.update(trial.number for trial in self.waiting)
         kept.update(trial.number for trial in self.trials if keeps_all and trial.is_ranked)
         for group in ranked([trial for trial in self.trials if trial.state != "running"])[:KEPT_WEIGHTS]:
             kept.update([trial.number for trial in group if trial.number in self.with_weights][:1])
@@ -194,14 +210,6 @@ class Search(SweepDriver):
 
     # Telling the study and the scheduler
 
-    def _first_rung(self) -> float:
-        base, lengths = self.ledger.definition.base, self.corpora[0].train.lengths
-        if self.corpora[1:]:
-            return 1
-        return first_rung(
-            int(lengths.sum()), base.warmup / batches_per_epoch(lengths, base), most_epochs(base)
-        )
-
     def _adopt(self, trial: Trial) -> None:
         self.indices[trial.number] = len(self.indices)
         self.study.adopt(Draw(trial.params, trial.seed))
@@ -210,23 +218,31 @@ class Search(SweepDriver):
     def _report(self, trial: Trial) -> None:
         scores = [] if trial.state == "failed" or trial.is_too_slow else trial.curve()
         self.study.report(self.indices[trial.number], max(scores, default=None))
-        self.scheduler.report(trial.number, self._curve(trial, scores))
+        self.scheduler.report_trial(trial, scores)
 
-    def _curve(self, trial: Trial, scores: list[float]) -> Curve:
-        definition = self.ledger.definition
-        bracket = json.dumps(trial.params.get(definition.space.balance or ""))
-        is_first = all(c.bracket != bracket for n, c in self.scheduler.curves.items() if n < trial.number)
-        may_pause = trial.open_ended or (trial.datasets > 1 and not self.is_listed)
-        is_spared = is_first or bool(trial.label) or not may_pause
-        if not scores or not trial.epochs or self.is_listed:
-            return Curve(is_spared=is_spared, bracket=bracket)
-        if trial.datasets > 1:  # it is judged after each fold, on all treebanks
-            scores = scores[len(definition.treebanks) - 1 :: len(definition.treebanks)]
-            seconds = sum(epoch.seconds for epoch in trial.epochs) / max(1, len(scores))
-            return Curve(range(1, len(scores) + 1), scores, 1.0, seconds, is_spared, bracket)
-        scored = scored_epochs(trial.history)
-        # The median, since a first epoch may compile. CPU time, since other work may have had the core
-        work = median(cpu_seconds([epoch]) for epoch in scored) if math.isfinite(self.deadline) else 1.0
-        seconds = median(epoch.seconds for epoch in trial.history)
-        steps = [epoch.epoch for epoch in scored]
-        return Curve(steps, self.objective.curve(scored), work, seconds, is_spared, bracket)
+    # Doing without an encoder
+
+    def _bar_slow_encoders(self) -> None:
+        """Reading the data once is not cut short by the deadline, and must leave time to train."""
+        left = ENCODING_SHARE * (self.deadline - clock.now())
+        read = {trial.config.encoder_name for trial in self.trials if trial.history}
+        for name, seconds in self.ledger.definition.encoding_seconds.items():
+            if name not in read and not torch.cuda.is_available():
+                if seconds <= left:
+                    left -= seconds
+                else:
+                    self._bar(
+                        name, f"Reading the data with {name} takes about {seconds:,.0f} s, which is too long."
+                    )
+
+    def _bar(self, encoder: str | None, reason: str) -> bool:
+        """For this launch, unless the base reads it."""
+        base = self.ledger.definition.base
+        if encoder in (None, base.encoder_name) or self.ledger.definition.command != "auto":
+            return False
+        if encoder and isinstance(self.study, Study) and encoder not in self.barred:
+            log.warning("%s The search goes on without it.", reason)
+            self.barred[encoder] = reason
+            self.study.barred.add(encoder)
+        self.waiting = [trial for trial in self.waiting if trial.config.encoder_name != encoder]
+        return True

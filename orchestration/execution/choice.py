@@ -43,7 +43,8 @@ def executor_for(
 
 def sweep_executor(resources: Resources, definition: Definition, deadline: float = math.inf) -> Executor:
     base, uses = definition.base, definition.space.values_of("pretrained_use", definition.base)
-    configs = [base.model_copy(update={"pretrained_use": use}) for use in uses]
+    encoders = definition.space.values_of("pretrained", base)
+    configs = [base.model_copy(update={"pretrained_use": u, "pretrained": e}) for u in uses for e in encoders]
     sized = replace(_sized(resources, configs), trial_bytes=definition.trial_bytes)
     return executor_for(sized, seconds=deadline - clock.now())
 
@@ -53,16 +54,17 @@ def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torc
     at_once = min(
         len(trials), resources.parallel or len(trials), usable_cores() // resources.threads_per_trial
     )
-    if device.type == "cuda":
-        at_once = min(at_once, torch.cuda.device_count() if device.index is None else 1)
-    is_asked_for = not resources.is_local or resources.gpus_per_trial
+    if device.type == "cuda" and device.index is not None:  # Ray would choose the card
+        at_once = 1
+    is_asked_for = not resources.is_local or resources.gpus_per_trial not in ("auto", 0)
     if trials and (is_asked_for or (at_once > 1 and _can_send_plugins())):
-        return executor_for(_sized(resources, [trial.config for trial in trials]), device)
+        sized = _sized(resources, [trial.config for trial in trials])
+        return executor_for(replace(sized, most_runs=len(trials)), device)
     return InProcess(device, resources.threads_per_trial)
 
 
 def _sized(resources: Resources, configs: Sequence[Config]) -> Resources:
-    if resources.gpus_per_trial != "auto":
+    if resources.gpus_per_trial != "auto" or (resources.is_local and not torch.cuda.is_available()):
         return resources
     return replace(resources, card_bytes=max(map(card_bytes, configs)))
 

@@ -2,13 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
-from orchestration.execution.worker import EpochResult, Job, Resumption
-from parser.data.corpus import Corpus
+from orchestration.execution.worker import EpochResult, Job, Resumption, Shared
 
 
 class RunSource(Protocol):
@@ -44,8 +42,8 @@ class Executor(ABC):
         """Refuse a request that no machine can meet."""
 
     @abstractmethod
-    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
+    def train(self, source: RunSource, corpora: Shared, deadline: float = math.inf) -> bool:
         """Whether the work ended before the deadline, which is on `clock`.
 
-        There is a corpus for each dataset. The deadline ends each epoch where it is.
+        There is a corpus for each dataset, or a lesson. The deadline ends each epoch where it is.
         """

@@ -1,15 +1,14 @@
 """One run after another, without Ray."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 
 from orchestration.execution.executor import Executor, RunSource
-from orchestration.execution.worker import EpochResult, Worker, failure_of
+from orchestration.execution.worker import EpochResult, Labeller, Shared, Worker, worker_for
 from parser.clock import clock
-from parser.data.corpus import Corpus
 from parser.devices import cpu_threads
+from parser.encoder.pretrained.hub import MissingEncoderError
 from parser.errors import InputError
 
 
@@ -17,12 +16,12 @@ class InProcess(Executor):
     def __init__(self, device: torch.device, threads: int) -> None:
         self.device, self.threads = device, threads
 
-    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
+    def train(self, source: RunSource, corpora: Shared, deadline: float = math.inf) -> bool:
         with cpu_threads(self.threads):
             while source.has_work and clock.now() < deadline:
                 if (job := source.next_job()) is None:
                     continue
-                worker = Worker(job, corpora, self.device, source.stored_for(job))
+                worker = worker_for(job, corpora, self.device, source.stored_for(job))
                 while source.receive(job, _next_epoch(worker, deadline)):
                     if clock.now() >= deadline:
                         source.pause(job)
@@ -30,10 +29,10 @@ class InProcess(Executor):
         return not source.has_work
 
 
-def _next_epoch(worker: Worker, deadline: float) -> EpochResult:
+def _next_epoch(worker: Worker | Labeller, deadline: float) -> EpochResult:
     try:
         return worker.next_epoch(deadline)
-    except InputError:
-        raise
     except Exception as error:
-        return EpochResult(failure=failure_of(error))
+        if isinstance(error, InputError) and not isinstance(error, MissingEncoderError):
+            raise
+        return EpochResult.of_error(error)

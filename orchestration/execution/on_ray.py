@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -16,9 +15,8 @@ from orchestration.execution.plugins import pack_plugins
 from orchestration.execution.ray_session import logging_to, ray_session
 from orchestration.execution.resources import Resources
 from orchestration.execution.tuning import Round
-from orchestration.execution.worker import Job
+from orchestration.execution.worker import Job, Shared
 from parser.clock import clock
-from parser.data.corpus import Corpus
 from parser.errors import InputError, RunError
 
 JOIN_MINUTES = 10  # `ray up` returns before the workers have installed anything
@@ -37,18 +35,19 @@ class OnRay(Executor):
     def require_room(self, deadline: float = math.inf) -> None:
         self._wait_for_room(deadline)
 
-    def train(self, source: RunSource, corpora: Sequence[Corpus], deadline: float = math.inf) -> bool:
+    def train(self, source: RunSource, corpora: Shared, deadline: float = math.inf) -> bool:
         shared, plugins = ray.put(corpora), ray.put(pack_plugins())  # each node fetches them once
         while source.has_work:
             capacity = self._wait_for_room(deadline, source)
             each = f", each on {capacity.gpus_per_trial:g} GPU" if capacity.gpus_per_trial else ""
             more = f", and {capacity.demand} as the cluster grows" if capacity.demand > capacity.slots else ""
             log.info("Trials at a time: up to %d%s%s.", capacity.slots, each, more)
-            self._suggest_packing(capacity)
             current = Round(source, capacity, partial(self._capacity, source), shared, plugins, deadline)
             with logging_to(source.log_file):
                 current.run()
             self.crowded += current.crowded
+            if current.found_exclusive:
+                self.resources = replace(self.resources, gpus_per_trial=1)
             if clock.now() >= deadline:
                 return not source.has_work
             if source.has_work and not current.closing:
@@ -59,11 +58,6 @@ class OnRay(Executor):
         """No card is shared until each run that was crowded out has ended."""
         alone = source is not None and not all(map(source.has_ended, self.crowded))
         return Capacity.of_cluster(replace(self.resources, gpus_per_trial=1) if alone else self.resources)
-
-    def _suggest_packing(self, capacity: Capacity) -> None:
-        packed = replace(capacity, resources=replace(self.resources, gpus_per_trial="auto"))
-        if self.resources.gpus_per_trial is None and packed.slots > capacity.slots:
-            log.info("With --gpus-per-trial auto, up to %d would share the GPUs.", packed.slots)
 
     def _wait_for_room(self, deadline: float, source: RunSource | None = None) -> Capacity:
         """A cluster that can hold a run, or can grow to. Only the hosts that it lists are waited for."""

@@ -14,9 +14,8 @@ import torch
 from ray import tune
 
 from orchestration.execution.plugins import unpack_plugins
-from orchestration.execution.worker import EpochResult, Job, Resumption, Worker, failure_of
+from orchestration.execution.worker import EpochResult, Job, Labeller, Resumption, Shared, Worker, worker_for
 from parser.clock import clock
-from parser.data.corpus import Corpus
 from parser.devices import SWITCH, choose_device, cpu_threads
 
 ASSIGNMENT, ACTOR, UNCOUNTED = "assignment", "actor", "uncounted"  # the keys of Tune's config and result
@@ -40,13 +39,13 @@ class ParserTrainable(tune.Trainable):
     """A step is an epoch. The actor keeps the corpora and the compiled kernels from run to run."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self.corpora: list[Corpus] = ray.get(config[ASSIGNMENT].corpora)
+        self.corpora: Shared = ray.get(config[ASSIGNMENT].corpora)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.assignment: Assignment = new_config[ASSIGNMENT]
         self.allow(self.assignment.seconds_left)
-        self.worker: Worker | None = None
+        self.worker: Worker | Labeller | None = None
         self.result: EpochResult | None = None
         if torch.cuda.is_initialized():  # other runs may share the card
             gc.collect()
@@ -60,7 +59,7 @@ class ParserTrainable(tune.Trainable):
                 self.worker = self.worker or self._start()
                 self.result = self.worker.next_epoch(self.deadline)
         except Exception as error:  # fails the run, and leaves the actor fit for the next
-            self.worker, self.result = None, EpochResult(failure=failure_of(error))
+            self.worker, self.result = None, EpochResult.of_error(error)
         return {ACTOR: ray.get_runtime_context().current_actor, UNCOUNTED: clock.uncounted}
 
     def collect(self) -> EpochResult | None:
@@ -70,8 +69,8 @@ class ParserTrainable(tune.Trainable):
     def allow(self, seconds: float) -> None:
         self.deadline = clock.now() + seconds
 
-    def _start(self) -> Worker:
+    def _start(self) -> Worker | Labeller:
         given = self.assignment
         unpack_plugins(ray.get(given.plugins))
         stored: Resumption = ray.get(given.stored)
-        return Worker(given.job, self.corpora, choose_device("auto" if given.on_gpu else "cpu"), stored)
+        return worker_for(given.job, self.corpora, choose_device("auto" if given.on_gpu else "cpu"), stored)

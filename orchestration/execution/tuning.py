@@ -23,9 +23,11 @@ from orchestration.execution.worker import EpochResult, Job
 from orchestration.scratch import scratch_folder
 from parser.clock import clock
 from parser.devices import kernels_are_on
+from parser.training.run import Run
 
 LOOK_SECONDS = 2  # between looks at which nodes are up
 FULL_CARD = "CUDA.*out of memory|_STATUS_ALLOC_FAILED"  # as torch, CUDA, cuBLAS and cuDNN say it
+BUSY_CARD = "CUDA-capable device.* busy or unavailable"  # another process has it, in exclusive-process mode
 CAUSES = {  # Ray's own messages run to pages
     "low on memory|out of memory|OutOfMemory": "Out of memory: Ray killed it to save its host.",
     "node has died|ObjectLost|could not be retrieved|Failed to retrieve": "Its host went away.",
@@ -59,7 +61,7 @@ class Round:
         self.lost: dict[str, str] = {}  # why an attempt's epoch could not be collected
         self.crowded: list[Job] = []  # to be tried again on a whole card
         self.started: set[str] = set()
-        self.closing = self.warned = False
+        self.closing = self.warned = self.found_exclusive = False
         self.uncounted = 0.0  # the most seconds that any worker has spent off the clock
         self.looked_at = time.monotonic()
         self.error: Exception | None = None
@@ -127,7 +129,8 @@ class Round:
         if (job := self.source.next_job()) is None:
             return None
         self.jobs[attempt], stored = job, self.source.stored_for(job)
-        if job.run.config.tags == "predicted" and stored.tagger is None and stored.checkpoint is None:
+        has_tagger = isinstance(job.run, Run) and job.run.config.tags == "predicted"
+        if has_tagger and stored.tagger is None and stored.checkpoint is None:
             log.info("%s trains its tagger first.", job.name)
         return Assignment(
             job=job,
@@ -150,11 +153,7 @@ class Round:
             self.lost[attempt] = str(error)
             ray.kill(actor)  # so that its next step fails, and Tune gives it up as any lost worker
             return True
-        if 0 < self.gpus < 1 and re.search(FULL_CARD, result.failure or ""):
-            log.warning("A shared GPU had too little memory for %s, which will get a whole one.", job.name)
-            self.crowded.append(job)
-            self.closing = True
-            self.source.pause(job)
+        if self.gpus and self._is_put_off(job, result):
             self.release(attempt)
             return False
         goes_on = self.source.receive(job, result)
@@ -168,6 +167,25 @@ class Round:
             self.source.pause(job)
         self.release(attempt)
         return False
+
+    def _is_put_off(self, job: Job, result: EpochResult) -> bool:
+        """A failure that comes of sharing a card is not the run's."""
+        is_busy, is_full = (re.search(pattern, result.failure or "") for pattern in (BUSY_CARD, FULL_CARD))
+        if is_busy and self.gpus == 1:  # the last worker on it may not have ended yet
+            self.source.lose_worker(job, f"Another process holds its GPU on {result.host}.")
+            self.closing = True  # CUDA stays broken in a process where it failed to start
+            return True
+        if self.gpus == 1 or not (is_busy or is_full):
+            return False
+        if is_full:
+            log.warning("A shared GPU had too little memory for %s, which will get a whole one.", job.name)
+            self.crowded.append(job)
+        elif not self.found_exclusive:
+            log.warning("A GPU of %s takes only one process, so each trial gets a whole one.", result.host)
+            self.found_exclusive = True
+        self.closing = True
+        self.source.pause(job)
+        return True
 
     def release(self, attempt: str) -> Job | None:
         self.started.discard(attempt)

@@ -14,15 +14,19 @@ from safetensors import SafetensorError
 from parser.checksums import is_intact
 from parser.data.conllu.sentences import Sentence, format_sentences
 from parser.data.corpus import Corpus
+from parser.encoder.pretrained.hub import MissingEncoderError
 from parser.errors import DamageError
 from parser.evaluation.history import Epoch
 from parser.model.inspection import Trace, has_trace, sample_trace
-from parser.model.size import trainable_parameters
+from parser.model.size import stored_bytes, trainable_parameters
 from parser.tagging.jackknife import trained_tagger
 from parser.training.checkpoint import make_checkpoint, restore
+from parser.training.labelling import Labelling, Lesson
 from parser.training.run import Run
 from parser.training.timing import words_per_cpu_second
 from parser.training.trainer import Trainer
+
+Shared = Sequence[Corpus | Lesson]  # what every worker gets once
 
 
 class Job(NamedTuple):
@@ -30,7 +34,7 @@ class Job(NamedTuple):
 
     trial: int  # the number of the trial that it belongs to
     name: str
-    run: Run
+    run: Run | Labelling
     needs_speed: bool = False  # of parsing, with its first epoch
 
 
@@ -50,18 +54,29 @@ class EpochResult:
     attention: Trace | None = None
     tagger: bytes | None = None  # if the worker had to train one
     parameters: int | None = None
+    model_bytes: int | None = None
     damaged_checkpoint: bool = False  # so the worker has started again from the seed
     on_gpu: bool = False
     host: str = field(default_factory=socket.gethostname)
     failure: str | None = None
     speed: float | None = None  # with a first epoch, if the objective asks for one
     is_cut: bool = False  # the deadline ended its last epoch, from which the run cannot go on
+    lacks_encoder: bool = False  # the failure is that this host cannot load the run's
+
+    @classmethod
+    def of_error(cls, error: Exception) -> "EpochResult":
+        if isinstance(error, MissingEncoderError):
+            return cls(failure=str(error), lacks_encoder=True)
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+            return cls(failure=f"Out of memory: {error}")
+        return cls(failure=f"{type(error).__name__}: {error}")
 
 
 class Worker:
-    def __init__(self, job: Job, corpora: Sequence[Corpus], device: torch.device, stored: Resumption) -> None:
-        self.job, self.device = job, device
-        self.corpus = next(corpus for corpus in corpora if corpus.id == job.run.dataset)
+    def __init__(self, job: Job, corpora: Shared, device: torch.device, stored: Resumption) -> None:
+        corpus = next(corpus for corpus in corpora if corpus.id == job.run.dataset)
+        assert isinstance(job.run, Run) and isinstance(corpus, Corpus)
+        self.job, self.run, self.corpus, self.device = job, job.run, corpus, device
         self.checkpoint, self.shared_tagger, self.delivered = stored
         self.new_tagger: bytes | None = None
         self.damaged_checkpoint = False
@@ -87,8 +102,12 @@ class Worker:
             self._find_tagger(trainer)
         return trainer
 
+    @cached_property
+    def model_bytes(self) -> int:
+        return stored_bytes(self.trainer.model)
+
     def _new_trainer(self) -> Trainer:
-        return Trainer.of(self.job.run, self.corpus, self.device)
+        return Trainer.of(self.run, self.corpus, self.device)
 
     def _find_tagger(self, trainer: Trainer) -> None:
         if self.shared_tagger is not None and is_intact(self.shared_tagger):
@@ -109,16 +128,28 @@ class Worker:
             else None,
             tagger=self.new_tagger,
             parameters=trainable_parameters(trainer.network),
+            model_bytes=self.model_bytes,
             damaged_checkpoint=self.damaged_checkpoint,
             on_gpu=self.device.type == "cuda",
             speed=words_per_cpu_second(trainer.model, self.corpus) if is_timed else None,
-            is_cut=trainer.history[-1].share < 1 and self.job.run.last_epoch is None,
+            is_cut=trainer.history[-1].share < 1 and self.run.last_epoch is None,
         )
         self.delivered, self.new_tagger, self.damaged_checkpoint = len(trainer.history), None, False
         return result
 
 
-def failure_of(error: Exception) -> str:
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-        return f"Out of memory: {error}"
-    return f"{type(error).__name__}: {error}"
+class Labeller(NamedTuple):
+    """A worker whose one step labels a chunk of text."""
+
+    lesson: Lesson
+    chunk: int
+    device: torch.device
+
+    def next_epoch(self, deadline: float = math.inf) -> EpochResult:
+        return EpochResult(predictions=self.lesson.label(self.chunk, self.device))
+
+
+def worker_for(job: Job, shared: Shared, device: torch.device, stored: Resumption) -> Worker | Labeller:
+    if isinstance(job.run, Run):
+        return Worker(job, shared, device, stored)
+    return Labeller(next(own for own in shared if isinstance(own, Lesson)), job.run.chunk, device)

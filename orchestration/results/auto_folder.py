@@ -7,17 +7,20 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from orchestration.results.inventory import bytes_in
 from orchestration.results.model_card import README, has_unedited_card
 from orchestration.results.own_files import OwnFiles
 from orchestration.results.trial_ensemble import TrialEnsemble
-from orchestration.store.sweep_ledger import Definition
+from orchestration.store.sweep_ledger import Definition, SweepLedger
 from parser.errors import InputError
-from parser.model.description import DESCRIPTION, ModelFolder
+from parser.model.description import DESCRIPTION
 from parser.storage import free_name, locked, remove, require_unused, write_atomically
+from reports.records import Delivery
 from reports.rendering.pages import is_replaceable
 
 RESULT = "result"  # in the sweep's folder, unless another is named
-LIST, MODEL, CONFIG, REPORT = "sweep-id.json", "model", "best.yaml", "report.html"
+LIST, REPORT, MODEL, FAST = "sweep-id.json", "report.html", "model", "fast"
+CONFIGS = {MODEL: "best.yaml", FAST: "fast.yaml"}
 
 
 def require_ours(out: Path, definition: Definition, sweep: Path) -> OwnFiles:
@@ -32,31 +35,48 @@ def require_ours(out: Path, definition: Definition, sweep: Path) -> OwnFiles:
     return own
 
 
-def write_result(chosen: TrialEnsemble, out: Path) -> tuple[Path, Path, Path]:
-    """Returns where the model and the config are, and where the report is to go."""
-    definition = chosen.ledger.definition
+def deliver(chosen: TrialEnsemble, out: Path, name: str, sweep: SweepLedger) -> Delivery:
+    """Write the MODEL or the FAST one, with its config. The trials may be those of a student's sweep."""
     with locked(out):
-        own = require_ours(out, definition, chosen.ledger.folder)
-        model, text = _replace_model(chosen, out, own), chosen.recipe.as_yaml().encode()
-        config = free_name(out / CONFIG, lambda path: not path.exists() or path in own)
+        own = require_ours(out, sweep.definition, sweep.folder)
+        model, text = _replace_model(chosen, out / name, own), chosen.recipe.as_yaml().encode()
+        config = free_name(out / CONFIGS[name], lambda path: not path.exists() or path in own)
         own.add({config: text})
         write_atomically(config, text)
-    return model, config, free_name(out / REPORT, lambda path: is_replaceable(path, [definition.id]))
+    return Delivery(
+        model=str(model),
+        config=str(config),
+        dev=chosen.dev,
+        words_per_second=chosen.words_per_second,
+        bytes=bytes_in(model),
+        is_student=chosen.ledger is not sweep,
+    )
 
 
-def _replace_model(chosen: TrialEnsemble, out: Path, own: OwnFiles) -> Path:
+def withdraw_fast(out: Path, sweep: SweepLedger) -> None:
+    """An earlier result's, which this one has no use for. One that the user has touched stays."""
+    with locked(out):
+        own = require_ours(out, sweep.definition, sweep.folder)
+        files = [path for path in [*(out / FAST).rglob("*"), out / CONFIGS[FAST]] if path.is_file()]
+        if files and all(path in own for path in files):
+            shutil.rmtree(out / FAST, ignore_errors=True)
+            remove(out / CONFIGS[FAST])
+
+
+def report_place(out: Path, definition: Definition) -> Path:
+    return free_name(out / REPORT, lambda path: is_replaceable(path, [definition.id]))
+
+
+def _replace_model(chosen: TrialEnsemble, wanted: Path, own: OwnFiles) -> Path:
     """The earlier model stays until the new one is whole. The user's files beside it are not touched."""
-    shutil.rmtree(new := out / f".{MODEL}.partial", ignore_errors=True)
+    shutil.rmtree(new := wanted.with_name(f".{wanted.name}.partial"), ignore_errors=True)
     chosen.write_model(new)
     names = sorted((p.relative_to(new) for p in new.rglob("*") if p.is_file()), key=Path(DESCRIPTION).__eq__)
 
     def is_free(path: Path) -> bool:
-        with suppress(InputError):
-            if path.name == README and has_unedited_card(path.parent, ModelFolder.read(path.parent).configs):
-                return True
-        return not path.exists() or path in own
+        return not path.exists() or path in own or (path.name == README and has_unedited_card(path.parent))
 
-    model = free_name(out / MODEL, lambda folder: all(is_free(folder / name) for name in names))
+    model = free_name(wanted, lambda folder: all(is_free(folder / name) for name in names))
     earlier = [path for path in model.rglob("*") if path in own]
     own.add({model / name: (new / name).read_bytes() for name in names})
     for path in [model / DESCRIPTION, *earlier]:  # until the last move, no reader takes it for a model

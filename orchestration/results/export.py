@@ -1,6 +1,7 @@
 """A trial's config and model, written out. It reads the ledger alone, so it works while the sweep runs."""
 
 import logging
+import math
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,14 +10,15 @@ from typing import Any
 
 from orchestration.results.findings import baseline_of, confirmation_of
 from orchestration.results.method import search_method
-from orchestration.store.records import Trial, best_trial, rival_numbers
+from orchestration.store.records import Trial, best_trial, ranked, rival_numbers
 from orchestration.store.sweep_ledger import SweepLedger
 from parser.config.yaml_text import parse_yaml
 from parser.errors import InputError
 from parser.storage import require_unused, write_atomically
 from parser.text.training import TOKENIZER
 from parser.training.recipe import Member, Recipe, load_recipe
-from reports.records import Confirmation
+from reports.records import Confirmation, Ensembling
+from reports.text import size_text, speed_text
 
 log = logging.getLogger("arcsweep")
 
@@ -46,6 +48,24 @@ def chosen_trial(ledger: SweepLedger, number: int | None) -> Trial:
     return trial
 
 
+def best_within(ledger: SweepLedger, min_speed: float | None, max_size: float | None) -> int:
+    """The number of the best trial on the front of score, speed and size that meets these limits."""
+    from orchestration.results.trial_models import with_sizes  # needs torch
+
+    trials = [group[0] for group in ranked(ledger.read_trials())]
+    for trial in with_sizes(ledger, trials) if max_size else trials:
+        is_small = not max_size or (trial.bytes or math.inf) <= 1e6 * max_size
+        if is_small and (trial.words_per_second or 0) >= (min_speed or 0):
+            log.info("Trial %d is the best within those limits.", trial.number)
+            return trial.number
+    fastest = max((trial.words_per_second or 0 for trial in trials), default=0)
+    smallest = min((trial.bytes for trial in trials if trial.bytes), default=0)
+    raise InputError(
+        f"No ranked trial is within those limits. The fastest parses {speed_text(fastest)}"
+        + (f", and the smallest takes {size_text(smallest)}." if smallest else ".")
+    )
+
+
 def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Trial:
     name = confirmation.name_of(confirmation.winner)
     repeated = ledger.read_trials("confirmation")
@@ -60,7 +80,7 @@ def _rival(ledger: SweepLedger, confirmation: Confirmation) -> Trial:
 
 
 def recipe_of(
-    ledger: SweepLedger, members: list[Member], own: dict[str, Any], weights: list[float] | None = None
+    ledger: SweepLedger, members: list[Member], own: dict[str, Any], ensembling: Ensembling | None = None
 ) -> Recipe:
     """`own` is what its `source` says of these trials."""
     definition, trials = ledger.definition, ledger.read_trials()
@@ -75,14 +95,15 @@ def recipe_of(
         "confirmed": False,
         **own,
         "base": baseline.description,
-        "method": search_method(ledger, trials),
+        "method": search_method(ledger, trials, ensembling),
         **({"warnings": baseline.warnings} if baseline.warnings else {}),
     }
     return Recipe(
         members=members,
-        weights=weights,
+        weights=ensembling.weights if ensembling and members[1:] else None,
         metric=definition.objective.metric,
         data=None if definition.treebanks[1:] else definition.data,
+        teacher=definition.teacher,
         tokenizer=(ledger.folder / TOKENIZER).exists(),
         search_seeds=sorted({trial.seed for trial in ledger.read_all()}),
         source=source,

@@ -1,18 +1,20 @@
 """What a sweep's gains are measured against, and whether its confirmation still holds."""
 
 import math
+import os
 from statistics import fmean
 
 from orchestration.store.records import Trial, best_trial
-from orchestration.store.sweep_ledger import CONFIRMATION, SweepLedger
+from orchestration.store.sweep_ledger import CONFIRMATION, ENSEMBLE, SweepLedger
 from parser.config.origin import nearest_origin
 from parser.evaluation.history import Epoch, scored_epochs
 from parser.evaluation.objective import Objective
-from reports.records import Base, Baseline, Confirmation
+from reports.records import Base, Baseline, Confirmation, Ensembling
 from reports.statistics.confirmation import with_verdict
 from reports.text import overlap_notes
 
 MOST_WARMUP = 0.2  # of training. With more, a score mostly tells how fast a config starts.
+SAME_SCORE = 0.05  # points, by which a trial's score may differ when dev is parsed again
 STEEP_ENDING = 1.0  # points gained in the last epoch, beyond which a trial had clearly more to learn
 
 
@@ -54,6 +56,19 @@ def _last_gain(objective: Objective, history: list[Epoch]) -> float:
     *earlier, last = scored_epochs(history)
     gain = last.score(objective.metric) - max(objective.curve(earlier), default=0.0)
     return gain / (last.epoch - (earlier[-1].epoch if earlier else 0))
+
+
+def result_of(ledger: SweepLedger, trials: list[Trial]) -> Ensembling | None:
+    """What `auto` last delivered, with paths that lead there from the working folder."""
+    if (found := ledger.read(Ensembling, ENSEMBLE)) is None:
+        return None
+    for own in filter(None, [found.delivered, found.fast]):
+        own.model, own.config = (os.path.normpath(ledger.folder / path) for path in (own.model, own.config))
+    if found.epochs is None:
+        found.current = all((trial.score or 0) < found.score + SAME_SCORE for trial in trials)
+    else:
+        found.current = found.epochs == sum(len(trial.epochs) for trial in trials)
+    return found
 
 
 def confirmation_of(ledger: SweepLedger, trials: list[Trial]) -> Confirmation | None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from orchestration.results.final_scores import FinalScores, final_scores
+from orchestration.results.findings import result_of
 from orchestration.store.about import About
 from orchestration.store.final_ledger import FINAL_RECORD, FinalLedger, finals_of
 from orchestration.store.members_ledger import TRAINING
@@ -110,28 +111,33 @@ def _entry(folder: Path) -> Entry:
         return {"sweep": _sweep_entry, "final": final_status, "model": model_status}[kind](folder)
     except (InputError, OSError) as error:
         return Entry(
-            folder=str(folder), kind=kind, state="unreadable", bytes=_bytes_in(folder), fault=str(error)
+            folder=str(folder), kind=kind, state="unreadable", bytes=bytes_in(folder), fault=str(error)
         )
 
 
 def _sweep_entry(folder: Path) -> Entry:
     ledger = SweepLedger(folder)
     definition, trials = ledger.definition, ledger.read_trials()
+    result = result_of(ledger, trials)
     groups, ended = ranked(trials), sum(trial.state != "running" for trial in trials)
     return Entry(
         **_common(folder, "sweep", ended >= definition.trials),
         about=About.of(folder / DEFINITION, definition.names),
-        score=pooled_score(groups[0]) if groups else None,
+        score=result.result_score
+        if result and result.current
+        else pooled_score(groups[0])
+        if groups
+        else None,
         score_name=f"dev {definition.objective.label}",
     )
 
 
 def _common(folder: Path, kind: Kind, is_finished: bool) -> dict[str, Any]:
     state = "running" if is_locked(folder) else "finished" if is_finished else "stopped"
-    return {"folder": str(folder), "kind": kind, "state": state, "bytes": _bytes_in(folder)}
+    return {"folder": str(folder), "kind": kind, "state": state, "bytes": bytes_in(folder)}
 
 
-def _bytes_in(folder: Path) -> int:
+def bytes_in(folder: Path) -> int:
     total = 0
     for path in folder.rglob("*"):
         with suppress(FileNotFoundError):  # a running sweep removes files

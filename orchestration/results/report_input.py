@@ -4,19 +4,18 @@ import logging
 
 import numpy as np
 
-from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.findings import baseline_of, confirmation_of, result_of
 from orchestration.results.method import search_method
 from orchestration.results.scored_split import ScoredSplit
-from orchestration.store.records import Trial, ranked
-from orchestration.store.sweep_data import load_datasets
-from orchestration.store.sweep_ledger import ENSEMBLE, Definition, SweepLedger
+from orchestration.results.source_gains import advice, source_gains
+from orchestration.store.records import Trial, ranked, rival_numbers
+from orchestration.store.sweep_ledger import Definition, SweepLedger
 from parser.config.origin import changes_between
 from parser.config.schema import WITH_SCORING
 from parser.errors import InputError
-from parser.evaluation.history import parsing_speed
 from parser.evaluation.scores import right_words
 from parser.storage import is_locked
-from reports.records import Confirmation, Contender, Ensembling, Matchup, Row, Setting, SweepTable
+from reports.records import Confirmation, Contender, Matchup, Row, Setting, SweepTable
 from reports.statistics.errors import words_of
 from reports.text import counted, tags_text
 
@@ -35,15 +34,20 @@ def sweep_table(ledger: SweepLedger, trials: list[Trial]) -> SweepTable:
     definition, confirmation = ledger.definition, confirmation_of(ledger, trials)
     parameters, base = definition.space.parameters, definition.base.model_dump(mode="json")
     baseline, leaders = baseline_of(ledger, trials), [group[0] for group in ranked(trials)[:MAX_REBUILT]]
-    _count_parameters(ledger, [t for t in leaders if t.parameters is None])
+    if any(trial.bytes is None for trial in leaders):
+        from orchestration.results.trial_models import with_sizes  # needs torch
+
+        with_sizes(ledger, leaders)
+    result, settings = result_of(ledger, trials), definition.space.parts
+    gains = source_gains(ledger, trials, result.members) if result else []
     return SweepTable(
         name=ledger.folder.resolve().name,
         treebank=f"{definition.data_text} ({tags_text(definition.space.values_of('tags', definition.base))})",
         strategy=definition.space.strategy,
         total=definition.trials,
         active=is_locked(ledger.folder),
-        settings=[Setting(key, parameter.choices, parameter.log) for key, parameter in parameters.items()],
-        base_values={key: base[key] for key in parameters},
+        settings=[Setting(key, parameter.choices, parameter.log) for key, parameter in settings.items()],
+        base_values=definition.space.in_parts({key: base[key] for key in parameters}),
         rows=[_row(trial, definition) for trial in trials],
         confirmation=confirmation,
         matchups=_matchups(
@@ -51,37 +55,33 @@ def sweep_table(ledger: SweepLedger, trials: list[Trial]) -> SweepTable:
         ),
         baseline=baseline,
         objective=definition.objective,
-        ensembling=ledger.read(Ensembling, ENSEMBLE),
+        ensembling=result,
+        sources=gains,
+        advice=advice(gains) if result else [],
         datasets=definition.datasets,
         method=search_method(ledger, trials),
     )
 
 
 def _row(trial: Trial, definition: Definition) -> Row:
-    speeds = [speed for epoch in trial.epochs if (speed := parsing_speed(epoch, trial.config))]
+    space = definition.space
     return Row(
         number=trial.number,
         state=trial.state,
-        params={key: trial.params[key] for key in definition.space.parameters if key in trial.params},
+        params=space.in_parts({key: trial.params[key] for key in space.parameters if key in trial.params}),
         identity=trial.identity,
         scores=trial.curve(),
         seconds=sum(epoch.seconds for epoch in trial.epochs),
-        speed=trial.speed or max(speeds, default=None),
+        speed=trial.words_per_second,
         size=trial.parameters,
         failure=trial.failure,
         label=trial.label,
         by_treebank=definition.scores_by_treebank(trial),
         too_slow=trial.is_too_slow,
         open_ended=trial.open_ended and trial.is_ranked,
+        bytes=trial.bytes,
+        epochs=trial.epochs_if_unfinished,
     )
-
-
-def _count_parameters(ledger: SweepLedger, trials: list[Trial]) -> None:
-    """For trials whose records lack their size, the networks are built again."""
-    if trials:
-        from orchestration.results.trial_models import count_parameters  # needs torch
-
-        count_parameters(trials, load_datasets(ledger)[0])
 
 
 def _matchups(
@@ -94,10 +94,22 @@ def _matchups(
     best = next(
         (group for group in groups if confirmation and group[0].number == confirmation.winner), groups[0]
     )
+    repeated = ledger.read_trials("confirmation") if confirmation else []
+    numbers = rival_numbers(repeated)
+    winner = [
+        t
+        for t in repeated
+        if confirmation and numbers.get(t.identity) == confirmation.winner and t.state == "complete"
+    ]
     base = next((group for group in groups if group[0].identity == trials[0].identity), best)
     ordered = [best, *(group for group in groups if group is not best)]
     pairs, doubts = {}, {}
-    if base is best:
+    if winner:  # a rival
+        pairs[f"Errors of {winner[0].label}, which won, and of the search's best"] = [
+            ("best", best, ""),
+            ("rival", winner, ""),
+        ]
+    elif base is best:
         pairs["Errors of the best model"] = [("best", best, "")]
     else:
         pairs[BEST_AND_BASE] = [("base", base, ""), ("best", best, "")]
@@ -108,14 +120,13 @@ def _matchups(
             continue
         title = f"Does {name} help on long and non-projective arcs?"
         doubts[title] = _confounds(windows, challengers)
-        if windows[0] is base and challengers[0] is best and not doubts[title]:
+        if windows[0] is base and challengers[0] is best and not doubts[title] and not winner:
             del pairs[BEST_AND_BASE]
             title = f"{BEST_AND_BASE}. {title}"
         pairs[title] = [
             (side, among[0], f", the best of {counted(len(among), 'such config')}")
             for side, among in [("window", windows), (name, challengers)]
         ]
-    repeated = ledger.read_trials("confirmation") if confirmation else []
     found = []
     for title, sides in pairs.items():
         try:
@@ -155,12 +166,13 @@ def _matchup(
     scored = ScoredSplit(
         ledger, "holdout" if confirmed and "holdout" in ledger.definition.data.checksums else "dev"
     )
-    gold, objective = scored.sentences, ledger.definition.objective.by_word
+    gold, objective = scored.sentences, ledger.definition.objective
     contenders = []
     for (name, group, chosen), trials in zip(sides, fresh, strict=True):
         parses = map(scored.parses, trials if confirmed else group)
-        right = np.array([right_words(gold, parse, objective.metric) for parse in parses])
+        right = np.array([right_words(gold, parse, objective.by_word.metric) for parse in parses])
         epochs = None if confirmed else group[0].epochs_if_unfinished
         stopped = f", unfinished after epoch {epochs:.3g}" if epochs else ""
-        contenders.append(Contender(name, f"trial {group[0].number}{chosen}{stopped}", right))
+        origin = group[0].name if group[0].role == "search" else group[0].label
+        contenders.append(Contender(name, f"{origin}{chosen}{stopped}", right))
     return Matchup(title, scored.split, words_of(gold), contenders, doubts, objective)

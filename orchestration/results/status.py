@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from orchestration.results.findings import baseline_of, confirmation_of
+from orchestration.results.findings import baseline_of, confirmation_of, result_of
 from orchestration.results.trial_rows import Rows, curve_rows, trial_rows
 from orchestration.store.about import About
 from orchestration.store.records import State, Trial, pooled_score, ranked
 from orchestration.store.sweep_ledger import DEFINITION, Definition, Stage, SweepLedger
 from parser.evaluation.objective import Objective
 from parser.storage import is_locked
-from reports.records import Base, Confirmation
+from reports.records import Base, Confirmation, Ensembling
 
 
 class TrialStatus(BaseModel):
@@ -58,6 +58,7 @@ class SweepStatus(BaseModel):
     folds: int
     overlap: int
     keep_overlap: bool
+    result: Ensembling | None  # of `auto`
     best: int | None
     base: Base
     warnings: list[str]
@@ -84,6 +85,7 @@ def sweep_status(ledger: SweepLedger) -> SweepStatus:
         folds=definition.folds,
         overlap=sum(data.overlap for data in definition.treebanks),
         keep_overlap=definition.data.keep_overlap,
+        result=result_of(ledger, trials),
         best=groups[0][0].number if groups else None,
         base=baseline.base,
         warnings=baseline.warnings,

@@ -39,13 +39,16 @@ class TrialEnsemble:
     found: Ensembling
 
     @classmethod
-    def choose(cls, ledger: SweepLedger, with_unfinished: bool = False) -> "TrialEnsemble":
+    def choose(
+        cls, ledger: SweepLedger, with_unfinished: bool = False, encoders: bool = True
+    ) -> "TrialEnsemble":
         """A trial counts at its best so far. `with_unfinished` admits those with a finite schedule too."""
         dataset, objective = only_dataset(ledger), ledger.definition.objective
         trials = [
             trial
             for trial in ledger.read_trials()
             if trial.is_ranked or (with_unfinished and trial.state == "running" and trial.score is not None)
+            if encoders or not trial.config.encoder_name
         ]
         least = max((trial.score or 0 for trial in trials), default=0) - FAR_BEHIND
         trials = [trial for trial in trials if trial.state != "paused" or (trial.score or 0) > least]
@@ -74,10 +77,21 @@ class TrialEnsemble:
             unseen_gain=among_all.unseen_gain,
             objective=objective,
             score=joined.score,
+            unfinished=[shortlist[i].number for i in chosen if shortlist[i].state != "complete"],
         )
         return cls(
             ledger, [shortlist[i] for i in chosen], [models[i] for i in chosen], joined, shortlist[0], found
         )
+
+    @property
+    def dev(self) -> dict[str, float]:
+        return {"uas": self.found.uas, "las": self.found.las} | {
+            self.found.objective.metric: self.found.score
+        }
+
+    @property
+    def encoders(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (trial.config.encoder_name for trial in self.members))))
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -85,9 +99,9 @@ class TrialEnsemble:
             Member(config=t.config, seed=t.seed, last_epoch=t.epochs_if_unfinished) for t in self.members
         ]
         if not members[1:]:
-            return recipe_of(self.ledger, members, trial_source(self.ledger, self.members[0]))
+            return recipe_of(self.ledger, members, trial_source(self.ledger, self.members[0]), self.found)
         source = {"trials": self.found.members, "dev_las": round(self.found.las, 2)}
-        return recipe_of(self.ledger, members, source, self.found.weights)
+        return recipe_of(self.ledger, members, source, self.found)
 
     @property
     def words_per_second(self) -> float:
@@ -96,7 +110,7 @@ class TrialEnsemble:
             return _joint_speed(self.members)
         seconds, encoders = 0.0, dict[tuple, float]()
         for trial in self.members:
-            epochs = scored_epochs([*trial.history, *filter(None, [trial.cut])])
+            epochs = scored_epochs(trial.with_cut)
             seconds += median(epoch.dev_seconds for epoch in epochs)
             own = trial.config.pretrained, trial.config.pretrained_depth, trial.config.pretrained_mix
             encoders[own] = max(encoders.get(own, 0.0), epochs[-1].encoder_seconds or 0.0)
@@ -108,7 +122,7 @@ class TrialEnsemble:
 
 def export_ensemble(ledger: SweepLedger, out: Path | None, model: Path | None, force: bool) -> str:
     chosen = TrialEnsemble.choose(ledger)
-    log.info("%s", chosen.found.description)
+    log.info("%s", chosen.found.choice)
     return write_export(chosen.recipe, out, force, model, chosen.write_model)
 
 

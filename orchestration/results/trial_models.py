@@ -8,10 +8,11 @@ import torch
 from orchestration.results.model_folder import write_model
 from orchestration.store.about import About
 from orchestration.store.records import Trial
-from orchestration.store.sweep_data import load_datasets
-from orchestration.store.sweep_ledger import VECTORS, SweepLedger, data_folder
+from orchestration.store.sweep_data import load_datasets, load_gold
+from orchestration.store.sweep_ledger import TEACHERS_SENTENCES, VECTORS, SweepLedger, data_folder
 from parser.config.files import changed
 from parser.data.dataset import Dataset
+from parser.data.overlap import Seen
 from parser.decoding.dev import DevVotes
 from parser.errors import InputError
 from parser.model.description import StoredModel, tokenizer_in
@@ -19,7 +20,7 @@ from parser.model.dev_votes import votes_on
 from parser.model.folder import describe, load_weights
 from parser.model.joining import Joined, join
 from parser.model.model import Model, untrained_model
-from parser.model.size import require_room, trainable_parameters
+from parser.model.size import require_room, stored_bytes, trainable_parameters
 from parser.storage import require_inside
 
 
@@ -30,13 +31,19 @@ def trial_model(ledger: SweepLedger, trial: Trial, dataset: Dataset) -> Model:
     return model
 
 
-def count_parameters(trials: list[Trial], dataset: Dataset) -> None:
+def _measure(trials: list[Trial], dataset: Dataset) -> None:
     """Fill in each trial's size, unless its config needs a plugin that is not loaded."""
     for trial in trials:
         with suppress(InputError), torch.random.fork_rng([]):
             require_room(trial.config, dataset.corpus.lexicon)
-            network = untrained_model(changed(trial.config, {}), dataset.corpus).network
-            trial.parameters = trainable_parameters(network)
+            model = untrained_model(changed(trial.config, {}), dataset.corpus)
+            trial.parameters, trial.bytes = trainable_parameters(model.network), stored_bytes(model)
+
+
+def with_sizes(ledger: SweepLedger, trials: list[Trial]) -> list[Trial]:
+    if lacking := [trial for trial in trials if trial.bytes is None]:
+        _measure(lacking, load_datasets(ledger)[0])
+    return trials
 
 
 def only_dataset(ledger: SweepLedger) -> Dataset:
@@ -54,6 +61,8 @@ def with_votes(ledger: SweepLedger, trial: Trial, dataset: Dataset) -> tuple[Sto
     if pretrained := model.network.encoder.embeddings.contextual:
         pretrained.prepare(dataset.corpus.sentences())
     description = describe(model, dataset, trial.seed, trial.objective.metric, trial.epochs_if_unfinished)
+    if taught := ledger.read(Seen, TEACHERS_SENTENCES):
+        description = description.model_copy(update={"seen": Seen.joined([description.seen, taught])})
     files = (
         require_inside(ledger.folder, own)
         for own in (ledger.weights(trial), ledger.folder / data_folder(0) / VECTORS)
@@ -62,7 +71,8 @@ def with_votes(ledger: SweepLedger, trial: Trial, dataset: Dataset) -> tuple[Sto
 
 
 def write_trials(ledger: SweepLedger, members: list[StoredModel], joined: Joined, out: Path) -> None:
-    write_model(out, members, joined, tokenizer_in(ledger.folder), About.now([ledger.definition.data]))
+    about, [dev] = About.now([ledger.definition.data]), load_gold(ledger, "dev")
+    write_model(out, members, joined, tokenizer_in(ledger.folder), about, dev)
 
 
 def export_model(ledger: SweepLedger, trial: Trial, out: Path) -> None:

@@ -32,7 +32,8 @@ def trial_rows(definition: Definition, trials: list[Trial]) -> Rows:
                 "seconds": sum(epoch.seconds for epoch in trial.epochs),
                 "cpu_seconds": cpu_seconds(trial.epochs),
                 "parameters": trial.parameters,
-                "words_per_second": trial.speed,
+                "words_per_second": trial.words_per_second,
+                "bytes": trial.bytes,
                 **{key: _flat(values.get(key)) for key in options},
             }
         )

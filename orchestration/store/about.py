@@ -1,21 +1,23 @@
 """When, how and from what data a sweep, a model or a `final` folder was made."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
 from orchestration.store.command import COMMAND
+from parser.data.credits import Credit
 from parser.data.description import DataRecord
 from parser.errors import DamageError
 from parser.records import read_record, write_record
-from reports.text import overlap_notes
+from reports.text import labelled_note, overlap_notes
 
 ABOUT = "about.json"
 PACKAGES = ["arcsweep", "torch", "numba", "ray", "optuna", "mlflow"]
@@ -29,11 +31,21 @@ class About(BaseModel):
     versions: dict[str, str] = {}
     scores: dict[str, dict[str, float]] = {}  # of a model, by split and metric
     notes: list[str] = []  # that must go with those
+    # Of a model alone
+    credits: list[Credit] = []
+    columns: dict[str, float | None] = {}  # that it fills, each with its accuracy on a sample of dev
+    words_per_second: float | None = None  # on one CPU thread, where it was made
+    card: str | None = None  # the checksum of the README that was written with this
 
     @classmethod
     def now(cls, data: Sequence[DataRecord]) -> Self:
         releases = {own.release for own in data}
-        notes = (note for own in data for note in overlap_notes(own.overlap, own.keep_overlap, own.unscored))
+        notes: Iterable[str] = (
+            note for own in data for note in overlap_notes(own.overlap, own.keep_overlap, own.unscored)
+        )
+        notes = chain(
+            notes, (labelled_note(own.teacher, own.words["labelled"]) for own in data if own.teacher)
+        )
         return cls(
             date=_text(datetime.now(UTC)),
             command=COMMAND.get(),

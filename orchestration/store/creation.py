@@ -6,36 +6,41 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, count
 from pathlib import Path
-from typing import Literal
 
 from orchestration.store.about import About
+from orchestration.store.encoders import Encoders, full_name
 from orchestration.store.sweep_data import fingerprints, kept_checksum, load_gold
 from orchestration.store.sweep_ledger import (
     DEFINITION,
     KEPT_WEIGHTS,
+    TEXT,
     VECTORS,
     WARM_START,
+    Command,
     Definition,
     SweepLedger,
     data_folder,
 )
 from orchestration.store.workspace import RESERVED_NAMES
 from parser.clock import clock
-from parser.config.files import changed
+from parser.config.schema import Config
 from parser.data.batching import batches_per_epoch
 from parser.data.conllu.sentences import format_sentences
 from parser.data.corpus import Corpus
-from parser.data.dataset import Dataset, read_dataset, treebank_of
+from parser.data.dataset import Dataset, treebank_of
 from parser.data.description import Data
 from parser.data.treebank import distinct, extra_files
-from parser.encoder.pretrained.encoder import require_encoder
+from parser.encoder.pretrained.encoder import encoding_seconds, require_encoder
 from parser.errors import InputError
 from parser.evaluation.objective import LAS, Objective
-from parser.model.size import require_disk, require_room, training_bytes
+from parser.model.size import model_bytes, require_disk, require_room, training_bytes
 from parser.records import write_record
 from parser.storage import new_folder, write_atomically
+from parser.text.sampling import read_sources, text_files
 from search_spaces.cells import config_of
 from search_spaces.files import Plan
+from search_spaces.source_options import with_sources
+from search_spaces.sources import encoders_of
 from search_spaces.warm_start import Outcome, WarmStart, carry_over
 
 NAME = re.compile(r"\w[\w .,+=@-]{0,99}")
@@ -57,6 +62,8 @@ class Draft:
                     write_atomically(
                         partial / data_folder(index) / f"{split}.conllu", format_sentences(trees)
                     )
+                if dataset.text:
+                    write_atomically(partial / data_folder(index) / TEXT, dataset.text.dumps())
                 if dataset.vectors:
                     dataset.vectors.save(partial / data_folder(index) / VECTORS)
             if self.warm_start:
@@ -66,11 +73,6 @@ class Draft:
         return SweepLedger(self.folder)
 
 
-def fixed_for(data: Data) -> dict[str, str]:
-    """What the space `auto` cannot vary on this data: arc-standard needs whole trees."""
-    return {"system": "arc-hybrid"} if data.partial else {}
-
-
 def draft_sweep(
     plan: Plan,
     data: Sequence[Data],
@@ -78,36 +80,52 @@ def draft_sweep(
     workspace: Path,
     name: str | None,
     seed: int,
-    command: Literal["sweep", "auto"] = "sweep",
+    command: Command = "sweep",
     folds: int = 1,
     older: SweepLedger | None = None,
     trains_here: bool = True,
     objective: Objective = LAS,
     has_budget: bool = False,
+    max_size: float | None = None,
+    encoders: Encoders = Encoders(),  # noqa: B008
+    datasets: Sequence[Dataset] = (),
 ) -> Draft:
-    """Read and check all input. There is one `Data` for each treebank."""
+    """Read and check all input. There is one `Data` for each treebank, unless the `datasets` are given."""
     plan = plan if data[1:] or folds > 1 else plan.until_level()
     treebanks = list(map(treebank_of, data))
-    names = distinct([treebank.name for treebank in treebanks])
+    names = distinct([treebank.name for treebank in treebanks]) or [own.record.name for own in datasets]
     folder = _unused(workspace, name) if name is not None else _numbered(workspace, "-".join(names))
-    datasets = [read_dataset(own, plan.base.keep_vectors) for own in data]
+    datasets = [*datasets] or [
+        read_sources(own, plan.base.keep_vectors, scores_train=folds > 1) for own in data
+    ]
     if any(not one.record.differences(other.record) for one, other in combinations(datasets, 2)):
         raise InputError("The same treebank is given twice.")
+    has_vectors = all(dataset.vectors for dataset in datasets)
+    plan = plan.for_data(has_vectors, datasets[0].record.partial)
     corpora = [_checked(dataset.folds(folds)[0], plan, objective) for dataset in datasets]
+    with clock.stopped():  # it may download
+        usable, left_out = encoders.fetch(plan.base.pretrained_revision, datasets)
+        plan = with_sources(plan, usable, encoders.tunes, has_vectors, len(datasets[0].extra))
+        seconds = {
+            name: _encoding_seconds(name, plan.base, datasets) for name in _encoders(plan, usable, datasets)
+        }
     for corpus in corpora if trains_here else []:
         require_room(plan.base, corpus.lexicon)
-    if (uses := plan.space.values_of("pretrained_use", plan.base)) != ["none"]:
-        for encoder in plan.space.values_of("pretrained", plan.base):
-            source = changed(plan.base, {"pretrained": encoder}).pretrained
-            with clock.stopped():  # it may download
-                require_encoder(source, plan.base.pretrained_revision, *(own.words for own in datasets))
+    if max_size and (size := model_bytes(plan.base, corpora)) > 1e6 * max_size:
+        raise InputError(
+            f"The base config takes {size / 1e6:.1f} MB, over --max-size {max_size:g}. "
+            "Give a smaller one with --base or --set."
+        )
+    uses = plan.space.values_of("pretrained_use", plan.base)
     dearest = plan.base.model_copy(update={"pretrained_use": "tuned"}) if "tuned" in uses else plan.base
-    require_disk([dearest] * (KEPT_WEIGHTS + 1) * len(data) * folds, corpora[0].lexicon, folder)
+    require_disk([dearest] * (KEPT_WEIGHTS + 1) * len(datasets) * folds, corpora[0].lexicon, folder)
     files = [file for treebank in treebanks for split in ("train", "dev") for file in treebank.files(split)]
-    files += [
-        *chain(*extra_files(data[0].extra_train).values()),
-        *(own.vectors for own in data if own.vectors),
-    ]
+    for own in data:
+        files += [
+            *chain(*extra_files(own.extra_train).values()),
+            *text_files(own.text),
+            *filter(None, [own.vectors]),
+        ]
     definition = Definition(
         id=uuid.uuid4().hex,
         name=folder.name,
@@ -128,12 +146,28 @@ def draft_sweep(
         sources=fingerprints(files, folder),
         space_files=fingerprints(plan.files, folder),
         origin=plan.origin,
-        base_batches=min(batches_per_epoch(corpus.train.lengths, plan.base) for corpus in corpora),
+        base_batches=min(batches_per_epoch(corpus.epoch_lengths(plan.base), plan.base) for corpus in corpora),
         trial_bytes=max(_trial_bytes(plan, corpus) for corpus in corpora)
         if plan.space.strategy == "portfolio"
         else 0,
+        encoding_seconds=seconds,
+        left_out=left_out,
+        max_size=max_size,
     )
     return Draft(folder, definition, datasets, _warm_start(older, definition, datasets) if older else None)
+
+
+def _encoders(plan: Plan, fetched: list[str], datasets: list[Dataset]) -> list[str]:
+    """All that the trials may read. The space and its base cannot do without their own."""
+    names = [full_name(name) for name in encoders_of(plan.space, plan.base)]
+    for name in (name for name in names if name not in fetched):
+        require_encoder(name, plan.base.pretrained_revision, *(own.words for own in datasets))
+    return names
+
+
+def _encoding_seconds(encoder: str, base: Config, datasets: list[Dataset]) -> float:
+    sentences = [tree.forms for own in datasets for tree in (*own.trained_on, *own.dev)]
+    return encoding_seconds(encoder, base.pretrained_revision, base.pretrained_depth, sentences)
 
 
 def _checked(dataset: Dataset, plan: Plan, objective: Objective) -> Corpus:
@@ -143,7 +177,7 @@ def _checked(dataset: Dataset, plan: Plan, objective: Objective) -> Corpus:
         raise InputError(
             f"{dataset.dev[0].source} has none of the UD relations that CLAS counts. Choose another --metric."
         )
-    for key in ("tags", "system", "error_states"):
+    for key in ("tags", "system", "error_states", "extra_share"):
         for value in plan.space.values_of(key, plan.base):
             dataset.require_usable(plan.base.model_copy(update={key: value}))
     return dataset.corpus
@@ -151,7 +185,7 @@ def _checked(dataset: Dataset, plan: Plan, objective: Objective) -> Corpus:
 
 def _trial_bytes(plan: Plan, corpus: Corpus) -> int:
     """For a config at the top of every range, with each option's last choice."""
-    largest = {key: (p.choices or [p.high])[-1] for key, p in plan.space.parameters.items()}
+    largest = {key: p.ends[-1] for key, p in plan.space.parameters.items()}
     return training_bytes(config_of(plan.base, largest) or plan.base, corpus.lexicon)
 
 

@@ -8,6 +8,7 @@ from parser.model.description import member_folder
 from parser.training.recipe import Recipe
 
 TRAINING = "training.json"  # its recipe
+TEACHING = ".teacher.partial"  # where a recipe's teacher is trained, and labels the text
 
 
 class MembersLedger(Ledger):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from parser.config.schema import Config, Position
-from parser.evaluation.history import Epoch, scored_epochs
+from parser.evaluation.history import Epoch, parsing_speed, scored_epochs
 from parser.evaluation.objective import LAS, Objective
 from parser.training.run import Run
 
@@ -45,6 +45,8 @@ class Trial(BaseModel):
     speed: float | None = None  # in words a CPU-second, if the objective asks for one
     hosts: list[str] = []  # where its epochs ran
     parameters: int | None = None  # trainable ones
+    bytes: int | None = None  # of its weights, its vectors and any frozen encoder
+    drawn_by: str | None = None  # the way in which the search came to its config
     failure: str | None = None
     mlflow_run_id: str | None = None
     started: float | None = None  # in seconds since 1970
@@ -80,8 +82,18 @@ class Trial(BaseModel):
         return fmean(self.objective.best_epoch(own).las for own in self._scored) if self._scored else None
 
     @property
+    def with_cut(self) -> list[Epoch]:
+        return [*self.history, *filter(None, [self.cut])]
+
+    @property
+    def words_per_second(self) -> float | None:
+        """As it was timed for a least speed, or else in its fastest pass over dev."""
+        speeds = (parsing_speed(epoch, self.config) for epoch in [*self.epochs, *self.with_cut[-1:]])
+        return self.speed or max(filter(None, speeds), default=None)
+
+    @property
     def _scored(self) -> list[list[Epoch]]:
-        return [[*self.history, self.cut]] if self.cut else self.histories
+        return [self.with_cut] if self.cut else self.histories
 
     @property
     def has_ended(self) -> bool:
@@ -116,7 +128,7 @@ class Trial(BaseModel):
         """
         objective = objective or self.objective
         if self.datasets == 1:
-            return objective.curve([*self.history, *filter(None, [self.cut])])
+            return objective.curve(self.with_cut)
         is_done = self.has_ended or self.is_finished(self.history)
         done = self.histories if is_done else self.earlier
         return list(accumulate(max(objective.curve(history)) / self.datasets for history in done))

@@ -7,11 +7,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from orchestration.store.sweep_ledger import VECTORS, SweepLedger, data_folder
+from orchestration.store.sweep_ledger import TEXT, VECTORS, SweepLedger, data_folder
 from parser.checksums import is_intact_file
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import Sentence
 from parser.data.dataset import Dataset
+from parser.data.plain_text import PlainText
 from parser.data.treebank import checksum
 from parser.data.vectors import Vectors
 from parser.errors import InputError
@@ -27,9 +28,17 @@ def load_datasets(ledger: SweepLedger) -> list[Dataset]:
     for index, record in enumerate(ledger.definition.treebanks):
         train, dev = (_trees(ledger, split, index) for split in ("train", "dev"))
         extra = {name: _trees(ledger, f"extra-{n}", index) for n, name in enumerate(record.extra_names, 1)}
-        dataset = Dataset(record, train, dev, extra=extra, vectors=_vectors(ledger, index))
+        labelled = _trees(ledger, "labelled", index) if "labelled" in record.checksums else []
+        dataset = Dataset(record, train, dev, extra=extra, vectors=_vectors(ledger, index), labelled=labelled)
         by_treebank.append(dataset.folds(ledger.definition.folds))
     return [dataset for fold in zip(*by_treebank, strict=True) for dataset in fold]
+
+
+def load_text(ledger: SweepLedger) -> PlainText:
+    folder = ledger.folder / data_folder(0)
+    text = PlainText.loads((folder / TEXT).read_bytes().decode(errors="replace"))
+    _require(text.checksum == ledger.definition.data.checksums["text"], folder, "text")
+    return text
 
 
 def load_gold(ledger: SweepLedger, split: str) -> list[list[Sentence]]:

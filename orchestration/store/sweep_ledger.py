@@ -5,8 +5,9 @@ about.json              the date, the command and the versions
 warm-start.json         an older sweep's results, if this one starts from them
 confirmation.json       what `confirm` was asked, and what it found
 stages.json             the stages of `auto`, with their inputs and results
-ensemble.json           the trials that `auto` joined
-data/                   the train, dev, holdout and further trees, and the kept vectors
+ensemble.json           the trials that `auto` joined, and what it delivered
+teacher-seen.json       under `distill`, hashes of the sentences that the teacher had
+data/                   the train, dev, holdout and further trees, the sample of text, and the kept vectors
 data/N/                 the same for each further treebank
 trials/N/               the search's trials. By default the base and the best few keep their weights
 confirmations/N/        `confirm`'s trials, with holdout.conllu
@@ -29,20 +30,24 @@ from parser.data.description import DataRecord
 from parser.errors import DamageError, InputError
 from parser.evaluation.objective import LAS, Objective
 from parser.records import Record, read_record, write_record
+from parser.training.recipe import Teacher
 from search_spaces.space import Params, Space
 
 KEPT_WEIGHTS = 3  # of the best configs, besides the base
 DEFINITION, WARM_START, CONFIRMATION = "sweep.json", "warm-start.json", "confirmation.json"
-ENSEMBLE, STAGES, VECTORS = "ensemble.json", "stages.json", "vectors.safetensors"
+ENSEMBLE, STAGES, VECTORS, TEXT = "ensemble.json", "stages.json", "vectors.safetensors", "text.tsv"
+TEACHERS_SENTENCES = "teacher-seen.json"
 LAST_OPTION = "batch_sentences"  # a config file without it was cut short
 
 log = logging.getLogger("arcsweep")
+
+Command = Literal["sweep", "auto", "distill"]
 
 
 class Definition(BaseModel):
     id: str  # ties the sweep to its MLflow experiment, wherever the folder is
     name: str
-    command: Literal["sweep", "auto"]  # which began it
+    command: Command  # which began it
     treebanks: list[DataRecord]
     folds: int = 1
     seed: int
@@ -56,6 +61,10 @@ class Definition(BaseModel):
     origin: Origin | None = None  # of the base
     base_batches: int | None = None  # in an epoch
     trial_bytes: int = 0  # the memory that is set aside for each trial
+    encoding_seconds: dict[str, float] = {}  # that one core takes to read the data, by encoder
+    left_out: dict[str, str] = {}  # the encoders that `auto` could not use, each with the reason
+    max_size: float | None = None  # in MB. No larger config is drawn
+    teacher: Teacher | None = None  # which labelled the text, under `distill`
 
     @property
     def data(self) -> DataRecord:
@@ -95,7 +104,7 @@ class Definition(BaseModel):
         return self.space.searched_in(config.model_dump(mode="json")) | changes
 
 
-StageName = Literal["prepare", "search", "join"]
+StageName = Literal["prepare", "search", "join", "distil"]
 
 
 class Stage(BaseModel):
@@ -159,7 +168,8 @@ class SweepLedger(Ledger):
     @property
     def stages(self) -> dict[StageName, Stage]:
         """In their order. A plain sweep has none."""
-        names = get_args(StageName) if self.definition.command == "auto" else ()
+        names = [*get_args(StageName)] if self.definition.command == "auto" else []
+        names = [name for name in names if name != "distil" or "text" in self.definition.data.checksums]
         stored = {stage.name: stage for stage in (self.read(Stages, STAGES) or Stages(stages=[])).stages}
         return {name: stored.get(name, Stage(name=name)) for name in names}
 

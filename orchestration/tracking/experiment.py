@@ -23,6 +23,7 @@ from mlflow.entities import Run as StoredRun
 from mlflow.exceptions import MlflowException
 
 ID, KEY, STATE = "arcsweep.id", "arcsweep.key", "state"
+NAME = "arcsweep.name"  # the tag with the name that we last gave, which tells whether the user has changed it
 DESCRIPTION, USER = "mlflow.note.content", "mlflow.user"
 UPLOAD_FAULT = "artifacts_missing"  # the tag of a run that has ended without them
 FINAL = "final"  # the name and id of the experiment that holds the test-set runs
@@ -63,6 +64,8 @@ class RunView:
     description: str = ""  # Markdown
     results: dict[str, float] = field(default_factory=dict)  # these two are logged when the run ends
     artifacts: Path | None = None
+    artifacts_as: str | None = None  # their folder among the run's, if they are not at its top
+    replaces: str | None = None  # other runs whose keys begin so are deleted
 
     @property
     def seconds(self) -> float:
@@ -88,6 +91,7 @@ class Shown:
     deleted: bool = False
     described: bool = False  # perhaps by the user
     lacks_artifacts: bool = False
+    name: str | None = None  # None if the user has given it another
 
     def after(self, seconds: float) -> int:
         return self.start + round(1000 * seconds)
@@ -120,23 +124,28 @@ class Experiment:
             self.shown = self._read_runs()
         return key in self.shown and self.shown[key].deleted and bool(self.shown.pop(key))
 
-    def add_artifacts(self, run_id: str, folder: Path) -> None:
+    def add_artifacts(self, run_id: str, folder: Path, inside: str | None = None) -> None:
         if self.server:
-            self.client.log_artifacts(run_id, str(folder))
+            self.client.log_artifacts(run_id, str(folder), inside)
         else:  # MLflow's client would remember where the run was, even in another copy of the workspace
-            target = self.workspace / ARTIFACTS / run_id / "artifacts"
+            target = self.workspace / ARTIFACTS / run_id / "artifacts" / (inside or "")
             shutil.copytree(folder, target, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
 
     def _update(self, run: RunView) -> str:
         if self.shown is None:
             self.shown = self._read_runs()
         if run.key not in self.shown:
-            start, tags = round(1000 * run.started), {KEY: run.key, USER: user_name()}
+            start, tags = round(1000 * run.started), {KEY: run.key, NAME: run.name, USER: user_name()}
             created = self.client.create_run(self.experiment_id, start, tags, run.name)
-            self.shown[run.key] = Shown(created.info.run_id, start, epochs=0)
+            self.shown[run.key] = Shown(created.info.run_id, start, epochs=0, name=run.name)
         shown = self.shown[run.key]
         if shown.deleted:
             return shown.run_id
+        self._delete_replaced(run)
+        if shown.name not in (None, run.name):
+            self.client.update_run(shown.run_id, name=run.name)
+            self.client.set_tag(shown.run_id, NAME, run.name)
+            shown.name = run.name
         is_as_shown = shown.state == run.state and (run.state in ENDED or shown.epochs == len(run.metrics))
         if is_as_shown and run.state != "running":
             is_gone = not self.server and not (self.workspace / ARTIFACTS / shown.run_id).exists()
@@ -158,6 +167,14 @@ class Experiment:
         if shown.state != run.state or run.state != "running":  # it may have trained between two pauses
             self._change_state(shown, run)
         return shown.run_id
+
+    def _delete_replaced(self, run: RunView) -> None:
+        for key, other in (self.shown or {}).items() if run.replaces else ():
+            if key.startswith(run.replaces or "") and key != run.key and not other.deleted:
+                self.client.delete_run(other.run_id)
+                other.deleted = True
+                if not self.server:
+                    shutil.rmtree(self.workspace / ARTIFACTS / other.run_id, ignore_errors=True)
 
     def _change_state(self, shown: Shown, run: RunView) -> None:
         """The state tag comes last: once it says that the run has ended, nothing else is due."""
@@ -184,7 +201,7 @@ class Experiment:
     def _upload(self, shown: Shown, run: RunView) -> None:
         try:
             if run.artifacts and run.artifacts.exists():
-                self.add_artifacts(shown.run_id, run.artifacts)
+                self.add_artifacts(shown.run_id, run.artifacts, run.artifacts_as)
         except Exception as error:
             raise UploadError(shown.run_id, error) from error
         if shown.lacks_artifacts:
@@ -203,6 +220,7 @@ class Experiment:
                 deleted=run.info.lifecycle_stage != "active",
                 described=DESCRIPTION in tags,
                 lacks_artifacts=UPLOAD_FAULT in tags,
+                name=run.info.run_name if tags.get(NAME) == run.info.run_name else None,
             )
         return shown
 
@@ -227,14 +245,19 @@ class Experiment:
         ours = [
             each for each in known if each.tags.get(ID) == self.identity and each.lifecycle_stage == "active"
         ]
+        taken = {experiment.name for experiment in known if experiment not in ours[:1]}
+        names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
+        name = next(own for own in names if own not in taken)
         if ours:
             found, present = ours[0].experiment_id, ours[0].tags
+            if present.get(NAME, ours[0].name) != self.name:  # the sweep's folder has been renamed
+                with suppress(MlflowException):
+                    self.client.rename_experiment(found, name)
+                    self.client.set_experiment_tag(found, NAME, self.name)
         else:
-            taken = {experiment.name for experiment in known}
-            names = [self.name, *(f"{self.name} ({n})" for n in range(2, len(taken) + 2))]
             location = None if self.server else artifact_root(self.workspace)
-            present = {ID: self.identity}
-            found = self.client.create_experiment(next(n for n in names if n not in taken), location, present)
+            present = {ID: self.identity, NAME: self.name}
+            found = self.client.create_experiment(name, location, present)
         tags = {
             "mlflow.experimentKind": "custom_model_development",  # which MLflow calls model training
             VIEW_TAG: self.view.as_json(),

@@ -43,8 +43,7 @@ class FinalTracker(Tracker):
         if {"sweep", "trial"} <= record.recipe.source.keys():
             self._describe_source(workspace)
         elif {"sweep", "trials"} <= record.recipe.source.keys():
-            self.tags["sweep"] = sweep = str(record.recipe.source["sweep"])
-            self.description = markdown_text(f"The members' configs are from trials of the sweep {sweep}.")
+            self._describe_members(workspace)
 
     def key(self, trial: Trial) -> str:
         return f"{self.ledger.record.id}/{trial.seed}"
@@ -57,6 +56,9 @@ class FinalTracker(Tracker):
         )
         if record.configs[1:] and trial.member is None:
             params = {MEMBERS: members_text(record.configs), "seed": params["seed"]}
+            params |= (
+                {"weights": str([round(w, 4) for w in result.weights])} if result and result.weights else {}
+            )
         return RunView(
             key=self.key(trial),
             name=f"{self.ledger.folder.resolve().name} {trial.name}",
@@ -68,6 +70,24 @@ class FinalTracker(Tracker):
             description=self.description,
             results={f"test_{score}": value for score, value in scores.items()},
             artifacts=self.ledger.of_seed(trial.seed).resolve() if result else None,
+        )
+
+    def _describe_members(self, workspace: Path) -> None:
+        """A trial gets a link if it is in this workspace, and still has its member's config."""
+        recipe = self.ledger.record.recipe
+        sweep, numbers = str(recipe.source["sweep"]), list(map(str, recipe.source["trials"]))
+        self.tags |= {"sweep": sweep, "trial": ", ".join(numbers)}
+        trials: dict[str, Trial] = {}
+        with suppress(InputError, OSError):
+            trials = {str(trial.number): trial for trial in SweepLedger(workspace / sweep).read_trials()}
+        names = []
+        for index, (number, config) in enumerate(zip(numbers, recipe.configs, strict=False)):
+            name, trial = markdown_text(f"trial {number}"), trials.get(number)
+            if trial and trial.mlflow_run_id and trial.identity == config.identity():
+                name = f"[{name}](#/runs/{trial.mlflow_run_id})"
+            names.append(name + (f" (weight {recipe.weights[index]:.2f})" if recipe.weights else ""))
+        self.description = (
+            f"The members have the configs of {', '.join(names)}, of the sweep {markdown_text(sweep)}."
         )
 
     def _describe_source(self, workspace: Path) -> None:

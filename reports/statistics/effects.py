@@ -20,6 +20,9 @@ from reports.text import value_text
 MIN_CONFIGS = 4  # complete ones
 MIN_SUPPORT = 3  # trials at each end of an effect, before it is stated
 MAX_LEVELS = 6  # a range with no more values than this is treated as choices
+LEAST_OWN = 0.15  # of a term's variance, that the other terms and the trials' lengths must leave unexplained
+SPARE_TRIALS = 2  # beyond the number of values that are fitted
+LIKE_LENGTHS = 1.5  # the ratio up to which trials count as equally long
 ROUNDS = 30
 OUTLIER = 2.5  # residuals beyond this many deviations count for less: some configs collapse
 
@@ -82,6 +85,7 @@ class Effect:
     values: list[Any]  # these three have an entry for each trial in which the setting has an effect
     residuals: np.ndarray  # its final score with the other settings' terms taken out
     complete: np.ndarray
+    is_separable: bool  # from the other settings, and from the trials' lengths
 
     @property
     def span(self) -> float:
@@ -104,7 +108,7 @@ class Effect:
     def is_clear(self) -> bool:
         """Whether several trials put its best and worst value further apart than their errors could."""
         reach = 2 * (self.error[self.change.argmax()] + self.error[self.change.argmin()])
-        return self.support >= MIN_SUPPORT and bool(self.span > reach)
+        return self.is_separable and self.support >= MIN_SUPPORT and bool(self.span > reach)
 
 
 class Effects(NamedTuple):
@@ -129,7 +133,8 @@ def effects_of(settings: list[Setting], rows: list[Row]) -> Effects | None:
     fit = _fit(design, group, final, doubt)
     parts = [design[:, group == index] @ fit.weights[group == index] for index in range(len(terms))]
     residual, total = final - fit.mean - sum(parts), sum(part.var() for part in parts)
-    effects = []
+    epochs = np.array([len(row.scores) for row in rows])
+    effects, lengths = [], [np.log(epochs)] * bool(epochs.max() > LIKE_LENGTHS * epochs.min())
     for index, (term, part) in enumerate(zip(terms, parts, strict=True)):
         own, columns = group == index, term.columns(term.grid())
         variance = np.einsum("ij,jk,ik->i", columns, fit.covariance[np.ix_(own, own)], columns)
@@ -145,10 +150,19 @@ def effects_of(settings: list[Setting], rows: list[Row]) -> Effects | None:
                 values=term.values,
                 residuals=(residual + part)[term.active],
                 complete=complete[term.active],
+                is_separable=_is_separable(part, np.column_stack([design[:, ~own], *lengths]), own.sum()),
             )
         )
     explained = 1 - np.mean(fit.unseen[complete] ** 2) / max(final[complete].var(), 1e-12)
     return Effects(sorted(effects, key=lambda effect: -effect.share), max(0.0, float(explained)))
+
+
+def _is_separable(part: np.ndarray, others: np.ndarray, columns: int) -> bool:
+    """Whether a term has a pattern over the trials that the others cannot make, with trials to spare."""
+    others = np.column_stack([others, np.ones(len(part))])
+    weights, _, rank, _ = np.linalg.lstsq(others, part)
+    spare = len(part) - rank - max(1, columns - 1)
+    return bool(spare >= SPARE_TRIALS and (part - others @ weights).var() > LEAST_OWN * part.var())
 
 
 def _used(setting: Setting, rows: list[Row]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from parser.data.conllu.sentences import Sentence
 from parser.data.projectivity import non_projective
-from parser.evaluation.scores import universal
+from parser.evaluation.scores import CONTENT_DEPRELS, universal
 from reports.records import GoldWords, Matchup
 from reports.statistics.differences import Difference, difference
 
@@ -41,7 +41,7 @@ def slices_of(matchup: Matchup) -> dict[str, list[Slice]]:
     """By view. A word belongs where its gold arc does."""
     words = matchup.words
     sentence_length = np.bincount(words.sentence)[words.sentence]
-    relations, counts = np.unique(words.relation, return_counts=True)
+    relations, sizes = np.unique(words.relation, return_counts=True)
     views = {
         "Arc length": {"root": words.arc_length == 0, **_bins(words.arc_length, ARC_LENGTHS)},
         "Projectivity": {
@@ -52,11 +52,12 @@ def slices_of(matchup: Matchup) -> dict[str, list[Slice]]:
         },
         "Sentence length": _bins(sentence_length, SENTENCE_LENGTHS),
         "Relation": {
-            str(name): words.relation == name for name in relations[np.argsort(-counts, kind="stable")]
+            str(name): words.relation == name for name in relations[np.argsort(-sizes, kind="stable")]
         },
     }
+    counts = np.isin(words.relation, list(CONTENT_DEPRELS)) | (matchup.objective.metric != "clas")
     return {
-        view: [_slice(matchup, label, chosen) for label, chosen in kinds.items() if chosen.any()]
+        view: [_slice(matchup, label, own & counts) for label, own in kinds.items() if (own & counts).any()]
         for view, kinds in views.items()
     }
 

@@ -14,7 +14,8 @@ def answer(sweep: SweepTable, effects: Effects | None) -> list[str]:
     if sweep.baseline and not sweep.confirmation:  # whose verdict has them
         first.append(" ".join(sweep.caveats))
     if sweep.ensembling:
-        first.insert(0, sweep.ensembling.description)
+        found = sweep.ensembling
+        first.insert(0, f"{found.description} {found.choice}" if found.current else found.description)
     return [
         text
         for text in (*first, _causes(effects, sweep.objective.label), _progress(sweep), _speed(sweep))
@@ -33,8 +34,9 @@ def _best(sweep: SweepTable) -> str:
         return "No trial is complete yet."
     best = sweep.ranking[0]
     seeds = "one seed" if len(best) == 1 else f"the mean of {len(best)} seeds"
+    subject = "best single trial" if sweep.ensembling else "search's best"
     score = f"{sweep.pooled(best):.2f} dev {sweep.objective.label}"
-    start = f"The search's best is trial {best[0].number}, with {score} on {seeds}"
+    start = f"The {subject} is trial {best[0].number}, with {score} on {seeds}"
     start += "" if best[0].state == "complete" else ", before it had levelled off"
     if best is sweep.base:
         return f"{start}. It is the base config."
@@ -55,14 +57,19 @@ def _belief(sweep: SweepTable) -> str:
     if len(sweep.ranking) < 2:
         return ""
     return (
-        f"That is not confirmed. The best of {len(sweep.ranking)} configs is partly lucky, and dev chose "
-        "it, so its score is optimistic. “arcsweep confirm” tests it on fresh seeds."
+        f"{'That trial' if sweep.ensembling else 'That'} is not confirmed. "
+        f"The best of {len(sweep.ranking)} configs is partly lucky, and dev chose it, so its score is "
+        "optimistic. “arcsweep confirm” tests it on fresh seeds."
     )
 
 
 def _causes(effects: Effects | None, metric: str) -> str:
     if effects is None:
         return ""
+    if not any(effect.is_separable for effect in effects.effects):
+        return (
+            "These trials cannot separate the settings' effects from each other and from the trials' lengths."
+        )
     clear = [effect for effect in effects.effects if effect.is_clear][:MAX_NAMED]
     if not clear:
         return "No setting has an effect that stands out from the noise, with enough trials to show it."

@@ -16,7 +16,7 @@ def error_table(name: str, matchup: Matchup, view: str, slices: list[Slice]) -> 
             rows[-1] += [Signed(each.scores[1] - each.scores[0])]
             rows[-1] += map(Signed, each.gap.interval) if each.gap else [None, None]
     header = [view, "Words", *names, *(["Difference", "From", "To"] if names[1:] else [])]
-    caption = f"{matchup.split.capitalize()} {matchup.objective.label} by {view.lower()}" + (
+    caption = f"{matchup.split.capitalize()} {matchup.label} by {view.lower()}" + (
         ", with 95% intervals." if names[1:] else "."
     )
     return Table(f"{name}-{view.lower().replace(' ', '-')}", caption, header, rows)
@@ -51,6 +51,6 @@ def findings(matchup: Matchup, views: dict[str, list[Slice]]) -> list[str]:
             call = (
                 "is better than" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
             )
-            size = f"{each.gap.value:+.2f} {matchup.objective.label}, from {low:+.2f} to {high:+.2f}"
+            size = f"{each.gap.value:+.2f} {matchup.label}, from {low:+.2f} to {high:+.2f}"
             said.append(f"On {kind} ({each.words:,}), {challenger} {call} {reference}: {size}.")
     return said

@@ -6,12 +6,12 @@ from typing import Any
 from reports.records import Matchup, SweepTable
 from reports.rendering.pages import TEMPLATES
 from reports.rendering.tables import Cell, Table
-from reports.statistics.effects import MIN_CONFIGS, Effects, effects_of
+from reports.statistics.effects import MIN_CONFIGS, Effect, effects_of
 from reports.statistics.errors import slices_of
 from reports.sweep.analysis_figures import effect_figures, errors_figure
 from reports.sweep.answer import answer, best_value
 from reports.sweep.error_findings import doubts_of, error_table, findings
-from reports.sweep.score_tables import ablation_tables, confirmation_tables, leaderboard
+from reports.sweep.score_tables import ablation_tables, confirmation_tables, front_table, leaderboard
 from reports.sweep.search_figures import cost_figures, progress_figures
 from reports.text import changes_text
 
@@ -22,6 +22,7 @@ class Report:
     def __init__(self, sweep: SweepTable) -> None:
         self.sweep = sweep
         effects = effects_of(sweep.settings, [row for row in sweep.drawn if not row.too_slow])
+        shown = [effect for effect in effects.effects if effect.is_separable] if effects else []
         self.parts: dict[str, Any] = {
             "answer": answer(sweep, effects),
             "base": changes_text(sweep.base_params, {}),
@@ -32,10 +33,14 @@ class Report:
             "progress": progress_figures(sweep) if any(row.scores for row in sweep.rows) else None,
             "effects": effects,
             "least_configs": MIN_CONFIGS,
-            "importance": _importance(effects, sweep.objective.label) if effects else None,
-            "effect_figures": effect_figures(effects.effects, sweep.objective.label) if effects else None,
+            "importance": _importance(shown, sweep.objective.label) if shown else None,
+            "inseparable": [effect.key for effect in effects.effects if not effect.is_separable]
+            if effects
+            else [],
+            "effect_figures": effect_figures(shown, sweep.objective.label) if shown else None,
             "ablations": ablation_tables(sweep),
             "cost": cost_figures(sweep) if sweep.ranking else None,
+            "front": front_table(sweep),
             "matchups": [_errors(f"errors-{n}", matchup) for n, matchup in enumerate(sweep.matchups, 1)],
             "failures": _failures(sweep),
         }
@@ -49,6 +54,7 @@ class Report:
             *parts["confirmation"],
             parts["importance"],
             *parts["ablations"],
+            parts["front"],
             *errors,
         ]
         return [table for table in [*found, parts["failures"]] if table and table.rows]
@@ -68,7 +74,7 @@ class Report:
         )
 
 
-def _importance(effects: Effects, metric: str) -> Table:
+def _importance(effects: list[Effect], metric: str) -> Table:
     rows: list[list[Cell]] = [
         [
             effect.key,
@@ -78,7 +84,7 @@ def _importance(effects: Effects, metric: str) -> Table:
             int(effect.complete.sum()),
             int((~effect.complete).sum()),
         ]
-        for effect in effects.effects
+        for effect in effects
     ]
     header = ["Setting", "Share (%)", f"Range ({metric})", "Best value", "Complete trials", "Stopped early"]
     caption = (
@@ -96,7 +102,7 @@ def _errors(name: str, matchup: Matchup) -> dict[str, Any]:
         "seeds": [len(contender.right) for contender in matchup.contenders],
         "doubts": doubts_of(matchup) if names[1:] else [],
         "findings": findings(matchup, views),
-        "figure": errors_figure(views, names, matchup.objective.label, judged=not doubts_of(matchup))
+        "figure": errors_figure(views, names, matchup.label, judged=not doubts_of(matchup))
         if names[1:]
         else None,
         "tables": [error_table(name, matchup, view, slices) for view, slices in views.items()],

@@ -11,17 +11,23 @@ SPREAD = "Dev {} of the best epoch; with several seeds, mean ± standard deviati
 
 def leaderboard(sweep: SweepTable) -> Table:
     treebanks = list(sweep.ranking[0][0].by_treebank) if sweep.ranking else []
+    weights = (
+        dict(zip(sweep.ensembling.members, sweep.ensembling.weights, strict=True)) if sweep.ensembling else {}
+    )
     timed = sweep.objective.min_speed is not None
     unfinished = any(row.state != "complete" for group in sweep.ranking for row in group)
     rows: list[list[Cell]] = [
         [
             rank,
             group[0].number,
-            _spread(group),
+            *[weights.get(group[0].number)] * bool(weights),
+            Spread([row.best for row in group]),
             *(Spread([row.by_treebank[name] for row in group]) for name in treebanks),
             *[round(min(row.speed or 0 for row in group))] * timed,
-            *[f"{len(group[0].scores)}" + ", unfinished" * (group[0].state != "complete")] * unfinished,
-            _gain(sweep, group),
+            *[_length(group[0])] * unfinished,
+            None
+            if not sweep.base or group is sweep.base
+            else Signed(sweep.pooled(group) - sweep.pooled(sweep.base)),
             f"(added: {group[0].label})"
             if group[0].label
             else changes_text(group[0].params, sweep.base_params),
@@ -31,6 +37,7 @@ def leaderboard(sweep: SweepTable) -> Table:
     header = [
         "Rank",
         "Trial",
+        *["Weight in the result"] * bool(weights),
         f"Dev {sweep.objective.label}",
         *treebanks,
         *["Words a second"] * timed,
@@ -48,6 +55,47 @@ def leaderboard(sweep: SweepTable) -> Table:
             ]
         ),
         header,
+        rows,
+    )
+
+
+def _length(row: Row) -> str:
+    return (
+        f"{len(row.scores)}"
+        if row.state == "complete"
+        else f"{round(row.epochs or len(row.scores), 1):g}, unfinished"
+    )
+
+
+def front_table(sweep: SweepTable) -> Table:
+    """The configs that no other matches in score, speed and size while it beats them in one."""
+    groups = [group for group in sweep.ranking if group[0].speed and group[0].bytes]
+    rows: list[list[Cell]] = []
+    kept: list[tuple[float, int]] = []
+    for group in groups:  # from the best down
+        speed, size = group[0].speed or 0, group[0].bytes or 0
+        if not any(faster >= speed and smaller <= size for faster, smaller in kept):
+            kept.append((speed, size))
+            changes = (
+                f"(added: {group[0].label})"
+                if group[0].label
+                else changes_text(group[0].params, sweep.base_params)
+            )
+            rows.append(
+                [group[0].number, Spread([row.best for row in group]), round(speed), size / 1e6, changes]
+            )
+    return Table(
+        "front",
+        "The front: each trial here is faster or smaller than every trial that scores higher. "
+        "A size counts the weights, the vectors and any frozen encoder. "
+        "“export --min-speed” and “--max-size” pick from these.",
+        [
+            "Trial",
+            f"Dev {sweep.objective.label}",
+            "Words a second",
+            "Size (MB)",
+            "Differences from the base config",
+        ],
         rows,
     )
 
@@ -183,7 +231,3 @@ def _spread(group: list[Row]) -> Cell:
 def _gap(sweep: SweepTable, group: list[Row], reference: list[Row] | None) -> Cell:
     ours, theirs = _complete(group), _complete(reference)
     return Signed(sweep.pooled(ours) - sweep.pooled(theirs)) if ours and theirs else None
-
-
-def _gain(sweep: SweepTable, group: list[Row]) -> Cell:
-    return None if group is sweep.base else _gap(sweep, group, sweep.base)

@@ -128,7 +128,7 @@ def _draw_front(axes: Axes, sweep: SweepTable, measure: str, label: str, sign: i
         return
     x, scores = np.array([(_mean(group, measure), sweep.pooled(group)) for group in groups]).T
     front = pareto_front(list(zip(sign * x, scores, strict=True)))
-    axes.scatter(x, scores, s=_dot(len(x)), color=GREY, label="complete config")
+    axes.scatter(x, scores, s=_dot(len(x)), color=GREY, label="config")
     axes.plot(
         x[front], scores[front], "o-", color=BLUE, markersize=5, linewidth=1, label="Pareto front, by trial"
     )

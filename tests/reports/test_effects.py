@@ -1,6 +1,7 @@
 """Which settings mattered, in sweeps with planted answers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,3 +54,35 @@ def test_noise_alone_seldom_makes_a_setting_matter():
 
 def test_too_few_complete_trials_give_no_answer():
     assert effects_of(SETTINGS, draw_sweep(np.random.default_rng(0), 3, PLANTED["lr"])) is None
+
+
+def remade(trials, change, seed=0):
+    rows = draw_sweep(np.random.default_rng(seed), trials, PLANTED["layers"])
+    return {each.key: each for each in effects_of(SETTINGS, [change(row) for row in rows]).effects}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_settings_that_moved_together_get_no_share_and_the_others_keep_theirs(seed):
+    found = remade(
+        40, lambda row: replace(row, params=row.params | {"dropout": row.params["layers"] / 10}), seed
+    )
+    assert not any(found[key].is_separable or found[key].is_clear for key in ("layers", "dropout"))
+    assert found["lr"].is_separable and found["state"].is_separable
+
+
+@pytest.mark.parametrize("trials", [5, 30])
+def test_a_setting_that_goes_with_the_trials_lengths_gets_no_share(trials):
+    def short_under_attention(row):
+        epochs = 6 if row.params["state"] == "attention" else 30
+        return replace(
+            row, state="complete", scores=[row.number % 3 + 80 * (1 - 0.9**n) for n in range(1, epochs + 1)]
+        )
+
+    state = remade(trials, short_under_attention)["state"]
+    assert not state.is_separable and not state.is_clear
+
+
+def test_with_about_as_many_settings_as_trials_none_gets_a_share():
+    assert not any(
+        each.is_separable for each in remade(6, lambda row: replace(row, state="complete")).values()
+    )

@@ -151,3 +151,25 @@ def test_a_sweep_logs_the_arc_probabilities_of_its_graph_trials(small, tmp_path)
     client, runs = mlflow_runs(tmp_path, "s")
     found = {run.data.params["decoder"]: client.list_artifacts(key, "attention") for key, run in runs.items()}
     assert {name: len(files) for name, files in found.items()} == {"transition": 0, "graph": 3, "both": 3}
+
+
+def test_after_the_steps_of_both_decoders_comes_the_tree_that_parse_gives(cli, tmp_path, browser_page):
+    arcsweep.train(
+        treebank="demo", out="m", epochs=1, train_fraction=0.1, overrides=TINY | {"decoder": "both"}
+    )
+    sentences = [["the", "cook", "saw", "a", "net", "near", "the", "海鸟", "."], ["(", "שלום", "עולם", ")"]]
+    (tmp_path / "in.txt").write_text("\n".join(map(" ".join, sentences)), encoding="utf-8")
+    assert cli("explain", "m", "in.txt", "--input", "lines").code == 0
+    page, [parsed, _] = browser_page, arcsweep.load("m").parse(sentences)
+    page.goto((tmp_path / "page.html").as_uri())
+    page.locator("#slider").press("End")
+    assert page.locator(".arc text").all_text_contents() == [word["deprel"] for word in parsed]
+    assert page.evaluate("sentence.heads") == [word["head"] for word in parsed] and "vote" in page.inner_text(
+        "#action"
+    )
+    turns = page.locator("th[scope=col] bdi").evaluate_all("all => all.map(e => getComputedStyle(e).rotate)")
+    assert turns[1] == "180deg" and turns[8] == "none"
+    page.select_option("#sentences", index=1)
+    first, *_, last = (cell.bounding_box()["x"] for cell in page.locator("th[scope=col]").all())
+    assert first > last and page.locator("#tree > text").first.get_attribute("direction") == "rtl"
+    assert page.locator("#buffer bdi").first.get_attribute("dir") == "rtl"

@@ -4,7 +4,8 @@ const { sentences } = JSON.parse(byId("trace").textContent);
 const ROWS = { stack: "top first", buffer: "front first", finished: "latest first", sentence: "in order", window: "by slot" };
 const LEVEL = 22, MIN_WORD = 56, GAP = 14, LABEL_MARGIN = 18;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
-let sentence, words, centres, levels, baseline, width, timer;
+const UPRIGHT = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/u; // in a column
+let traced, mirrored, sentence, words, centres, levels, baseline, width, timer;
 
 function add(parent, tag, attributes = {}, text = "") {
   const node = document.createElementNS(parent.namespaceURI, tag);
@@ -53,32 +54,44 @@ function placeWords() {
   }
 }
 
-function choose(index) {
-  sentence = sentences[index];
-  words = [...sentence.words, "ROOT"];
+// A word with no letter, such as a bracket, takes its sentence's direction.
+const directionOf = (word) => ((/\p{L}/u.test(word) ? isRightToLeft([word]) : mirrored) ? "rtl" : "ltr");
+const addWord = (parent, word) => add(parent, "bdi", { dir: directionOf(word) }, word);
+
+function layOut(tree) {
+  sentence = { ...traced, ...tree };
   levels = arcLevels();
   baseline = Math.max(...levels) * LEVEL + 14;
   placeWords();
-  const mirrored = isRightToLeft(sentence.words);
   if (mirrored) centres = centres.map((x) => width - x);
-  byId("structures").classList.toggle("mirrored", mirrored);
   byId("tree").setAttribute("width", width);
   byId("tree").setAttribute("height", baseline + 26);
   byId("tree").setAttribute("viewBox", `0 0 ${width} ${baseline + 26}`);
+}
+
+const drawWholeTree = () => drawTree({ deprel: null, finished: sentence.words.keys(), stack: [] });
+
+function choose(index) {
+  traced = sentences[index];
+  words = [...traced.words, "ROOT"];
+  mirrored = isRightToLeft(traced.words);
+  byId("structures").classList.toggle("mirrored", mirrored);
+  layOut({});
   if (sentence.arcs) drawArcs();
-  if (!sentence.steps.length) return drawTree({ deprel: null, finished: sentence.words.keys(), stack: [] });
-  byId("slider").max = sentence.steps.length - 1;
+  if (!sentence.steps.length) return drawWholeTree();
+  byId("slider").max = sentence.steps.length - (traced.voted ? 0 : 1);
   show(0);
 }
 
 function drawArcs() {
   const table = byId("arcs");
   table.replaceChildren();
+  table.parentNode.dir = mirrored ? "rtl" : "ltr";
   const heading = add(table, "tr");
-  for (const word of ["", ...words]) add(add(heading, "th", { scope: "col" }), "bdi", {}, word);
+  for (const word of ["", ...words]) addWord(add(heading, "th", { scope: "col", class: UPRIGHT.test(word) ? "upright" : "" }), word);
   sentence.arcs.forEach((chances, word) => {
     const row = add(table, "tr");
-    add(add(row, "th", { scope: "row" }), "bdi", {}, words[word]);
+    addWord(add(row, "th", { scope: "row" }), words[word]);
     chances.forEach((chance, head) => {
       const kind = head === sentence.chosen[word] ? { class: "chosen" } : {};
       shade(add(row, "td", kind, Math.round(100 * chance) || ""), chance);
@@ -101,7 +114,7 @@ function drawStructures(step) {
     for (const word of step[name] ?? words.keys()) {
       const weight = step.weights[name]?.[word];
       const token = add(tokens, "span", { class: step.window.includes(word) ? "token window" : "token" });
-      add(token, "bdi", {}, words[word]);
+      addWord(token, words[word]);
       add(token, "small", {}, weight === undefined ? "" : Math.round(100 * weight));
       shade(token, weight ?? 0);
     }
@@ -111,7 +124,7 @@ function drawStructures(step) {
 function drawTree(step) {
   const tree = byId("tree");
   tree.replaceChildren();
-  words.forEach((word, index) => add(tree, "text", { x: centres[index], y: baseline + 18 }, word));
+  words.forEach((word, index) => add(tree, "text", { x: centres[index], y: baseline + 18, direction: directionOf(word) }, word));
   const added = step.deprel === null ? [] : [step.dependent ?? step.stack[0]];
   for (const word of [...step.finished, ...added]) {
     const to = centres[word], head = centres[headOf(word)], from = head + 6 * Math.sign(to - head);
@@ -125,14 +138,21 @@ function drawTree(step) {
 }
 
 function show(index) {
-  const last = sentence.steps.length - 1, at = Math.max(0, Math.min(index, last)), step = sentence.steps[at];
+  const last = Number(byId("slider").max), at = Math.max(0, Math.min(index, last)), step = sentence.steps[at];
   byId("slider").value = at;
   byId("back").disabled = at === 0;
   byId("next").disabled = at === last;
   byId("count").textContent = `Step ${at + 1} of ${last + 1}:`;
-  byId("action").textContent = `${step.transition} ${step.deprel ?? ""}`.trim();
-  drawStructures(step);
-  drawTree(step);
+  layOut(step ? {} : traced.voted);
+  if (step) {
+    byId("action").textContent = `${step.transition} ${step.deprel ?? ""}`.trim();
+    drawStructures(step);
+    drawTree(step);
+  } else {
+    byId("action").textContent = "the vote with the graph parser, which gives the tree that `parse` writes";
+    byId("structures").replaceChildren();
+    drawWholeTree();
+  }
   if (at === last) play(false);
 }
 

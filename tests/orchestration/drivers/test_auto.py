@@ -58,6 +58,8 @@ def finished(small, tmp_path_factory):
             name="s",
             workspace=folder / "runs",
             overrides={"epochs": 12},
+            pretrained="none",
+            tokenizer=False,
         )
     begun, receive, cuts = trials_of(folder / "runs" / "s"), Driver.receive, []
 
@@ -142,7 +144,9 @@ def test_going_on_with_another_request_or_into_anothers_folder_is_refused(copy, 
     assert cli(*again, "--set", "lr=0.5").refused("other --set")
     assert cli(*again, "--out", "data").refused("data already exists")
     assert cli(*again, "--out", "runs").refused("one inside the other")
-    assert cli("auto", "--treebank", "data", "--out", "runs/s/result").refused("already exists")
+    assert cli("auto", "--treebank", "data", "--pretrained", "none", "--out", "runs/s/result").refused(
+        "already exists"
+    )
     assert [path.name for path in (tmp_path / "runs").glob("*/sweep.json")] == ["sweep.json"]
 
 

@@ -73,7 +73,7 @@ def test_more_time_goes_on_from_the_last_whole_epoch(cut, cli):
 
 
 def test_a_budget_that_holds_no_whole_epoch_gives_a_model_and_says_so(batch_clock, small, tmp_path):
-    result = arcsweep.auto(treebank=small, workspace=tmp_path, time_budget=1)
+    result = arcsweep.auto(treebank=small, workspace=tmp_path, time_budget=1, pretrained="none")
     assert result["unfinished"] == [0] and "has not finished an epoch" in result["warnings"][0]
     assert len(weights_of(result["model"])) == 1
 

@@ -230,5 +230,7 @@ def test_sweep_and_auto_take_unfinished_annotation(cli, tmp_path):
     assert (
         cli("sweep", write_space(tmp_path), *data, "--trials", 1, "--epochs", 1, "--json").json["best"] == 0
     )
-    assert cli("auto", *data, "--name", "s", "--time-budget", "0.001s").refused("before training began")
+    assert cli("auto", *data, "--pretrained", "none", "--name", "s", "--time-budget", "0.001s").refused(
+        "before training began"
+    )
     assert SweepLedger(Path("runs/s")).definition.data.partial

@@ -176,7 +176,7 @@ def test_final_resumes_over_lost_files_to_a_whole_folder(cli, small, tmp_path):
     command = ["final", "default", "--treebank", small, "--out", "f", "--seeds", 1, "--epochs", 2, *SET_TINY]
     before = cli(*command, "--json").json
     shutil.copytree("f/seed-1", "kept")
-    dated = ["--ignore-matching-lines", "date\\|Made on\\|arcsweep final"]  # a model made anew says so
+    dated = ["--ignore-matching-lines", "date\\|Made on\\|arcsweep final\\|words.*second\\|card"]
     for damage, name in [
         (shutil.rmtree, ""),
         (flip, "model/weights.safetensors"),

@@ -40,7 +40,7 @@ def test_a_copy_and_its_original_go_their_own_ways(sweep, tmp_path):
 
     renamed = sweep.rename(sweep.with_name("renamed"))
     arcsweep.resume(renamed)
-    assert_mlflow_agrees(*mlflow_runs(renamed.parent, "s"), renamed)
+    assert_mlflow_agrees(*mlflow_runs(renamed.parent, "renamed"), renamed)
 
 
 def test_only_the_base_and_the_best_three_keep_weights_and_none_holds_the_vectors(cli, small, tmp_path):

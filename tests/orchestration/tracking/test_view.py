@@ -57,10 +57,10 @@ def moved(workspace):
 def test_an_upload_that_keeps_failing_holds_up_no_other_run(cli, small, tmp_path, monkeypatch):
     add = Experiment.add_artifacts
 
-    def failing(self, run_id, folder):
+    def failing(self, run_id, folder, inside):
         if folder.parent.name in ("0", "1"):
             raise OSError("413: too large")
-        add(self, run_id, folder)
+        add(self, run_id, folder, inside)
 
     with monkeypatch.context() as patched:
         patched.setattr(Experiment, "add_artifacts", failing)
@@ -111,7 +111,7 @@ def test_runs_that_are_added_later_show_their_own_times(sweep):
             1000 * sum(e.seconds for e in trial.history), abs=1
         )
     tags = client.get_experiment_by_name(sweep.name).tags
-    assert all(word in tags[NOTE] for word in ("best_las", "dev_las", "paused", "confirm"))
+    assert all(word in tags[NOTE] for word in ("best_las", "dev_las", "unfinished", "confirm"))
     assert tags["mlflow.experimentKind"] == "custom_model_development"
 
 

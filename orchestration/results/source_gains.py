@@ -1,0 +1,87 @@
+"""What each source beyond the treebank gained. Only two trials that differ in that source alone can tell."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestration.store.records import Trial
+from orchestration.store.sweep_ledger import SweepLedger
+from parser.config.files import changed
+from parser.evaluation.history import scored_epochs
+from reports.records import SourceGain
+from reports.text import listed
+from search_spaces.sources import WORTH_AN_ENCODER, Source, encoders_of, sources_of, switched_off
+
+NO_TIME = "The time ended before its first trial."
+USELESS_TEXT = "It has too few sentences in the treebank's language."
+BRING = {
+    "encoder": "an encoder that knows the language (--pretrained NAME)",
+    "text": "plain text in the language (--text FILE)",
+    "treebank": "a related treebank (--extra-train FOLDER)",
+}
+
+
+def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence[int]) -> list[SourceGain]:
+    definition, data = ledger.definition, ledger.definition.data
+    scored = [trial for trial in trials if trial.history and trial.datasets == 1 and trial.state != "failed"]
+    search = ledger.stages.get("search")
+    barred = ((search and search.result) or {}).get("without", {})
+    found = []
+    for source, own in _sources(ledger):
+        having = [trial for trial in scored if source in sources_of(trial.config, bool(data.extra_names))]
+        pairs = [(one, other) for one in having for other in scored if _is_without(one, other, source)]
+        own.used = any(trial.number in members for trial in having)
+        if pairs:
+            one, other = max(pairs, key=lambda pair: _common_epochs(*pair))
+            own.epochs, own.trials = _common_epochs(one, other), [one.number, other.number]
+            with_it, without = (max(t.objective.curve(t.history[: own.epochs])) for t in (one, other))
+            own.gain = with_it - without
+        elif not having and source.kind == "encoder":
+            own.left_out = barred.get(source.key, NO_TIME)
+        found.append(own)
+    found += [
+        SourceGain(kind="encoder", name=name, left_out=why) for name, why in definition.left_out.items()
+    ]
+    if "text" in data.credits and "text" not in data.checksums:
+        found.append(SourceGain(kind="text", name=data.credits["text"].name, left_out=USELESS_TEXT))
+    return found
+
+
+def advice(gains: Sequence[SourceGain]) -> list[str]:
+    """The kinds of source that the search lacked, or that gained nothing."""
+    least = {"encoder": WORTH_AN_ENCODER}
+    had = {
+        own.kind
+        for own in gains
+        if not own.left_out and (own.gain is None or own.gain > least.get(own.kind, 0))
+    }
+    wanted = [text for kind, text in BRING.items() if kind not in had]
+    return [f"What could add more: {listed(wanted)}."] if wanted else []
+
+
+def _sources(ledger: SweepLedger) -> Iterator[tuple[Source, SourceGain]]:
+    definition, data = ledger.definition, ledger.definition.data
+    for name in encoders_of(definition.space, definition.base):
+        yield Source("encoder", name), SourceGain(kind="encoder", name=name)
+    if "vectors" in data.checksums:
+        names = [
+            data.credits[part].name
+            for part in ("vectors", "text")
+            if part in data.credits.keys() & data.checksums
+        ]
+        kind = "text" if "text" in data.checksums else "vectors"
+        name = ("Vectors from " + " and ".join(names)) if names else "The word vectors"
+        yield Source("vectors"), SourceGain.model_validate({"kind": kind, "name": name})
+    is_apart = isinstance(definition.base.extra_share, tuple)
+    for index, name in enumerate(data.extra_names if is_apart else [", ".join(data.extra_names)]):
+        if name:
+            yield Source("treebank", index), SourceGain(kind="treebank", name=name)
+
+
+def _is_without(one: Trial, other: Trial, source: Source) -> bool:
+    if one.seed != other.seed or one.config.lr != other.config.lr:  # quick to tell, in a sweep of thousands
+        return False
+    return changed(one.config, switched_off(one.config, source)).identity() == other.identity
+
+
+def _common_epochs(one: Trial, other: Trial) -> int:
+    """The last after which both were scored."""
+    return max(set.intersection(*({epoch.epoch for epoch in scored_epochs(t.history)} for t in (one, other))))

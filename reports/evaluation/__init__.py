@@ -1,0 +1,1 @@
+"""Where one parse goes wrong."""
