@@ -5,9 +5,12 @@ DEMO := build/demo
 PEERS := build/peers
 TREEBANK ?= build/UD_English-EWT
 
-.PHONY: setup demo test test-long test-kills test-cluster test-slurm wheels lint bench
+.PHONY: setup install gpu-check demo test test-long test-kills test-cluster test-slurm wheels light lint bench
 
-setup: $(VENV)/.installed
+setup: install
+	$(BIN)/python -m arcsweep._compiling
+
+install: $(VENV)/.installed
 
 # The pip that comes with Python 3.11 takes twice as long as a current one.
 $(VENV)/.installed: pyproject.toml constraints.txt
@@ -19,18 +22,18 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 demo: DATA := --treebank demo --train-fraction 0.1 --workspace $(DEMO)
 demo: setup
 	rm -rf $(DEMO)
-	$(BIN)/arcsweep auto $(DATA) --name auto --time-budget 100s
+	$(BIN)/arcsweep auto $(DATA) --name auto --time-budget 100s --pretrained none
 	$(BIN)/arcsweep resume $(DEMO)/auto --add attention-finished
 	$(BIN)/arcsweep final $(DEMO)/auto/result/best.yaml $(DATA) --out $(DEMO)/final --seeds 2
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
-test: setup
+test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not long"
 
-test-long: setup
+test-long: install
 	$(BIN)/python -m pytest -m long
 
-test-kills: setup
+test-kills: install
 	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/orchestration/drivers/test_kills.py
 
 # As root. `ray up` and `ray down` stop processes by name, so the test gets a PID namespace of its own.
@@ -38,8 +41,17 @@ test-cluster: wheels
 	unshare --net --pid --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster/test_ray_up.py
 
 # As root, with slurm-wlm installed.
-test-slurm: setup
+test-slurm: install
 	unshare --net --pid --mount --uts --fork --mount-proc --kill-child $(BIN)/python -m pytest tests/cluster/test_slurm.py
+
+# make gpu-check [TREEBANK=FOLDER]. It installs nothing, so that it runs where there is no network.
+gpu-check:
+	$(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m benchmarks.gpu_check --out build/gpu-check.json \
+		--treebank $(if $(filter file,$(origin TREEBANK)),$(firstword $(wildcard $(TREEBANK)) demo),$(TREEBANK))
+
+# The wheel arcsweep-parse, for those who only parse.
+light: install
+	$(BIN)/python -m build --wheel --no-isolation --outdir build/light light
 
 # The test's hosts reach no package index.
 wheels: build/wheels/.downloaded
@@ -69,7 +81,7 @@ $(PEERS)/%/.installed:
 	$(if $($*_ALONE),$(@D)/bin/pip install --quiet --no-deps $($*_ALONE))
 	touch $@
 
-lint: setup
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -17,6 +17,7 @@ from parser.evaluation.objective import Metric, Objective
 Location = str | PathLike[str]
 Locations = Location | Sequence[Location]
 
+LEAST_TEXT_WORDS, TEXT_WORDS_A_SECOND = 50_000, 1000  # of a time budget, that are sampled from text
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION = re.compile(r"([0-9]*\.?[0-9]+) *(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d) *")
 
@@ -27,6 +28,7 @@ class SharedDataFlags(TypedDict, total=False):
     train: Locations | None
     dev: Location | None
     extra_train: Locations | None
+    text: Locations | None
     train_fraction: float | None
     partial: bool | None
     keep_overlap: bool | None
@@ -40,7 +42,7 @@ class DataFlags(SharedDataFlags, total=False):
 class ResourceFlags(TypedDict, total=False):
     address: str | None
     threads_per_trial: int
-    gpus_per_trial: GpuShare
+    gpus_per_trial: GpuShare | None
     parallel: int | None
 
 
@@ -80,11 +82,15 @@ def data_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value != []}
 
 
-def data_of(flags: Mapping[str, Any], recipe: Data | None = None) -> Data:
+def data_of(flags: Mapping[str, Any], recipe: Data | None = None, deadline: float = math.inf) -> Data:
     """Flags that name a treebank or training files stand alone. Any others change the recipe's data."""
     changes = data_flags(flags)
     given = validated(Data, changes, "The data")
-    return recipe.changed(changes) if recipe and recipe.is_located and not given.is_located else given
+    if recipe and recipe.is_located and not given.is_located:
+        return recipe.changed(changes)
+    in_time = max(LEAST_TEXT_WORDS, TEXT_WORDS_A_SECOND * (deadline - clock.now()))
+    words = recipe.text_words if recipe else round(min(given.text_words, in_time), -4)
+    return given.changed({"text_words": int(words)}) if given.text else given
 
 
 def objective_of(metric: str, min_speed: float | None) -> Objective:
@@ -96,6 +102,11 @@ def objective_of(metric: str, min_speed: float | None) -> Objective:
     return Objective.model_validate({"metric": name, "min_speed": min_speed})
 
 
+def require_size(max_size: float | None) -> None:
+    if max_size is not None and not 0 < max_size < math.inf:
+        raise InputError(f"--max-size is {max_size:g}, but must be a number of megabytes, above 0.")
+
+
 def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[str, Any]:
     require_at_least(1, epochs=epochs)
     if epochs is not None and "epochs" in (overrides or {}):
@@ -103,11 +114,12 @@ def changes_of(overrides: Mapping[str, Any] | None, epochs: int | None) -> dict[
     return {**(overrides or {}), **({} if epochs is None else {"epochs": epochs})}
 
 
-def resources_of(flags: Mapping[str, Any], **defaults: Any) -> tuple[Resources, dict[str, Any]]:
+def resources_of(flags: Mapping[str, Any]) -> tuple[Resources, dict[str, Any]]:
     """Also returns the other flags."""
     own = {name: flags[name] for name in ResourceFlags.__optional_keys__ if name in flags}
     require_at_least(1, threads_per_trial=own.get("threads_per_trial"), parallel=own.get("parallel"))
-    return Resources(**defaults | own), {name: value for name, value in flags.items() if name not in own}
+    given = {name: value for name, value in own.items() if value is not None}
+    return Resources(**given), {name: value for name, value in flags.items() if name not in own}
 
 
 def only_resources(flags: Mapping[str, Any]) -> Resources:

@@ -13,10 +13,12 @@ from arcsweep._arguments import (
     changes_of,
     data_of,
     name_or_path,
+    objective_of,
     only_resources,
     optional_path,
     path,
     require_at_least,
+    require_size,
     several,
 )
 from arcsweep._recipes import with_dataset
@@ -102,19 +104,40 @@ def export(
     model: Location | None = None,
     force: bool = False,
     ensemble: bool = False,
+    min_speed: float | None = None,
+    max_size: float | None = None,
+    study: Location | None = None,
 ) -> str:
     """The complete config of `trial`, or else of the confirmed winner, or else of the best trial, as YAML.
 
     It is also written to `out`, and the trial's model to the folder `model`. With `ensemble`, both are those
-    of the best ensemble of the trials, if one beats the best trial.
+    of the best ensemble of the trials, if one beats the best trial. With `min_speed` or `max_size`, they are
+    those of the best trial within these. `study` is a new file for the whole sweep as an Optuna study.
     """
+    require_size(max_size)
+    has_limits = objective_of("las", min_speed).min_speed or max_size
     if ensemble and trial is not None:
         raise InputError("--ensemble chooses its own trials. Leave out --trial.")
+    if has_limits and (ensemble or trial is not None):
+        raise InputError("--min-speed and --max-size choose one trial. Leave out --trial and --ensemble.")
+    if has_limits:
+        trial = exporting.best_within(SweepLedger(path(sweep)), min_speed, max_size)
+    if study is not None:
+        from orchestration.results.as_study import write_study
+
+        write_study(SweepLedger(path(sweep)), path(study), force)
     if ensemble:
         from orchestration.results.trial_ensemble import export_ensemble
 
         return export_ensemble(SweepLedger(path(sweep)), optional_path(out), optional_path(model), force)
     return exporting.export(SweepLedger(path(sweep)), trial, optional_path(out), optional_path(model), force)
+
+
+def study(sweep: Location) -> Any:
+    """The sweep's trials as an `optuna.Study` in memory, for `optuna.visualization`. It is a copy."""
+    from orchestration.results.as_study import study_of_sweep
+
+    return study_of_sweep(SweepLedger(path(sweep)))
 
 
 def final(
@@ -129,7 +152,7 @@ def final(
     device: str = "auto",
     threads: int = 1,
     address: str | None = None,
-    gpus_per_trial: GpuShare = None,
+    gpus_per_trial: GpuShare | None = "auto",
     parallel: int | None = None,
     resume: bool = False,
     tokenizer: bool = False,

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from arcsweep._arguments import Location, name_or_path, optional_path, optional_text, path, require_at_least
+from arcsweep._arguments import Location, name_or_path, optional_path, path, require_at_least
+from arcsweep._parsing import load
 from parser.data.compression import open_decompressed
-from parser.data.conllu.reading import read_sentences
 from parser.errors import InputError
 from parser.storage import write_atomically
 
@@ -51,18 +51,19 @@ def explain(
     sentences: int = 20,
     device: str = "auto",
     pretrained: Location | None = None,
+    input: str = "conllu",
 ) -> str:
-    """Write a page that steps through the parses of a CoNLL-U file's first sentences, and return its path."""
+    """Write a page that steps through the parses of a file's first sentences, and return its path."""
     require_at_least(1, sentences=sentences)
-    from parser.devices import choose_device, cpu_threads
-    from parser.model.folder import load_predictor
+    from parser.devices import cpu_threads
     from parser.model.inspection import beginnings, trace
     from reports.attention.steps import steps_page
     from reports.rendering.pages import place_for, sealed_page
 
     page = place_for(optional_path(out), "page.html", ["steps"], "a page of `explain`")
     with open_decompressed(path(source)) as stream:
-        chosen = list(islice(filter(len, read_sentences(stream, str(source))), sentences + 1))
+        parser = load(model, device=device, pretrained=pretrained)
+        chosen = list(islice(filter(len, parser._sentences(stream, str(source), input)), sentences + 1))
     if not chosen:
         raise InputError(f"{source} holds no sentences.")
     if chosen[sentences:]:
@@ -74,8 +75,7 @@ def explain(
                 f"and a page shows at most {MAX_EXPLAINED_WORDS}."
             )
     with cpu_threads(1):
-        loaded = load_predictor(path(model), choose_device(device), pretrained=optional_text(pretrained))
-        traced = trace(loaded, *beginnings(loaded, chosen[:sentences], MAX_EXPLAINED_WORDS))
+        traced = trace(parser._model, *beginnings(parser._model, chosen[:sentences], MAX_EXPLAINED_WORDS))
     html = steps_page(traced, f"{path(model).resolve().name} on {path(source).name}")
     write_atomically(page, sealed_page(html, ["steps"]))
     return str(page)

@@ -1,10 +1,8 @@
-"""The API for using a model: load it, and parse. None of it needs Ray, Optuna or MLflow."""
+"""The API for using a model: load it, and parse sentences. None of it needs Ray, Optuna or MLflow."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import cached_property
-from os import PathLike
 from typing import TYPE_CHECKING, BinaryIO
 
 import conllu
@@ -12,12 +10,10 @@ from conllu import Token, TokenList
 
 from arcsweep._arguments import Location, optional_text, path, require_at_least
 from parser.config.schema import MAX_BEAM
-from parser.data.compression import open_decompressed
 from parser.data.conllu.reading import decoded, partial_trees, sentences_of
 from parser.data.conllu.sentences import Sentence, blocks_of
 from parser.data.conllu.token_lists import as_sentence, as_token_list, set_columns, tags_of, words_of
 from parser.errors import InputError
-from parser.storage import replacing
 from parser.text.plain import sentences_by_line
 from parser.text.visible import visible
 
@@ -41,7 +37,6 @@ class Parser:
         threads: int = 1,
         beam: int | None = None,
         pretrained: Location | None = None,
-        fast_encoder: bool = False,
     ) -> None:
         from parser.devices import choose_device
         from parser.model.folder import load_predictor
@@ -49,9 +44,8 @@ class Parser:
         require_at_least(1, threads=threads, beam=beam)
         if beam is not None and beam > MAX_BEAM:
             raise InputError(f"--beam is {beam}, but must be at most {MAX_BEAM}.")
-        self._model = load_predictor(
-            path(model), choose_device(device), beam, optional_text(pretrained), fast_encoder
-        )
+        self._device = choose_device(device)
+        self._model = load_predictor(path(model), self._device, beam, optional_text(pretrained))
         self._folder, self._threads = path(model).absolute(), threads
 
     @cached_property
@@ -145,11 +139,26 @@ class Parser:
         """It has nothing to overwrite, so all columns are filled unless some are named."""
         return request._replace(fill=request.fill or tuple(self._model.fillable))
 
-    def _sentences(self, source: BinaryIO, name: str, kind: str) -> Iterator[Sentence]:
+    def _require_input(self, kind: str) -> None:
         if kind not in INPUTS:
             raise InputError(f"--input is {kind!r}, but must be one of {', '.join(INPUTS)}.")
         if kind != "conllu" and self._model.reads_tags:
             raise InputError(f"This model has `tags: gold`, and needs the UPOS that --input {kind} lacks.")
+        if kind in ("text", "sentences"):
+            self._tokenizer  # noqa: B018 (which says so if there is none)
+
+    def _checked(self, sentences: Iterable[Sentence], request: "Request") -> Iterator[Sentence]:
+        """With the faults that parsing would find, so that one input's fault stops no other in its batch."""
+        for sentence in partial_trees(sentences) if request.keep_annotated else sentences:
+            if len(sentence):
+                sentence.tree_columns()
+                self._model.given_tags([sentence])
+                if request.calibration:
+                    sentence.misc_with("Confidence", [""] * len(sentence))
+            yield sentence
+
+    def _sentences(self, source: BinaryIO, name: str, kind: str) -> Iterator[Sentence]:
+        self._require_input(kind)
         with decoded(source) as text:
             if kind == "text":
                 yield from self._tokenizer.sentences(text, name)
@@ -182,42 +191,6 @@ def load(
     threads: int = 1,
     beam: int | None = None,
     pretrained: Location | None = None,
-    fast_encoder: bool = False,
 ) -> Parser:
     """Open a model folder. `beam` replaces its beam's width, and `pretrained` its encoder's location."""
-    return Parser(
-        model, device=device, threads=threads, beam=beam, pretrained=pretrained, fast_encoder=fast_encoder
-    )
-
-
-def parse(
-    model: Location,
-    source: Location | BinaryIO,
-    out: Location | BinaryIO,
-    *,
-    device: str = "auto",
-    threads: int = 1,
-    beam: int | None = None,
-    pretrained: Location | None = None,
-    fast_encoder: bool = False,
-    confidence: bool = False,
-    input: str = "conllu",
-    fill: Fill = None,
-    keep_annotated: bool = False,
-) -> None:
-    """Stream CoNLL-U with predicted trees. `source` and `out` are each a path or a binary stream."""
-    with ExitStack() as files:
-        if isinstance(source, str | PathLike):
-            name, stream = str(path(source)), files.enter_context(open_decompressed(path(source)))
-        else:
-            name, stream = str(getattr(source, "name", "the input")), source
-        parser = load(
-            model, device=device, threads=threads, beam=beam, pretrained=pretrained, fast_encoder=fast_encoder
-        )
-        if isinstance(out, str | PathLike):
-            target = path(out).resolve()
-            if target == path(name).resolve():
-                raise InputError(f"{out} is the input, whose trees would be lost. Choose another `out`.")
-            is_device = target.exists() and not target.is_file()
-            out = files.enter_context(target.open("wb") if is_device else replacing(target))
-        parser._stream(stream, name, out, input, parser._request(confidence, fill, keep_annotated))
+    return Parser(model, device=device, threads=threads, beam=beam, pretrained=pretrained)

@@ -17,11 +17,13 @@ from arcsweep._arguments import (
     only_resources,
     path,
     require_at_least,
+    require_size,
     resources_of,
     several,
 )
 from orchestration.results.status import sweep_status
 from orchestration.store.sweep_ledger import DEFINITION, SweepLedger
+from parser.clock import clock
 from parser.errors import InputError
 
 MAX_FOLDS = 20
@@ -46,19 +48,23 @@ def sweep(
     folds: int = 1,
     min_speed: float | None = None,
     warm_start: Location | None = None,
+    max_size: float | None = None,
     time_budget: str | float | None = None,
+    dry_run: bool = False,
     progress: bool = False,
     **flags: Unpack[SweepFlags],
 ) -> dict[str, Any]:
     """Search a space in a new folder of the workspace, and return its `status`.
 
     With several treebanks, `vectors` is one file for all, or one for each in their order.
+    With `dry_run`, nothing is stored, and it returns what to expect.
     """
     deadline, objective = deadline_of(time_budget), objective_of(metric, min_speed)
 
-    from orchestration.store.creation import draft_sweep, fixed_for
+    from orchestration.store.creation import draft_sweep
     from search_spaces.files import load_plan
 
+    require_size(max_size)
     require_at_least(0, seed=seed)
     require_at_least(1, trials=trials, seeds=seeds, folds=folds)
     if folds > MAX_FOLDS:
@@ -71,7 +77,9 @@ def sweep(
             f"--vectors is given {len(files)} times. Give one for all treebanks, or one for each."
         )
     data = [
-        data_of({**others, "treebank": folder, "vectors": file}).changed({"holdout": holdout})
+        data_of({**others, "treebank": folder, "vectors": file}, deadline=deadline).changed(
+            {"holdout": holdout}
+        )
         for folder, file in zip(folders, cycle(files))
     ]
     if data[1:] and (data[0].train or data[0].dev):
@@ -79,8 +87,8 @@ def sweep(
     plan = load_plan(
         name_or_path(space),
         None if base is None else name_or_path(base),
-        (fixed_for(data[0]) if space == "auto" else {}) | changes_of(overrides, epochs),
-        with_vectors=bool(several(vectors)),
+        changes_of(overrides, epochs),
+        with_vectors=bool(data[0].vectors or data[0].text),
         strategy=strategy,
         seeds=seeds,
         trials=trials,
@@ -96,7 +104,12 @@ def sweep(
         older=None if warm_start is None else SweepLedger(path(warm_start)),
         trains_here=resources.is_local,
         has_budget=time_budget is not None,
+        max_size=max_size,
     )
+    if dry_run:
+        from orchestration.drivers.dry_run import forecast
+
+        return forecast(draft, resources, deadline - clock.now()).model_dump(mode="json")
 
     from arcsweep._board import trials_progress
     from orchestration.drivers.launch import launch, opened

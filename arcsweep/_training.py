@@ -1,5 +1,6 @@
 """The API for making a model: train one, or join several. Only training an ensemble needs Ray."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -16,11 +17,13 @@ from arcsweep._arguments import (
     several,
 )
 from arcsweep._recipes import with_dataset
+from orchestration.execution.resources import Resources
 from orchestration.store.about import About
-from orchestration.store.members_ledger import TRAINING
+from orchestration.store.members_ledger import TEACHING, TRAINING
 from parser.config.files import MAX_MEMBERS
 from parser.config.schema import Config, tags_read_by
 from parser.data.conllu.reading import read_trees
+from parser.data.conllu.sentences import Sentence
 from parser.data.dataset import read_train_and_dev
 from parser.data.description import DataRecord
 from parser.data.overlap import Seen
@@ -31,7 +34,7 @@ from parser.model.description import DESCRIPTION, ModelFolder, member_folder, to
 from parser.records import read_record
 from parser.storage import require_unused
 from parser.training.recipe import Recipe, load_recipe
-from reports.text import overlap_notes
+from reports.text import labelled_note, overlap_notes
 
 if TYPE_CHECKING:
     from parser.model.joining import Joined
@@ -64,7 +67,7 @@ def train(
 
     require_at_least(0, seed=seed)
     folder, chosen = path(out), choose_device(device)
-    start = None if from_model is None else _start(path(from_model), folder, flags.get("vectors"))
+    start = None if from_model is None else _start(path(from_model), folder, flags)
     if not (begun := _begun(folder) if resume else None):
         require_unused(folder, IN_THE_WAY)
     if config is None:
@@ -75,6 +78,17 @@ def train(
     recipe, dataset = with_dataset(recipe, changes, data, flags, begun, start.parent if start else None)
     recipe = recipe if seed is None else recipe.on_seed(seed)
     recipe = recipe.model_copy(update={"tokenizer": tokenizer or recipe.tokenizer})
+    if recipe.teacher:
+        from arcsweep._board import trials_progress
+        from orchestration.drivers.teaching import taught
+
+        resources, teacher = Resources(None, threads, 0 if chosen.type == "cpu" else "auto"), recipe.teacher
+        with trials_progress(progress) as on_change:
+            dataset = taught(
+                teacher, teacher.recipe(recipe.metric), dataset, folder, chosen, resources, on_change
+            )
+    elif begun and begun.data and begun.data.teacher:
+        raise InputError(f"{folder} learns from a teacher. To resume it, name the config that it began with.")
     if begun:
         may_change = ["seed"] * (seed is None) + ["epochs", "patience"] * (len(recipe.members) == 1)
         recipe = recipe.resuming(begun, folder, may_change)
@@ -104,6 +118,7 @@ def train(
             with training_progress(progress) as watcher:
                 history = train_single(folder, recipe, dataset, start, chosen, bool(begun), watcher)
             result = _trained(str(folder), recipe.configs[0], history, recipe.objective)
+    shutil.rmtree(folder / TEACHING, ignore_errors=True)  # a model's folder holds no sentences
     return result | _overlap([dataset.record], dataset.record.unscored)
 
 
@@ -117,13 +132,13 @@ def _begun(folder: Path) -> Recipe | None:
     return Recipe.of_model(model.members[0].description)
 
 
-def _start(model: Path, out: Path, vectors: Location | None) -> "Start":
+def _start(model: Path, out: Path, flags: Mapping[str, Any]) -> "Start":
     from parser.training.continuing import Start
 
     if out.resolve().is_relative_to(model.resolve()):
         raise InputError(f"--from leaves {model} as it is. Choose another --out.")
-    if vectors is not None:
-        raise InputError("--from goes on with the vectors that the model has kept. Leave out --vectors.")
+    for flag in filter(flags.get, ["vectors", "text"]):
+        raise InputError(f"--from goes on with the vectors that the model has kept. Leave out --{flag}.")
     return Start.load(model)
 
 
@@ -169,6 +184,7 @@ def ensemble(
     require_unused(path(out), "Choose another --out.")
     require_one_scheme(members)
     records, unscored = [member.description.training.data for member in members], 0
+    trees: list[Sentence] = []
     if has_dev:
         seen = Seen.joined([member.description.seen for member in members])
         if dev:
@@ -181,12 +197,15 @@ def ensemble(
         votes = own_votes(members)
     joined, overlap = join(votes), _overlap(records, unscored)
     names = [name for model in given for name in (About.stored(model.path) or About.now([])).treebanks]
+    notes = [labelled_note(own.teacher, own.words["labelled"]) for own in records if own.teacher]
     about = About.now([]).model_copy(
-        update={"treebanks": list(dict.fromkeys(names)), "notes": overlap_notes(**overlap)}
+        update={
+            "treebanks": list(dict.fromkeys(names)),
+            "notes": overlap_notes(**overlap) + list(dict.fromkeys(notes)),
+        }
     )
-    write_model(
-        path(out), members, joined, next(filter(None, (tokenizer_in(m.path) for m in given)), None), about
-    )
+    tokenizer = next(filter(None, (tokenizer_in(model.path) for model in given)), None)
+    write_model(path(out), members, joined, tokenizer, about, trees)
     return _joined(path(out), [member.description.config for member in members], joined) | overlap
 
 

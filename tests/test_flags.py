@@ -9,7 +9,7 @@ from arcsweep.cli.commands import app
 from parser.data.description import RULES, Data
 
 
-@pytest.mark.parametrize("name", ["train", "final", "sweep", "auto"])
+@pytest.mark.parametrize("name", ["train", "final", "sweep", "auto", "distill"])
 def test_every_command_that_trains_takes_every_data_flag(name):
     flags = Data.model_fields.keys() - {*RULES, "holdout"}
     assert flags == DataFlags.__optional_keys__

@@ -11,14 +11,27 @@ from pathlib import Path
 
 import pytest
 
+from parser.data.conllu.reading import read_trees
+from parser.data.conllu.tokens import raw_text
 from parser.text import training
 from tests.parser.encoder.test_pretrained import bert  # noqa: F401
-from tests.support import PLUGIN, ROOT, SET_TINY
+from tests.support import PLUGIN, ROOT, SET_TINY, split_of
 
-TESTED_ELSEWHERE = ("make ", "source ", "ray up", "ray rsync", "arcsweep ui ", "pdflatex ")
+TESTED_ELSEWHERE = (
+    "make ",
+    "source ",
+    "ray up",
+    "ray rsync",
+    "arcsweep ui ",
+    "arcsweep serve ",
+    "pip ",
+    "curl ",
+    "pdflatex ",
+)
 BRIEFLY = ["--epochs", 1, *SET_TINY]
 LESS = {
-    "auto": [*SET_TINY, "--time-budget", "4s"],
+    "auto": [*SET_TINY, "--time-budget", "4s", "--no-tokenizer"],
+    "distill": [*BRIEFLY, "--time-budget", "1m"],
     "sweep": [*BRIEFLY, "--trials", 2],
     "train": BRIEFLY,
     "final": [*BRIEFLY, "--seeds", 1],
@@ -52,14 +65,15 @@ def follow(cli, small, other, without_ray, monkeypatch, tmp_path):
             shutil.copytree(small if "Tamil" in words[0] else other, words[0], dirs_exist_ok=True)
             return ""
         flags = LESS.get(name, [])
-        result = cli(name, *without(words, flags), *flags)
+        no_download = ["--pretrained", "none"] * (name == "auto")
+        result = cli(name, *without(words, flags), *flags, *no_download)
         assert result.code == 0, f"{name} {words}: {result.err}"
         return result.out
 
     def follow(page, encoder=""):
         for command in commands_of(page):
             command = re.sub(r"^ray exec \S+ '(.*) --address auto'$", r"\1", command)
-            command = command.replace("FacebookAI/xlm-roberta-base", str(encoder))
+            command = command.replace("train pretrained", f"train pretrained --set pretrained={encoder}")
             if command.startswith(TESTED_ELSEWHERE):
                 continue
             if not command.startswith("arcsweep "):
@@ -84,10 +98,23 @@ def test_the_readme(follow):
     assert "Test LAS" in Path("said").read_text() and Path("runs/wolof/result/report.html").exists()
 
 
-def test_getting_the_best_parser(follow, cli, bert):  # noqa: F811
-    follow("docs/guides/best-parser.md", bert)
+def test_getting_the_best_parser(follow, cli):
+    follow("docs/guides/best-parser.md")
     assert cli("status", "runs/tamil-final", "--json").json["state"] == "finished"
-    assert bert in Path("runs/encoder/sweep.json").read_text()
+
+
+def test_making_a_fast_parser(follow, cli, bert, demo):  # noqa: F811
+    Path("tamil.txt").write_text(raw_text(read_trees(split_of(demo, "train"))[100:200]))
+    follow("docs/guides/fast-parser.md", bert)
+    assert "model-labelled" in Path("fast/README.md").read_text() and "dev LAS" in Path("said").read_text()
+
+
+def test_sharing_a_parser(follow, model):
+    shutil.copytree(model, "model")
+    Path("texts").mkdir()
+    Path("texts/one.txt").write_text("the cook slept .")
+    follow("docs/guides/sharing.md")
+    assert "# newdoc id = one" in Path("parsed/one.conllu").read_text()
 
 
 def test_designing_an_experiment(follow, cli):

@@ -244,6 +244,8 @@ def test_basic_pins_every_option_at_its_value_in_format_1():
     """Stored configs that lack an option get it from there."""
     pinned = yaml.safe_load((SHIPPED / "basic.yaml").read_bytes())
     assert pinned.keys() - {"format"} == Config.model_fields.keys()
-    assert pinned.pop("dev_scoring") == "every-epoch"  # as before there was that option
+    later = {"dev_scoring": "every-epoch", "pretrained_precision": "float32"}
+    later |= {"extra_share": None, "extra_epochs": None}
+    assert {key: pinned.pop(key) for key in later} == later  # as before there were those options
     values = json.dumps([pinned[key] for key in sorted(pinned) if key != "format"])
     assert hashlib.sha256(values.encode()).hexdigest()[:16] == "b5c5975f1260a459"

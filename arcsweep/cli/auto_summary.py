@@ -3,23 +3,35 @@
 import shlex
 from typing import Any
 
-from reports.text import counted, listed, metric_text, overlap_notes, tags_text, value_text
-
-NAMED = ["pretrained_use", "grafting", "decoder", "state"]  # the changes that usually count most
-PRETRAINED = (
-    "Nothing was downloaded. `--pretrained FacebookAI/xlm-roberta-base` (1.1 GB) would likely add several "
-    "points of LAS if that encoder knows the language, and parse far more slowly."
+from reports.text import (
+    counted,
+    listed,
+    metric_text,
+    overlap_notes,
+    size_text,
+    speed_text,
+    tags_text,
+    value_text,
 )
+
+NAMED = [
+    "pretrained",
+    "pretrained_use",
+    "vectors",
+    "extra_share",
+    "grafting",
+    "decoder",
+    "state",
+]  # the changes that usually count most
 
 
 def of_auto(result: dict[str, Any]) -> str:
-    members, dev = result["members"], result["dev"]
+    members, dev, metric = result["members"], result["dev"], result["objective"]["metric"]
     what = f"an ensemble of trials {listed(members)}" if members[1:] else f"trial {members[0]}"
-    metrics = dict.fromkeys([result["objective"]["metric"], "las", "uas"])
-    scores = ", ".join(f"{metric_text(metric)} {dev[metric]:.2f}" for metric in metrics)
+    scores = ", ".join(f"{metric_text(own)} {dev[own]:.2f}" for own in dict.fromkeys([metric, "las", "uas"]))
     lines = [
         f"Dev {scores}, with {tags_text([result['tags']])}: "
-        f"{what}, out of {counted(result['trials'], 'trial')}.",
+        f"{'a student of ' * result['is_student']}{what}, out of {counted(result['trials'], 'trial')}.",
         *_gains(result),
         *result["warnings"],
         *overlap_notes(result["overlap"], keep_overlap=False),  # the warnings have that
@@ -27,15 +39,22 @@ def of_auto(result: dict[str, Any]) -> str:
     if unfinished := result["unfinished"]:
         which = f"{'Trials' if unfinished[1:] else 'Trial'} {listed(unfinished)}"
         lines.append(f"{which} had not levelled off. With more time, the search goes on from there.")
-    speed = float(f"{result['words_per_second']:.2g}")
-    lines.append(f"It parses about {speed:,.0f} words a second on this machine.")
-    lines += [] if result["pretrained"] else [PRETRAINED]
+    if result["sources"]:
+        lines += ["", f"What each source gained, in dev {metric_text(metric)} on one seed:"]
+        lines += [f"  {source['description']}" for source in result["sources"]]
+    lines += [*result["advice"], ""]
+    for own in filter(None, [result, result["fast"]]):
+        needs = f", and needs {own['pretrained']}" if own.get("pretrained") else ""
+        lines.append(
+            f"{own['model']}: dev {metric_text(metric)} {own['dev'][metric]:.2f}, "
+            f"about {speed_text(own['words_per_second'])} on one core, {size_text(own['bytes'])}{needs}"
+        )
     return "\n".join(
         [
             *lines,
-            "",
             f"Report: {result['report']}",
-            f"Next: arcsweep parse {shlex.quote(result['model'])} FILE",
+            f"Next: arcsweep parse {shlex.quote(result['model'])} FILE"
+            + " --input text" * result["tokenizer"],
             f"For a test score, on fresh seeds: {result['final_command']}",
         ]
     )
@@ -57,7 +76,7 @@ def _gains(result: dict[str, Any]) -> list[str]:
     name = "the base config" if origin.own_changes else f"`{origin.config}`"
     name += f" after {counted(base['epochs'], 'epoch')}" + " so far" * (not base["complete"])
     said = f" {origin.description}" if origin.own_changes else ""
-    if result["members"] == [base["trial"]]:
+    if result["members"] == [base["trial"]] and not result["is_student"]:
         return [f"That is {name}: nothing beat it in this time.{said}"]
     gain = f"{score - base['score']:+.2f} over {name} ({base['score']:.2f})"
     lines = [f"That is {gain}. Dev chose it, so expect a little less.{said}"]
@@ -67,9 +86,11 @@ def _gains(result: dict[str, Any]) -> list[str]:
         )
     if result["members"][1:]:
         lines.append(
-            f"  {score - best['score']:+.2f} from the ensemble "
+            f"  {result['members_score'] - best['score']:+.2f} from the ensemble "
             f"({result['unseen_gain']:+.2f} on dev sentences that did not choose it)."
         )
+    if result["is_student"]:
+        lines.append(f"  {score - result['members_score']:+.2f} from distillation.")
     return lines
 
 

@@ -9,9 +9,9 @@ from typer.core import TyperCommand, TyperGroup
 
 from arcsweep.cli.concluding_commands import Confirm, Final, export, report
 from arcsweep.cli.folder_commands import clean, status
-from arcsweep.cli.parse_command import parse
+from arcsweep.cli.parse_command import parse, serve
 from arcsweep.cli.parser_commands import Ensemble, Train, compare, download, evaluate, explain
-from arcsweep.cli.sweep_commands import Auto, Resume, Spaces, Sweep, ui
+from arcsweep.cli.sweep_commands import Auto, Distill, Resume, Spaces, Sweep, ui
 from parser.errors import InputError
 
 # In the order of use, each with the arguments of its example
@@ -21,9 +21,11 @@ GROUPS: dict[str, dict[Callable[..., Any], str]] = {
         Auto: "--treebank UD_Tamil-TTB --name tamil --time-budget 10m",
         Train: "accurate --treebank UD_Tamil-TTB --out model",
         Ensemble: "first second --out joined",
+        Distill: "model --treebank UD_Tamil-TTB --text tamil.txt --out fast",
     },
     "Use it": {
         parse: "model sentences.conllu > parsed.conllu",
+        serve: "model",
         evaluate: "gold.conllu parsed.conllu",
         explain: "model sentences.conllu --out page.html",
     },
@@ -83,9 +85,9 @@ for group in GROUPS.values():
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from arcsweep._distribution import installed
 
-        print(version("arcsweep"))
+        print(installed().version)
         raise Exit
 
 

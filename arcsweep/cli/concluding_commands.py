@@ -51,11 +51,26 @@ def export(
     ensemble: Annotated[
         bool, Option("--ensemble", help="The best ensemble of the trials, if one gains.")
     ] = False,
+    min_speed: o.MinSpeed = None,
+    max_size: o.MaxSize = None,
+    study: Annotated[
+        str | None, Option(metavar="FILE", help="Write all trials as an Optuna study, in SQLite.")
+    ] = None,
     plugins: o.Plugins = None,
 ) -> None:
     """Write a trial's complete config, with the recipe that repeats its model."""
-    text = arcsweep.export(sweep, out=out, trial=trial, model=model, force=force, ensemble=ensemble)
-    print(text.rstrip() if out is None else f"Wrote {' and '.join(filter(None, [out, model]))}")
+    text = arcsweep.export(
+        sweep,
+        out=out,
+        trial=trial,
+        model=model,
+        force=force,
+        ensemble=ensemble,
+        min_speed=min_speed,
+        max_size=max_size,
+        study=study,
+    )
+    print(f"Wrote {' and '.join(filter(None, [out, model, study]))}" if out or study else text.rstrip())
 
 
 @command(summaries.of_final, progress=True)
@@ -70,5 +85,5 @@ class Final(o.DataFlags, o.TrainingFlags):
     seeds: Annotated[int, Option(metavar="N", help="From 1 on, without those that its search used.")] = 5
     workspace: o.Workspace = "runs"
     address: o.Address = None
-    gpus_per_trial: o.GpusPerTrial = None
+    gpus_per_trial: o.GpusPerTrial = "auto"
     parallel: o.Parallel = None

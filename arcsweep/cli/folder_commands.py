@@ -9,7 +9,7 @@ import arcsweep
 from arcsweep.cli import options as o
 from arcsweep.cli.summaries import of_final, show
 from arcsweep.cli.sweep_summaries import of_sweep
-from reports.text import counted, metric_text, tags_sentence
+from reports.text import counted, metric_text, size_text, tags_sentence
 
 Folder = Annotated[str, Argument(metavar="FOLDER", help="A sweep, a model, a `final` folder or a workspace.")]
 
@@ -36,7 +36,7 @@ def _of_workspace(result: dict[str, Any]) -> str:
         about = entry["about"] or {"date": "", "treebanks": []}
         score = "" if entry["score"] is None else f"{entry['score']:.2f} {entry['score_name']}"
         made = [about["date"][:10], ", ".join(about["treebanks"])]
-        rows.append([entry["folder"], entry["kind"], *made, entry["state"], score, _size(entry["bytes"])])
+        rows.append([entry["folder"], entry["kind"], *made, entry["state"], score, size_text(entry["bytes"])])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return "\n".join(lines + [entry["fault"] for entry in result["entries"] if entry["fault"]])
@@ -63,7 +63,7 @@ def _heading(result: dict[str, Any], what: str) -> list[str]:
     versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
     return [
         f"{what}{data}, from {about['date'][:10]}. "
-        f"It is {result['state']}, and takes {_size(result['bytes'])}.",
+        f"It is {result['state']}, and takes {size_text(result['bytes'])}.",
         *[f"Command: {about['command']}"] * bool(about["command"]),
         *[f"Versions: {versions}"] * bool(versions),
     ]
@@ -72,7 +72,7 @@ def _heading(result: dict[str, Any], what: str) -> list[str]:
 def _of_cleaning(result: dict[str, Any], folder: str) -> str:
     lines = []
     for spare in result["spare"]:
-        amount = f"{counted(len(spare['files']), 'file')}, {_size(spare['bytes'])}"
+        amount = f"{counted(len(spare['files']), 'file')}, {size_text(spare['bytes'])}"
         lines += [
             f"{spare['folder']}: {spare['what']} ({amount})",
             f"  This prevents {spare['prevents'] or 'nothing'}.",
@@ -81,10 +81,6 @@ def _of_cleaning(result: dict[str, Any], folder: str) -> str:
     if not result["spare"]:
         return "\n".join([*lines, "There is nothing to free."])
     if result["deleted"]:
-        return "\n".join([*lines, f"Freed {_size(result['bytes'])}."])
+        return "\n".join([*lines, f"Freed {size_text(result['bytes'])}."])
     command = f"arcsweep clean {shlex.quote(folder)} --yes"
-    return "\n".join([*lines, f"Nothing was deleted. To free {_size(result['bytes'])}: {command}"])
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+    return "\n".join([*lines, f"Nothing was deleted. To free {size_text(result['bytes'])}: {command}"])

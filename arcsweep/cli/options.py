@@ -33,7 +33,9 @@ Pretrained = Annotated[
 Base = Annotated[str | None, Option(metavar="CONFIG", help="Trial 0, which the others change.")]
 Strategy = Annotated[
     str | None,
-    Option(metavar="NAME", help="tpe, portfolio, random, grid or one-factor, in place of the space's."),
+    Option(
+        metavar="NAME", help="local, tpe, portfolio, random, grid or one-factor, in place of the space's."
+    ),
 ]
 Sweep = Annotated[str, Argument(metavar="SWEEP", help="The sweep's folder, such as runs/NAME.")]
 
@@ -47,13 +49,29 @@ Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N."
 Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
 
 TimeBudget = Annotated[str | None, Option(metavar="2h", help="Stop by then; `resume` goes on from there.")]
+MinSpeed = Annotated[
+    float | None,
+    Option(metavar="WORDS", help="Only parsers of so many words a second, on one CPU thread, count."),
+]
+MaxSize = Annotated[
+    float | None, Option(metavar="MB", help="Only parsers of at most so many megabytes count.")
+]
+WarmStart = Annotated[str | None, Option(metavar="SWEEP", help="Start from an older sweep's results.")]
+Input = Annotated[
+    str,
+    Option(
+        "--input",
+        metavar="KIND",
+        help="conllu; running text; sentences, one a line; or such lines with spaces between all words.",
+    ),
+]
 Address = Annotated[str | None, Option(metavar="auto", help="Join a running Ray cluster.")]
 GpusPerTrial = Annotated[
     Any,
     Option(
         metavar="SHARE",
         parser=_gpu_share,
-        help="From 0 to 1, or auto: as many trials on a card as fit. By default 1 if there are GPUs.",
+        help="From 0 to 1, or auto: as many trials on a card as fit.",
     ),
 ]
 Parallel = Annotated[int | None, Option(metavar="N", help="Most trials at once. By default all that fit.")]
@@ -73,6 +91,10 @@ class DataFlags:
     extra_train: Annotated[
         list[str] | None,
         Option(metavar="TREEBANK", help="Also train on this other folder or file. Repeatable."),
+    ] = None
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Plain text in the language, as a file or a folder. Repeatable."),
     ] = None
     vectors: Annotated[
         str | None, Option(metavar="FILE", help="Word vectors: fastText, GloVe or word2vec text.")
@@ -104,14 +126,11 @@ class SearchFlags:
         str | None,
         Option(metavar="NAME", help="What ranks trials: las, uas, clas or full_las. By default las."),
     ] = None
-    min_speed: Annotated[
-        float | None,
-        Option(metavar="WORDS", help="Only parsers of so many words a second, on one CPU thread, count."),
-    ] = None
+    min_speed: MinSpeed = None
 
 
 class ResourceFlags:
     address: Address = None
     threads_per_trial: Annotated[int, Option(metavar="N", help="Cores that each trial gets to itself.")] = 1
-    gpus_per_trial: GpusPerTrial = None
+    gpus_per_trial: GpusPerTrial = "auto"
     parallel: Parallel = None

@@ -1,4 +1,4 @@
-"""The command that applies a model to CoNLL-U or plain text."""
+"""The commands that apply a model to CoNLL-U or plain text."""
 
 import sys
 from typing import Annotated
@@ -11,15 +11,14 @@ from arcsweep.cli import options as o
 
 def parse(
     model: o.Model,
-    file: Annotated[str, Argument(metavar="[FILE]", help="The input; - is standard input.")] = "-",
-    kind: Annotated[
-        str,
-        Option(
-            "--input",
-            metavar="KIND",
-            help="conllu; running text; sentences, one a line; or such lines with spaces between all words.",
-        ),
-    ] = "conllu",
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="[FILE|FOLDER]...", help="The input. By default, and for -, standard input."),
+    ] = None,
+    out: Annotated[
+        str | None, Option(metavar="FOLDER", help="Write a file there for each. Repeat the command to go on.")
+    ] = None,
+    kind: o.Input = "conllu",
     fill: Annotated[
         str | None,
         Option(
@@ -37,26 +36,41 @@ def parse(
         bool, Option("--confidence", help="Add to MISC the chance that head and relation are both right.")
     ] = False,
     pretrained: o.Pretrained = None,
-    fast_encoder: Annotated[
-        bool, Option("--fast-encoder", help="Run a pretrained encoder in 16-bit integers.")
-    ] = False,
     device: o.Device = "auto",
     threads: o.Threads = 1,
     plugins: o.Plugins = None,
 ) -> None:
-    """Parse CoNLL-U or plain text, and write CoNLL-U to standard output."""
-    source = sys.stdin.buffer if file == "-" else file
+    """Parse CoNLL-U or plain text, and write CoNLL-U to standard output or a folder."""
+    files = files or ["-"]
+    if "-" in files and (out or files[1:]):
+        raise arcsweep.InputError("Standard input goes alone, and to standard output. Name files or folders.")
+    source = sys.stdin.buffer if files == ["-"] else files if out or files[1:] else files[0]
     arcsweep.parse(
         model,
         source,
-        sys.stdout.buffer,
+        out or sys.stdout.buffer,
         device=device,
         threads=threads,
         beam=beam,
         pretrained=pretrained,
-        fast_encoder=fast_encoder,
         confidence=confidence,
         input=kind,
         fill=fill,
         keep_annotated=keep_annotated,
     )
+
+
+def serve(
+    models: Annotated[
+        list[str], Argument(metavar="MODEL...", help="Model folders. The first is the default.")
+    ],
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. 0.0.0.0 is open to all.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="With 0, any free one.")] = 8001,
+    device: o.Device = "auto",
+    threads: o.Threads = 1,
+    plugins: o.Plugins = None,
+) -> None:
+    """Serve models over UDPipe's REST protocol, with a page to try them on."""
+    arcsweep.serve(models, host=host, port=port, device=device, threads=threads)

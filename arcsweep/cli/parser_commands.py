@@ -48,10 +48,13 @@ def evaluate(
     align: Annotated[
         bool, Option("--align", help="Allow another tokenisation, and give all the CoNLL 2018 scores.")
     ] = False,
+    report: Annotated[
+        str | None, Option(metavar="PAGE", help="Also write a page of confusions and wrong trees.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
-    """Score predicted trees: UAS, LAS, CLAS and tag accuracy."""
-    show(arcsweep.evaluate(gold, predicted, align=align), as_json, summaries.of_scores)
+    """Score predicted trees and columns, in all and by relation."""
+    show(arcsweep.evaluate(gold, predicted, align=align, report=report), as_json, summaries.of_scores)
 
 
 def compare(
@@ -78,7 +81,8 @@ def download(
 
 def explain(
     model: o.Model,
-    file: Annotated[str, Argument(metavar="FILE", help="CoNLL-U. Its heads are ignored.")],
+    file: Annotated[str, Argument(metavar="FILE", help="CoNLL-U, whose heads are ignored, or plain text.")],
+    kind: o.Input = "conllu",
     out: Annotated[str | None, Option(metavar="FILE", help="The page. By default page.html.")] = None,
     sentences: Annotated[int, Option(metavar="N", help="Show the first N sentences.")] = 20,
     pretrained: o.Pretrained = None,
@@ -86,5 +90,7 @@ def explain(
     plugins: o.Plugins = None,
 ) -> None:
     """Write a page that steps through parses, with their attention and arc probabilities."""
-    page = arcsweep.explain(model, file, out=out, sentences=sentences, device=device, pretrained=pretrained)
+    page = arcsweep.explain(
+        model, file, out=out, sentences=sentences, device=device, pretrained=pretrained, input=kind
+    )
     print(f"Wrote {page}")

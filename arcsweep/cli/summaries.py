@@ -1,10 +1,11 @@
 """Results as text for people. Each function takes what its command prints with --json."""
 
 import json
+import shlex
 from collections.abc import Callable
 from typing import Any
 
-from reports.text import counted, listed, overlap_notes, p_text, tags_text, value_text
+from reports.text import counted, listed, overlap_notes, p_text, size_text, tags_text, value_text
 
 F1_NAMES = {name: name.title() for name in ("tokens", "sentences", "words", "lemmas")} | {"ufeats": "UFeats"}
 NOT_PREDICTED = "  (as in GOLD, so probably not predicted)"
@@ -48,6 +49,27 @@ def of_training(result: dict[str, Any]) -> str:
     )
 
 
+def of_distillation(result: dict[str, Any]) -> str:
+    lines = ["         dev LAS  dev UAS  words a second      size"]
+    for name, own in {"teacher": result["teacher"], "student": result}.items():
+        figures = f"{own['dev']['las']:7.2f}  {own['dev']['uas']:7.2f}  {own['words_per_second']:14,.0f}"
+        lines.append(f"{name}  {figures}  {size_text(own['bytes']):>8}")
+    if encoders := result["teacher_encoders"]:
+        lines[1] += f", and {listed(encoders)}"
+    lines += [
+        "",
+        f"Saved the student to {result['model']}. It learned from the treebank and from "
+        f"{result['labelled_words']:,} model-labelled words, for {counted(result['epochs'], 'epoch')}. "
+        "Speeds are on one core.",
+    ]
+    if not result["complete"]:
+        lines.append(
+            f"It had not levelled off. To go on: arcsweep resume {shlex.quote(result['sweep'])} "
+            "--time-budget 10m, and then `export --model`."
+        )
+    return "\n".join([*lines, *notes_of(result)])
+
+
 def of_scores(scores: dict[str, Any]) -> str:
     if "f1" in scores:
         return "\n".join(
@@ -57,11 +79,19 @@ def of_scores(scores: dict[str, Any]) -> str:
         )
     lines = [f"{name.upper():<4} {scores[name]:6.2f}" for name in ("uas", "las", "clas")]
     lines.append(f"Full LAS, which counts relation subtypes: {scores['full_las']:.2f}")
-    if (tagged := scores["tag_accuracy"]) is not None:
-        lines.append(f"UPOS {tagged:6.2f}" + NOT_PREDICTED * (tagged == 100))
+    for name, right in scores["columns"].items():
+        lines.append(f"{name.upper()} {right:6.2f}" + NOT_PREDICTED * (right == 100))
     if (crossing := scores["non_projective"])["words"]:
         lines.append(f"LAS on {counted(crossing['words'], 'non-projective arc')}: {crossing['las']:.2f}")
-    return "\n".join(lines)
+    width = max(len("relation"), *(len(own["relation"]) for own in scores["relations"]))
+    lines += ["", f"{'relation':<{width}}     gold  predicted  precision  recall      F1"]
+    lines += [
+        "{relation:<{width}}  {gold:>7}  {predicted:>9}  {precision:9.2f}  {recall:6.2f}  {f1:6.2f}".format(
+            **own, width=width
+        )
+        for own in scores["relations"]
+    ]
+    return "\n".join(lines + (["", f"Wrote {scores['report']}"] if "report" in scores else []))
 
 
 def of_comparison(result: dict[str, Any]) -> str:
@@ -93,9 +123,7 @@ def _of_space(space: dict[str, Any]) -> str:
     seeds = f" on {space['seeds']} seeds" if space["seeds"] > 1 else ""
     lines = [f"{space['name']}: {space['strategy']}, {space['trials']} trials{seeds}", space["description"]]
     for key, p in space["parameters"].items():
-        values = ", ".join(map(value_text, p["choices"])) if "choices" in p else f"{p['low']} to {p['high']}"
-        values += ", log scale" if p.get("log") else f", in steps of {p['step']:g}" if "step" in p else ""
-        lines += ["", f"{key}: {values}", f"  {p['description']}. Base: {value_text(p['base'])}."]
+        lines += ["", f"{key}: {_values_text(p)}", f"  {p['description']}. Base: {value_text(p['base'])}."]
         lines += [
             f"  Only where {k} is one of {', '.join(map(value_text, v))}." for k, v in p["when"].items()
         ]
@@ -107,6 +135,15 @@ def _of_space(space: dict[str, Any]) -> str:
     if space["draws"]:
         lines += ["", "Sample draws:", *(f"  {pairs_text(draw)}" for draw in space["draws"])]
     return "\n".join(lines)
+
+
+def _values_text(parameter: dict[str, Any]) -> str:
+    if "depth" in parameter:
+        return "; ".join(f"{part} {_values_text(parameter[part])}" for part in ("depth", "width"))
+    if "choices" in parameter:
+        return ", ".join(map(value_text, parameter["choices"]))
+    steps = f", in steps of {parameter['step']:g}" if "step" in parameter else ""
+    return f"{parameter['low']} to {parameter['high']}" + (", log scale" if parameter.get("log") else steps)
 
 
 def of_final(result: dict[str, Any]) -> str:

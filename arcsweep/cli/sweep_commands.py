@@ -17,7 +17,12 @@ class Auto(o.DataFlags, o.SearchFlags, o.ResourceFlags):
     """Find the best parser for a treebank that a time budget allows."""
 
     pretrained: Annotated[
-        str | None, Option(metavar="NAME", help="A Hugging Face encoder to read, by its name or its folder.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="An encoder to try besides xlm-roberta-base, by its name on the hub or its folder. "
+            "Repeatable. With `none`, that one is not tried.",
+        ),
     ] = None
     time_budget: Annotated[str, Option(metavar="30m", help="How long this command may take.")] = "30m"
     name: Annotated[str | None, Option(help="Of the sweep. One that exists goes on.")] = None
@@ -30,8 +35,29 @@ class Auto(o.DataFlags, o.SearchFlags, o.ResourceFlags):
     seed: Annotated[
         int | None, Option(metavar="N", help="Seeds the search and its trials. By default 0.")
     ] = None
-    tokenizer: o.Tokenizer = False
-    gpus_per_trial: o.GpusPerTrial = "auto"
+    tokenizer: Annotated[
+        bool | None,
+        Option(
+            "--tokenizer/--no-tokenizer",
+            help="Train a tokeniser. By default, if that takes little of the time.",
+        ),
+    ] = None
+    warm_start: o.WarmStart = None
+
+
+@command(summaries.of_distillation, progress=True)
+class Distill(o.DataFlags, o.ResourceFlags):
+    """Teach a small, fast parser from an accurate one, on plain text."""
+
+    model: Annotated[str, Argument(metavar="MODEL", help="The teacher's folder.")]
+    out: Annotated[str, Option(metavar="MODEL", help="A new folder for the student.")]
+    time_budget: Annotated[str, Option(metavar="20m", help="How long this command may take.")] = "20m"
+    min_speed: o.MinSpeed = None
+    max_size: o.MaxSize = None
+    epochs: o.Epochs = None
+    overrides: o.Set = None
+    seed: Annotated[int, Option(metavar="N", help="Seeds the student.")] = 0
+    workspace: o.Workspace = "runs"
 
 
 @command(of_sweep, progress=True)
@@ -63,9 +89,11 @@ class Sweep(o.DataFlags, o.SearchFlags, o.ResourceFlags):
     folds: Annotated[
         int, Option(metavar="K", help="Score each trial on K parts of train and dev together.")
     ] = 1
-    warm_start: Annotated[
-        str | None, Option(metavar="SWEEP", help="Start from an older sweep's results.")
-    ] = None
+    warm_start: o.WarmStart = None
+    max_size: o.MaxSize = None
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say what trials, time, memory and disk to expect.")
+    ] = False
     time_budget: o.TimeBudget = None
 
 

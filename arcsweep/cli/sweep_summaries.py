@@ -4,19 +4,23 @@ import shlex
 from typing import Any
 
 from arcsweep.cli.summaries import interval_text, pairs_text
-from reports.text import listed, metric_text, overlap_notes, p_text, tags_sentence
+from reports.text import counted, listed, metric_text, overlap_notes, p_text, size_text, tags_sentence
 
 
 def of_sweep(status: dict[str, Any]) -> str:
+    if status["kind"] == "dry-run":
+        return _of_dry_run(status)
     trials, folder = status["trials"], shlex.quote(status["sweep"])
     metric = metric_text(status["objective"]["metric"])
-    lines = [f"trial  state     epochs  dev {metric}  options (after trial 0, those that differ from it)"]
+    lines = [result["description"], ""] if (result := status["result"]) else []
+    lines += [f"trial  state     epochs  dev {metric}  options (after trial 0, those that differ from it)"]
     for trial in trials:
         params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
         score = "" if trial["score"] is None else f"{trial['score']:.2f}"
         state = "paused" if trial["state"] == "running" and not status["active"] else trial["state"]
         state = "too slow" if trial["too_slow"] else state
         options = f"(added: {trial['label']})" if trial["label"] else pairs_text(params)
+        options = "(in the result) " * bool(result and trial["number"] in result["members"]) + options
         lines.append(
             f"{trial['number']:>5}  {state:<8}  {trial['epochs']:>6}  {score:>{4 + len(metric)}}  {options}"
         )
@@ -37,9 +41,8 @@ def of_sweep(status: dict[str, Any]) -> str:
     if trials:
         lines += [*_scope(status), tags_sentence(trial["tags"] for trial in trials)]
     if status["best"] is not None:
-        lines.append(
-            _gain({config["trials"][0]: config for config in status["configs"]}, status["best"], metric)
-        )
+        best = _gain({config["trials"][0]: config for config in status["configs"]}, status["best"], metric)
+        lines.append(f"{'Best single trial' if result else 'Best'}: {best}")
     confirmation = status["confirmation"]
     verdict = confirmation["verdict"] if confirmation else ""
     lines += [text for text in [status["base"]["description"], *status["warnings"]] if text not in verdict]
@@ -52,11 +55,29 @@ def of_sweep(status: dict[str, Any]) -> str:
         lines += [f"Or, with the trials as they stand: arcsweep confirm {folder}"] * (
             status["best"] is not None and not confirmation
         )
+    elif result and result["delivered"] and result["current"] and not confirmation:
+        lines.append(f"Next: arcsweep parse {shlex.quote(result['delivered']['model'])} FILE")
     elif confirmation and confirmation["current"]:
         lines.append(f"Next: arcsweep export {folder} --out best.yaml")
     elif status["best"] is not None:
         lines += [f"To see what mattered: arcsweep report {folder}", f"Next: arcsweep confirm {folder}"]
     return "\n".join(lines)
+
+
+def _of_dry_run(found: dict[str, Any]) -> str:
+    minutes = found["seconds"] / 60
+    time = f"{minutes / 60:.1f} hours" if minutes > 120 else counted(max(1, round(minutes)), "minute")
+    return "\n".join(
+        [
+            f"Trials  about {found['trials']:,}, {found['parallel']} at a time",
+            f"Time    about {time}, at {found['epoch_seconds']:.1f} s for an epoch of a typical config",
+            f"Memory  up to {size_text(found['memory_bytes'])}",
+            f"Disk    up to {size_text(found['disk_bytes'])}",
+            "",
+            "These come from a few seconds of training on this machine. Nothing was stored.",
+            *["The time is rough, since trials end when they level off."] * found["levels_off"],
+        ]
+    )
 
 
 def of_confirmation(result: dict[str, Any]) -> str:
@@ -114,7 +135,7 @@ def _scope(status: dict[str, Any]) -> list[str]:
 def _gain(configs: dict[int, dict[str, Any]], best: int, metric: str) -> str:
     """`configs` are listed by their first trial."""
     score, seeds = configs[best]["score"], len(configs[best]["trials"])
-    line = f"Best: trial {best}, dev {metric} {score:.2f} " + (
+    line = f"trial {best}, dev {metric} {score:.2f} " + (
         f"(mean of {seeds} seeds)" if seeds > 1 else "(one seed)"
     )
     if best == 0:

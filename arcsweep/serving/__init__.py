@@ -1,0 +1,1 @@
+"""`serve`: UDPipe's REST protocol and one page, over loaded models."""
