@@ -102,10 +102,10 @@ class Ensembling(BaseModel):
         if not self.members[1:]:
             return f"No ensemble of the {self.candidates} best trials beat trial {last} on {unseen}."
         metric = self.objective.label
-        return (
-            f"The ensemble of trials {listed(self.members)} has {self.score:.2f} dev {metric}. "
-            f"On {unseen}, it gains {self.unseen_gain:.2f} {metric} over the best single trial."
-        )
+        gain = f"On {unseen}, the ensemble gains {self.unseen_gain:.2f} {metric} over the best single trial."
+        if self.delivered and not self.delivered.is_student:  # whose description has the score
+            return gain
+        return f"The ensemble of trials {listed(self.members)} has {self.score:.2f} dev {metric}. {gain}"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -113,7 +113,7 @@ class Ensembling(BaseModel):
         """The result, as `status`, MLflow and the report all give it."""
         model, objective = self.delivered, self.objective
         what = "a student of " * bool(model and model.is_student) + self.subject
-        said = [f"The result of `auto` is {what}, with {self.result_score:.2f} dev {objective.label}."]
+        said = [f"The result of auto is {what}, with {self.result_score:.2f} dev {objective.label}."]
         if self.unfinished:
             said.append(
                 f"{'Trials' if self.unfinished[1:] else 'Trial'} {listed(self.unfinished)} "

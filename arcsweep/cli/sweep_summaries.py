@@ -17,7 +17,7 @@ def of_sweep(status: dict[str, Any]) -> str:
     for trial in trials:
         params = _changes(trial, trials[0]) if trial["number"] else trial["params"]
         score = "" if trial["score"] is None else f"{trial['score']:.2f}"
-        state = "paused" if trial["state"] == "running" and not status["active"] else trial["state"]
+        state = "stopped" if trial["state"] == "running" and not status["active"] else trial["state"]
         state = "too slow" if trial["too_slow"] else state
         options = f"(added: {trial['label']})" if trial["label"] else pairs_text(params)
         options = "(in the result) " * bool(result and trial["number"] in result["members"]) + options

@@ -33,6 +33,7 @@ class Report:
             "progress": progress_figures(sweep) if any(row.scores for row in sweep.rows) else None,
             "effects": effects,
             "least_configs": MIN_CONFIGS,
+            "complete_configs": len({row.identity for row in sweep.drawn if row.state == "complete"}),
             "importance": _importance(shown, sweep.objective.label) if shown else None,
             "inseparable": [effect.key for effect in effects.effects if not effect.is_separable]
             if effects

@@ -51,7 +51,7 @@ def test_ctrl_c_and_a_time_budget_stop_cleanly_and_a_second_driver_is_refused(
     before = epochs_of(sweep)
     result = cli("resume", sweep, "--time-budget", "30s" if executor == "ray" else "3s", "--parallel", 1)
     assert result.code == 0 and "time budget is spent" in result.err
-    assert "paused" in result.out and result.out.endswith("Next: arcsweep resume " + str(sweep) + "\n")
+    assert " stopped " in result.out and result.out.endswith("Next: arcsweep resume " + str(sweep) + "\n")
     [trial] = trials_of(sweep)
     assert trial.state == "running" and before < len(trial.history) < 5000
     client, runs = mlflow_runs(sweep.parent, "s")
