@@ -113,6 +113,7 @@ def export(
     It is also written to `out`, and the trial's model to the folder `model`. With `ensemble`, both are those
     of the best ensemble of the trials, if one beats the best trial. With `min_speed` or `max_size`, they are
     those of the best trial within these. `study` is a new file for the whole sweep as an Optuna study.
+    With it alone, no config is chosen.
     """
     require_size(max_size)
     has_limits = objective_of("las", min_speed).min_speed or max_size
@@ -126,6 +127,8 @@ def export(
         from orchestration.results.as_study import write_study
 
         write_study(SweepLedger(path(sweep)), path(study), force)
+        if out is None and model is None:
+            return ""
     if ensemble:
         from orchestration.results.trial_ensemble import export_ensemble
 

@@ -124,10 +124,8 @@ class Scheduler:
             leaders = max(LEAST_LEADERS, len(order) // RUNG_GROWTH)
             for rank, number in enumerate(order):
                 gap = 0.0 if rank < leaders else scores[order[leaders - 1]] - scores[number] + TIE
-                if (
-                    curves[number].is_probe
-                    and (behind := scores.get(min(curves), 0) - scores[number]) > PROBE_GAP
-                ):
-                    gap = max(gap, behind)
+                if curves[number].is_probe:
+                    needed = max(scores.get(min(curves), 0) - PROBE_GAP, scores[order[0]] - WITHIN_REACH)
+                    gap = max(gap, needed - scores[number])
                 gaps[number] = 0.0 if curves[number].is_spared or curves[number].has_left(work) else gap
         return gaps

@@ -70,6 +70,13 @@ def test_what_the_user_has_set_is_not_searched():
     }
 
 
+def test_a_probe_is_paused_when_another_source_puts_it_out_of_reach():
+    scheduler = Scheduler(2)
+    for number, score in enumerate([60, 64, 60]):
+        scheduler.report(number, Curve([1, 2], [score] * 2, is_spared=not number, is_probe=bool(number)))
+    assert scheduler.is_promoted(1) and not scheduler.is_promoted(2)
+
+
 def test_a_cheap_probe_that_has_levelled_off_is_judged_against_the_bases_later_score():
     scheduler = Scheduler(2)
     scheduler.report(1, Curve([1, 2, 3], [50, 60, 60], is_probe=True, is_complete=True))

@@ -149,7 +149,7 @@ function show(index) {
     drawStructures(step);
     drawTree(step);
   } else {
-    byId("action").textContent = "the vote with the graph parser, which gives the tree that `parse` writes";
+    byId("action").textContent = "the vote with the graph parser, which gives the tree that parse writes";
     byId("structures").replaceChildren();
     drawWholeTree();
   }
