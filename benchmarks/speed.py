@@ -1,16 +1,25 @@
-"""Words per CPU-second. All contestants take turns in each round, so a busy moment slows them alike."""
+"""Words per CPU-second. All contestants take turns in each round, so a busy moment slows them alike.
 
+python -m benchmarks.speed TREEBANK [--vectors FILE]      without the other parsers, which `make bench` adds
+"""
+
+import json
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+import typer
 
 from benchmarks.peers import Peer
 from benchmarks.workloads import LARGE, SMALL, BareBiLSTM, epoch_of, seconds, summary, train_on, trainer_of
 from parser.data.batching import batch_by_length
 from parser.data.conllu.sentences import Sentence
 from parser.data.corpus import Corpus
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
 from parser.model.predictor import BATCH_WORDS
 
 ROUNDS = 7  # after one that warms up
@@ -63,5 +72,15 @@ def measure(corpus: Corpus, train: list[Sentence], peers: dict[str, Peer]) -> di
     return {
         "words_a_batch": round(lengths.sum() / len(epochs["window"])),
         "words_a_second": {name: round(np.median(values)) for name, values in kept.items()},
-        "ratios": {f"{a} / {b}": summary(kept[a] / kept[b]) for a, b in RATIOS},
+        "ratios": {f"{a} / {b}": summary(kept[a] / kept[b]) for a, b in RATIOS if b in kept},
     }
+
+
+def main(treebank: Path, vectors: Path | None = None) -> None:
+    torch.set_num_threads(1)
+    dataset = read_dataset(Data(treebank=treebank, vectors=vectors))
+    print(json.dumps(measure(dataset.corpus, dataset.train, {}), indent=1))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -12,8 +12,9 @@ from parser.data.conllu.sentences import Words
 from parser.data.lexicon import PREFIXES, RESERVED, SHAPE, SUFFIXES, TAG, TREEBANK, VECTOR, WORD, Lexicon
 from parser.devices import on_device
 from parser.encoder.characters import CHARACTER_ENCODERS
-from parser.encoder.pretrained.inputs import Contextual
+from parser.encoder.pretrained.inputs import Contextual, Frozen
 from parser.encoder.word_table import WordTable
+from parser.kernels.linear import Part
 from parser.kernels.rows import distinct_rows, row_sums
 from parser.layers.basic import Dropout
 
@@ -143,7 +144,18 @@ class Embeddings(nn.Module):
             words = WordTable.of_tokens(
                 torch.cat([words.by_token(), self.contextual(forms, features.shape[1])], dim=-1)
             )
-        return WordTable.of_tokens(self.dropout(words.by_token())) if self.dropout.active else words
+        if self.dropout.active:
+            words = WordTable.of_tokens(self.dropout(words.by_token()))
+        return words._replace(learned=self._learned_part(tokens[firsts] if words.shared else tokens))
+
+    def _learned_part(self, rows: np.ndarray) -> Part | None:
+        """Of the table whose rows have these features."""
+        if isinstance(self.contextual, Frozen):
+            return np.s_[:, : self.width - self.contextual.width]
+        first = self.tables()[0]
+        if isinstance(first, Pretrained) and first.width == self.width:
+            return np.flatnonzero(first.learned_rows(rows) < len(first.offsets) - 1), np.s_[:]
+        return None
 
     def tables(self) -> list[Learned | Pretrained]:
         return list(self.parts.values())  # type: ignore[arg-type]

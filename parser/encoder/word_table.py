@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from parser.devices import on_device
+from parser.kernels.linear import Part
 from parser.kernels.rows import row_sums
 
 
@@ -14,6 +15,7 @@ class WordTable(NamedTuple):
     table: Tensor  # [rows, width]
     rows: np.ndarray  # [B, N], each token's
     shared: bool = True  # if not, the table holds the tokens in their order
+    learned: Part | None = None  # of the table, where the rest is frozen and needs no gradient
 
     @classmethod
     def of_tokens(cls, x: Tensor) -> "WordTable":

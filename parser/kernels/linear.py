@@ -12,6 +12,8 @@ from parser.kernels.compiling import kernel
 from parser.kernels.products import product
 from parser.kernels.rows import add_rows
 
+Part = tuple[np.ndarray | slice, slice]  # rows and columns
+
 
 class Linear(nn.Linear):
     @classmethod
@@ -25,24 +27,28 @@ class Linear(nn.Linear):
         return linear(x, self.weight, self.bias)
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 0) -> Tensor:
+def linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 0, learned: Part | None = None
+) -> Tensor:
     """As `F.linear`.
 
     With `groups`, the outputs are that many equal parts, and the backward pass of each part skips
-    the rows whose gradient is zero.
+    the rows whose gradient is zero. With `learned`, only that part of `x` needs a gradient.
     """
     if not is_compiled(x):
         return F.linear(x, weight, bias)
     if x.ndim == 2:
-        return _Linear.apply(x, weight, bias, groups)
-    return _Linear.apply(x.reshape(-1, x.shape[-1]), weight, bias, groups).view(*x.shape[:-1], len(weight))
+        return _Linear.apply(x, weight, bias, groups, learned)
+    return linear(x.reshape(-1, x.shape[-1]), weight, bias, groups, learned).view(*x.shape[:-1], len(weight))
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, groups: int) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, learned: Part | None
+    ) -> Tensor:
         ctx.save_for_backward(x, weight)
-        ctx.groups, ctx.paired = groups, is_lowered()
+        ctx.groups, ctx.learned, ctx.paired = groups, learned, is_lowered()
         return torch.from_numpy(
             product(x.numpy(), weight.numpy().T, ctx.paired, None if bias is None else bias.numpy())
         )
@@ -56,12 +62,20 @@ class _Linear(torch.autograd.Function):
             found = _backward_in_groups(dy, x, weight, ctx.groups, paired)
         else:
             found = (
-                product(dy, weight, paired) if ctx.needs_input_grad[0] else None,
+                _input_gradient(dy, weight, ctx.learned, paired) if ctx.needs_input_grad[0] else None,
                 product(dy.T, x, paired) if ctx.needs_input_grad[1] else None,
                 _column_sums(dy),
             )
         wanted = zip(found, ctx.needs_input_grad, strict=False)
-        return *(torch.from_numpy(array) if needed else None for array, needed in wanted), None
+        return *(torch.from_numpy(array) if needed else None for array, needed in wanted), None, None
+
+
+def _input_gradient(dy: np.ndarray, weight: np.ndarray, learned: Part | None, paired: bool) -> np.ndarray:
+    if learned is None:
+        return product(dy, weight, paired)
+    dx, (rows, columns) = np.zeros((len(dy), weight.shape[1]), np.float32), learned
+    dx[rows, columns] = product(dy[rows], weight[:, columns], paired)
+    return dx
 
 
 def _backward_in_groups(

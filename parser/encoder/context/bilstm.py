@@ -46,7 +46,8 @@ class BiLSTM(Context):
                     else WordTable.without_padding(x, sizes)
                 )
             inputs, recurrent, *biases = zip(*(lstm.parameters() for lstm in pair), strict=True)
-            gates = linear(words.table, torch.cat(inputs), torch.cat([*map(torch.add, *biases)]))
+            bias = torch.cat([*map(torch.add, *biases)])
+            gates = linear(words.table, torch.cat(inputs), bias, learned=words.learned)
             y = recur(gates, words.rows, sizes, *recurrent)
             x = x + y if self.residual and x is not None else y
         assert x is not None

@@ -4,6 +4,7 @@ import shutil
 import string
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,12 +12,15 @@ import torch
 import transformers
 
 import arcsweep
-from parser.devices import cpu_threads
+from parser.data.dataset import read_dataset
+from parser.data.description import Data
+from parser.devices import cpu_threads, seeded
+from parser.encoder.embeddings import Embeddings
 from parser.encoder.pretrained import cache
 from parser.encoder.pretrained.encoder import WordEncoder
 from parser.encoder.pretrained.frozen import FrozenEncoder, PretrainedOptions
 from parser.evaluation.history import parsing_speed
-from parser.kernels import rounded
+from parser.kernels import linear, rounded
 from parser.training.checkpoint import make_checkpoint, restore
 from tests.support import (
     ROOT,
@@ -296,3 +300,24 @@ def test_workers_share_the_work_of_encoding_and_a_stopped_one_loses_little(corpu
     assert len(calls) == len(sentences) // 10 + 1 and len(cached()) == 1
     np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(first, vectors(sentences), atol=0.01)
+
+
+@pytest.mark.parametrize("dropout", [0, 0.3])
+@pytest.mark.parametrize("frozen", ["encoder", "vectors"])
+def test_skipping_the_gradients_of_frozen_inputs_changes_no_other(bert, demo, tmp_path, frozen, dropout):
+    (tmp_path / "vectors").write_text("the 1 2\ncook 3 4\n")
+    corpus = read_dataset(Data(treebank=demo, train_fraction=0.05, vectors=tmp_path / "vectors")).corpus
+    changes = {"vectors": "frozen", "words_beside_vectors": False, "affix_dim": 0, "shape_dim": 0}
+    changes |= {"pretrained_use": "frozen", "pretrained": bert} if frozen == "encoder" else {}
+
+    def gradients():
+        trainer = tiny_trainer(corpus, embedding_dropout=dropout, **changes)
+        with seeded([0], trainer.device) as rng:
+            trainer.losses(np.arange(8), rng).main.sum().backward()
+        return [parameter.grad for parameter in trainer.parameters]
+
+    with cpu_threads(1), patch.object(linear, "_input_gradient", wraps=linear._input_gradient) as skipping:
+        found = gradients()
+        assert any(call.args[2] for call in skipping.call_args_list)
+        with patch.object(Embeddings, "_learned_part", return_value=None):
+            torch.testing.assert_close(found, gradients(), rtol=0, atol=0)
