@@ -35,6 +35,7 @@ class Curve:
     bracket: str = ""  # it competes only with the trials of this
     is_probe: bool = False  # it is the first trial but for one source, and goes on only while it keeps up
     is_complete: bool = False  # so its score stands for any more work too
+    gives_way: bool = False  # a probe that also stops once it is well ahead, since better trials will follow
 
     @cached_property
     def best_so_far(self) -> list[float]:
@@ -125,7 +126,13 @@ class Scheduler:
             for rank, number in enumerate(order):
                 gap = 0.0 if rank < leaders else scores[order[leaders - 1]] - scores[number] + TIE
                 if curves[number].is_probe:
-                    needed = max(scores.get(min(curves), 0) - PROBE_GAP, scores[order[0]] - WITHIN_REACH)
-                    gap = max(gap, needed - scores[number])
+                    base = scores.get(min(curves), 0)
+                    gap = max(gap, max(base - PROBE_GAP, scores[order[0]] - WITHIN_REACH) - scores[number])
+                    if (
+                        curves[number].gives_way
+                        and min(curves) in scores
+                        and scores[number] > base + WITHIN_REACH
+                    ):
+                        gap = max(gap, TIE)
                 gaps[number] = 0.0 if curves[number].is_spared or curves[number].has_left(work) else gap
         return gaps

@@ -16,12 +16,9 @@ import typer
 import yaml
 
 from benchmarks.portfolio.record import CURVES, candidates
-from parser.config.files import load_config
 from search_spaces.strategies.portfolio import LEARNED, Learned
 
 ENTRIES = 4
-# The values of the config `pretrained` that hold for any network over an encoder
-ENCODER_OPTIONS = ["pretrained_use", "pretrained_depth", "token_dropout", "embedding_dropout", "lr"]
 
 Record = dict[str, Any]
 
@@ -41,11 +38,7 @@ def derive(recorded: Sequence[Record]) -> Learned:
         if len(chosen) == ENTRIES and not any("scoring" in changes[name] for name in chosen):
             others = [name for name in others if "scoring" in changes[name]]
         chosen.append(max(others, key=lambda name: fmean(together(name, each) for each in chosen)))
-    pretrained = load_config("pretrained")
-    return Learned(
-        entries={name: changes[name] for name in chosen[1:]},
-        over_an_encoder={key: getattr(pretrained, key) for key in ENCODER_OPTIONS},
-    )
+    return Learned(entries={name: changes[name] for name in chosen[1:]})
 
 
 def main(without: list[str] | None = None, out: Path = LEARNED) -> None:

@@ -44,4 +44,6 @@ class TrialScheduler(Scheduler):
         work = median(cpu_seconds([epoch]) for epoch in scored) if self.by_time else 1.0
         seconds, steps = median(epoch.seconds for epoch in trial.history), [epoch.epoch for epoch in scored]
         scores, is_complete = trial.objective.curve(scored), trial.state == "complete"
-        return Curve(steps, scores, work, seconds, is_spared, bracket, is_probe, is_complete)
+        adds_encoder = trial.config.encoder_name and not self.definition.base.encoder_name
+        gives_way = bool(is_probe and adds_encoder and self.by_time and self.definition.fills_time)
+        return Curve(steps, scores, work, seconds, is_spared, bracket, is_probe, is_complete, gives_way)

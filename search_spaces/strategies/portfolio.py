@@ -16,15 +16,17 @@ from search_spaces.strategies.strategy import Progress
 from search_spaces.trials import Trial
 
 LEARNED = Path(__file__).with_name("portfolio.yaml")
+OVER_AN_ENCODER = Path(__file__).with_name("over-an-encoder.yaml")
 
 
 class Learned(BaseModel):
     entries: dict[str, Params]  # changes to `default`, in the order in which they are tried
-    over_an_encoder: Params  # further changes, for a trial over a pretrained encoder
 
 
 @cache
-def learned() -> Learned:
+def learned(over_an_encoder: bool = False) -> Learned:
+    if over_an_encoder:
+        return Learned(entries=yaml.safe_load(OVER_AN_ENCODER.read_bytes()))
     return Learned.model_validate(yaml.safe_load(LEARNED.read_bytes()))
 
 
@@ -49,15 +51,13 @@ class Portfolio(Local):
         leads = [(probe, trial.lead if (trial := trial_of(probe)) else None) for probe in probes]
         sources = favoured(base, leads, progress.barred)
         default = load_config("default").model_dump(mode="json") | {"epochs": None}
-        encoder = {} if sources["pretrained_use"] == "none" else learned().over_an_encoder
+        portfolio = learned(over_an_encoder=sources["pretrained_use"] != "none")
         wanted = [
             ("probe", progress.base | probe)
             for probe in probes
             if probe.get("pretrained") not in progress.barred
         ]
-        wanted += [
-            ("portfolio", default | changes | encoder | sources) for changes in learned().entries.values()
-        ]
+        wanted += [("portfolio", default | changes | sources) for changes in portfolio.entries.values()]
         entries = [
             (way, {key: own.nearest(values[key]) for key, own in parameters.items()})
             for way, values in wanted

@@ -4,4 +4,3 @@ entries:
   wide: {lstm_dim: 160, character_dim: 128, beam: 4, morphology_loss: 0.15}
   both: {decoder: both, head_loss: 0, lstm_dim: 128, character_dim: 128, beam: 4, morphology_loss: 0.15}
   attention: {state: window-attention, scoring: scaled-dot, beam: 4, morphology_loss: 0.15}
-over_an_encoder: {pretrained_use: frozen, pretrained_depth: 0.75, token_dropout: 0.3, embedding_dropout: 0.55, lr: 0.005}

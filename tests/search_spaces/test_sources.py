@@ -7,6 +7,7 @@ from search_spaces.files import load_plan
 from search_spaces.scheduler import Curve, Scheduler
 from search_spaces.source_options import with_sources
 from search_spaces.sources import probes_of, sources_of
+from search_spaces.strategies.portfolio import learned
 from search_spaces.study import Study
 
 PLAN = with_sources(load_plan("auto", None, {}, with_vectors=True), ["own", "general"], False, True, 2)
@@ -75,6 +76,24 @@ def test_a_probe_is_paused_when_another_source_puts_it_out_of_reach():
     for number, score in enumerate([60, 64, 60]):
         scheduler.report(number, Curve([1, 2], [score] * 2, is_spared=not number, is_probe=bool(number)))
     assert scheduler.is_promoted(1) and not scheduler.is_promoted(2)
+
+
+@pytest.mark.parametrize(("lead", "goes_on"), [(0.5, True), (4, False)])
+def test_an_encoders_probe_that_is_well_ahead_gives_way_and_is_the_first_to_fill_time(lead, goes_on):
+    scheduler = Scheduler(2)
+    scheduler.report(1, Curve([1, 2], [60 + lead] * 2, is_probe=True, gives_way=True))
+    assert scheduler.is_promoted(1)
+    scheduler.report(0, Curve([1, 2], [60] * 2, is_spared=True))
+    scheduler.report(2, Curve([1, 2], [50] * 2, is_probe=True))
+    assert scheduler.is_promoted(1) == goes_on and scheduler.first_of([1, 2]) == 1
+
+
+def test_the_entries_over_an_encoder_lie_in_the_space_and_one_attends():
+    plan = with_sources(load_plan("auto", None, {}, with_vectors=False), ["own"], False, False, 0)
+    study, entries = Study(plan.space, plan.base, 0), learned(over_an_encoder=True).entries.values()
+    _, probe, *configs = [changed(plan.base, study.draw().params) for _ in range(2 + len(entries))]
+    assert [own.identity() for own in configs] == [changed(probe, own).identity() for own in entries]
+    assert any("scoring" in own.applicable() for own in configs)
 
 
 def test_a_cheap_probe_that_has_levelled_off_is_judged_against_the_bases_later_score():
