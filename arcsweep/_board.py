@@ -23,6 +23,9 @@ QUIET_SECONDS = 60  # off a terminal, a long trial still gives a line this often
 class Board:
     def __init__(self, console: Console, deadline: float) -> None:
         self.console, self.deadline = console, deadline
+        self._clear()
+
+    def _clear(self) -> None:
         self.trials: dict[int, Trial] = {}
         self.running: dict[int, Trial] = {}
         self.total, self.leaders = 0, list[list[Trial]]()
@@ -30,6 +33,8 @@ class Board:
         self.spoke_at, self.ends_at = clock.now(), math.inf
 
     def __call__(self, trial: Trial, total: int) -> None:
+        if self.trials.get(trial.number, trial).identity != trial.identity:
+            self._clear()  # a later stage has begun, such as a student's training
         self.trials[trial.number], self.total = trial, total
         epochs = len(trial.epochs)
         if trial.state == "running" and trial.number not in self.running:

@@ -1,7 +1,9 @@
 """Plain text and encoders, through `train`, `auto`, `distill` and `final`. One tokeniser serves them all."""
 
 import gzip
+import io
 import json
+import math
 import os
 import shutil
 import socket
@@ -9,8 +11,10 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
+from rich.console import Console
 
 import arcsweep
+from arcsweep._board import Board
 from arcsweep.cli.auto_summary import of_auto
 from orchestration.drivers import auto as auto_driver
 from orchestration.drivers import search
@@ -194,6 +198,14 @@ def test_the_fast_parser_needs_no_encoder_and_both_recipes_repeat(searched, cli,
     assert weights_of(out) == weights_of(folder / result["model"])
     stages = cli("status", folder / "runs/s", "--json").json["stages"]
     assert [stage["name"] for stage in stages if stage["result"]] == ["prepare", "search", "join", "distil"]
+
+
+def test_a_students_progress_is_not_mixed_with_the_searchs(searched):
+    board, runs = Board(Console(file=io.StringIO()), math.inf), searched[0] / "runs"
+    [student] = trials_of(next(runs.glob("s-student-*")))
+    for trial in [*trials_of(runs / "s"), student]:
+        board(trial, 0)
+    assert list(board.trials.values()) == [student]
 
 
 def test_a_student_that_beats_its_teacher_is_the_result_and_stays_so(searched, cli, tmp_path, monkeypatch):
