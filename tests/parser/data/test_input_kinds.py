@@ -67,7 +67,8 @@ def test_an_upper_case_root_scores_as_a_lower_case_one(clean, tmp_path):
         arcsweep.evaluate(gold, conllu.parse(parsed(result["model"], gold)))
         for gold, result in [(dev, upper), (DEV, clean)]
     ]
-    assert str(scores[0]).lower() == str(scores[1]).lower() and scores[0]["las"] > 90
+    relations = [sorted(str(row).lower() for row in own.pop("relations")) for own in scores]
+    assert scores[0] == scores[1] and relations[0] == relations[1] and scores[0]["las"] > 90
 
 
 @pytest.mark.parametrize("options", [{}, {"system": "arc-standard", "beam": 4, "grafting": 0.3}])
