@@ -1,5 +1,6 @@
 """A run that is paused, and taken up by another worker."""
 
+import gc
 import os
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ def test_a_run_that_is_paused_after_every_epoch_scores_as_an_unbroken_one(small,
         return False
 
     def collect_with_process(trainable):
+        assert gc.get_threshold()[0] == 50_000  # Ray has run `worker_start`
         return replace(trainable.result, host=str(os.getpid()))
 
     monkeypatch.setattr(Driver, "receive", receive_and_pause)
