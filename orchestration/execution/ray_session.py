@@ -37,7 +37,6 @@ LOCAL_SETTINGS = {
     "RAY_enable_metrics_collection": "0",  # these two feed a dashboard, which is off
     "RAY_task_events_report_interval_ms": "0",
     "RAY_worker_niceness": "0",  # at Ray's own 15, any other work takes nearly all of a trial's core
-    "RAY_preload_python_modules": "orchestration.execution.worker_start",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # one for the process, since Ray remembers the first it sees
 }

@@ -1,8 +1,9 @@
 """A run that is paused, and taken up by another worker."""
 
-import gc
 import os
 from dataclasses import replace
+
+import pytest
 
 import arcsweep
 from orchestration.drivers.driver import Driver
@@ -12,6 +13,7 @@ from parser.machine import usable_cores
 from tests.support import SPEEDY, assert_as_if_unbroken, trials_of, write_space
 
 
+@pytest.mark.long  # test_nodes.py moves a run between workers too
 def test_a_run_that_is_paused_after_every_epoch_scores_as_an_unbroken_one(small, tmp_path, monkeypatch):
     receive, workers = Driver.receive, {}
 
@@ -22,7 +24,6 @@ def test_a_run_that_is_paused_after_every_epoch_scores_as_an_unbroken_one(small,
         return False
 
     def collect_with_process(trainable):
-        assert gc.get_threshold()[0] == 50_000  # Ray has run `worker_start`
         return replace(trainable.result, host=str(os.getpid()))
 
     monkeypatch.setattr(Driver, "receive", receive_and_pause)
