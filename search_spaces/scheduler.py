@@ -63,6 +63,13 @@ def first_rung(train_words: int, warmup_epochs: float, most_epochs: float) -> fl
     return max(1, epochs, WARMUPS_OF_GRACE * warmup_epochs)
 
 
+def _probe_gap(probe: Curve, score: float, base: float | None, best: float) -> float:
+    """On one rung. `base` is None until the base has got there."""
+    if probe.gives_way and base is not None and score > base + WITHIN_REACH:
+        return max(TIE, best - WITHIN_REACH - score)
+    return max((base or 0) - PROBE_GAP, best - WITHIN_REACH) - score
+
+
 class Scheduler:
     """It keeps only the trials' curves, so that it decides alike after a stop."""
 
@@ -126,13 +133,9 @@ class Scheduler:
             for rank, number in enumerate(order):
                 gap = 0.0 if rank < leaders else scores[order[leaders - 1]] - scores[number] + TIE
                 if curves[number].is_probe:
-                    base = scores.get(min(curves), 0)
-                    gap = max(gap, max(base - PROBE_GAP, scores[order[0]] - WITHIN_REACH) - scores[number])
-                    if (
-                        curves[number].gives_way
-                        and min(curves) in scores
-                        and scores[number] > base + WITHIN_REACH
-                    ):
-                        gap = max(gap, TIE)
+                    gap = max(
+                        gap,
+                        _probe_gap(curves[number], scores[number], scores.get(min(curves)), scores[order[0]]),
+                    )
                 gaps[number] = 0.0 if curves[number].is_spared or curves[number].has_left(work) else gap
         return gaps
