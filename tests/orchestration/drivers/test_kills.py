@@ -20,7 +20,7 @@ from tests.support import (
     write_space,
 )
 
-KILLS = int(os.environ.get("ARCSWEEP_KILLS", 1))
+KILLS = int(os.environ.get("ARCSWEEP_KILLS", 2))
 TRIALS, EPOCHS = 6 * KILLS, 6
 
 
