@@ -36,6 +36,7 @@ class Curve:
     is_probe: bool = False  # it is the first trial but for one source, and goes on only while it keeps up
     is_complete: bool = False  # so its score stands for any more work too
     gives_way: bool = False  # a probe that also stops once it is well ahead, since better trials will follow
+    is_proven: bool = False  # by other treebanks, so it passes the first rung, and others if within reach
 
     @cached_property
     def best_so_far(self) -> list[float]:
@@ -132,6 +133,8 @@ class Scheduler:
             leaders = max(LEAST_LEADERS, len(order) // RUNG_GROWTH)
             for rank, number in enumerate(order):
                 gap = 0.0 if rank < leaders else scores[order[leaders - 1]] - scores[number] + TIE
+                if curves[number].is_proven:
+                    gap = max(0.0, gap - WITHIN_REACH) if rung else 0.0
                 if curves[number].is_probe:
                     gap = max(
                         gap,

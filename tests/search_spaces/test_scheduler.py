@@ -54,6 +54,11 @@ def test_a_promoted_trial_goes_on_to_its_next_rung_whatever_comes_after_it():
     assert promoted(scheduler_of(*leaders, flat(1, 3), flat(1, 4), flat(1, 5), flat(1, 6))) == [0, 1, 2, 4, 5]
 
 
+def test_a_proven_config_passes_the_first_rung_and_later_ones_while_it_is_within_reach():
+    proven = [flat(score, steps, is_proven=True) for score, steps in [(1, 2), (89, 6), (88, 6)]]
+    assert promoted(scheduler_of(*[flat(90, 6)] * 3, *proven, flat(89, 6))) == [0, 1, 2, 3, 4]
+
+
 def test_spared_trials_and_those_of_another_bracket_are_not_paused():
     leaders = [flat(90, 2)] * 3
     assert promoted(

@@ -16,8 +16,8 @@ from tests.support import epoch_with, write_space
 class Clocked(Executor):
     """Each trial rises towards a top of its own, and is level from its 20th epoch."""
 
-    def __init__(self, slots, seconds):
-        self.slots, self.seconds, self.now, self.busy = slots, seconds, 0.0, 0.0
+    def __init__(self, slots, seconds, top=lambda number: 80 + number * 7 % 11 / 5):
+        self.slots, self.seconds, self.top, self.now, self.busy = slots, seconds, top, 0.0, 0.0
 
     def train(self, source, corpus, deadline):
         while self.now < deadline and (jobs := self.fill(source, [])):
@@ -37,7 +37,7 @@ class Clocked(Executor):
     def result(self, source, job):
         trial = source.handed_out[job.trial]
         source.ledger.checkpoint(trial).touch()
-        number, top = len(trial.history) + 1, 80 + trial.number * 7 % 11 / 5
+        number, top = len(trial.history) + 1, self.top(trial.number)
         times = {"train_seconds": 0.9 * self.seconds, "dev_seconds": 0.1 * self.seconds}
         epoch = epoch_with(epoch=number, las=top - 40 / min(number, 20), train_words=50_000, **times)
         return EpochResult(history=[*trial.history, epoch])
@@ -82,6 +82,11 @@ def test_a_slow_machine_only_means_fewer_epochs_and_more_time_takes_up_the_same_
     twice, once = sweep(Clocked(2, 20), 60, 540, name="twice"), sweep(Clocked(2, 20), 600, name="once")
     assert twice.curves == once.curves and not once.warnings
     assert once.base.description == "The base config is default, trained until it levels off."
+
+
+def test_under_a_budget_the_portfolio_trains_to_its_end_though_it_is_a_little_behind(sweep):
+    trials = sweep(Clocked(2, 1, top=lambda number: 80 - number / 10), 110).trials
+    assert [trial.state for trial in trials[:6]] == ["complete"] * 5 + ["paused"]
 
 
 def test_without_a_budget_so_many_are_begun_and_the_promoted_level_off(sweep, space):
