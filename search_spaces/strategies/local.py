@@ -17,6 +17,8 @@ FIRST_STEP, STEP_PER_TRIAL, MOST_STEP = 0.2, 0.005, 0.35  # a change's deviation
 
 
 class Local(Strategy):
+    inherited: tuple[str, ...] = ()  # options that a draw takes from its leader as they are
+
     def sampler(self, progress: Progress, seed: int, attempt: int) -> optuna.samplers.BaseSampler:
         if attempt >= TRIES:
             return super().sampler(progress, seed, attempt)
@@ -37,6 +39,7 @@ class Local(Strategy):
         parameters = self.space.parameters
         values = {key: p.nearest((progress.base | leader)[key]) for key, p in parameters.items()}
         free = [key for key, p in parameters.items() if key in leader and len(p.choices or "..") > 1]
+        free = [key for key in free if key not in self.inherited]
         most = FIRST_CHANGES + (progress.trials + attempt) // TRIALS_PER_CHANGE
         changed = set(rng.permutation(free)[: rng.integers(1, most + 1)])
         step = min(FIRST_STEP + STEP_PER_TRIAL * progress.trials, MOST_STEP)

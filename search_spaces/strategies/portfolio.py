@@ -31,6 +31,8 @@ def learned(over_an_encoder: bool = False) -> Learned:
 
 
 class Portfolio(Local):
+    inherited = ("pretrained_use", "pretrained")  # the probes have compared the encoders
+
     def values(self, progress: Progress, rng: np.random.Generator, attempt: int) -> Params:
         entries = self._untried_entries(progress)
         return entries[attempt][1] if attempt < len(entries) else super().values(progress, rng, attempt)

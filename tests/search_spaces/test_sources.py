@@ -61,6 +61,16 @@ def test_a_barred_encoder_is_in_no_trial():
     assert {changed(PLAN.base, study.draw().params).encoder_name for _ in range(40)} == {None, "general"}
 
 
+def test_draws_near_the_leaders_keep_their_encoder():
+    study, near = Study(PLAN.space, PLAN.base, 0), []
+    for number in range(60):
+        draw = study.draw()
+        encoder = changed(PLAN.base, draw.params).encoder_name
+        study.report(number, 75.0 if encoder == "own" else 70.0)
+        near += [encoder] * (draw.way == "local")
+    assert len(near) > 40 and set(near) == {"own"}
+
+
 def test_what_the_user_has_set_is_not_searched():
     plan = load_plan("auto", None, {"vectors": "tuned", "extra_share": 3}, with_vectors=True)
     plan = with_sources(plan, [], False, True, 1)
