@@ -29,6 +29,11 @@ os.environ.pop("ARCSWEEP_EXECUTOR", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files beside this one would come last, and leave one of two processes idle."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+
+
 @pytest.fixture(scope="session")
 def treebanks():
     if "ARCSWEEP_TREEBANKS" not in os.environ:

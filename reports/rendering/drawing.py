@@ -9,6 +9,7 @@ from typing import Any, ParamSpec
 from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 BLUE, ORANGE, GREY, INK = "#1f6fb2", "#d55e00", "#9aa5b1", "#1c2530"
 STYLE: dict[Any, Any] = {
@@ -24,7 +25,6 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "grid.color": "#e6eaee",
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
 }
 MAX_LABEL = 26
 
@@ -38,7 +38,9 @@ def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Markup]:
         with rc_context(STYLE | {"svg.hashsalt": draw.__name__}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             nothing = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            draw(*arguments, **options).savefig(text, format="svg", metadata=nothing)
+            figure = draw(*arguments, **options)
+            ConstrainedLayoutEngine().execute(figure)  # left to `savefig`, this would draw everything twice
+            figure.savefig(text, format="svg", metadata=nothing)
         return Markup(text.getvalue()[text.getvalue().index("<svg") :])  # matplotlib escapes its text
 
     return drawn

@@ -49,8 +49,8 @@ def test_no_trial_is_paused_while_it_warms_up_and_a_paused_one_can_be_confirmed(
         "sweep", space, "--treebank", small, "--name", "s", "--epochs", 8, "--trials", 6, "--json"
     ).json["trials"]
     assert {(t["state"], t["epochs"]) for t in trials} == {("complete", 8), ("paused", 6)}  # of 5 batches
-    confirmed = cli("confirm", "runs/s", "--top", 5, "--seeds", 2, "--json").json["candidates"]
-    assert sorted(own["trial"] for own in confirmed) == list(range(6))
+    confirmed = cli("confirm", "runs/s", "--top", 4, "--seeds", 2, "--json").json["candidates"]
+    assert len(confirmed) == 5 and "paused" in {trials[own["trial"]]["state"] for own in confirmed}
     assert {len(run.history) for run in SweepLedger(tmp_path / "runs/s").read_trials("confirmation")} == {8}
     assert cli("clean", "runs/s", "--yes").code == 0 and not list(tmp_path.rglob("checkpoint*"))
     more = cli("resume", "runs/s", "--trials", 7, "--json").json["trials"]

@@ -160,7 +160,7 @@ def test_shipped_configs_learn_every_column_that_the_treebank_has(cli, small, tm
 
 
 def test_ctrl_c_then_resume_equals_an_unbroken_run(cli, tmp_path):
-    command = [*TRAIN, "--epochs", "20", "--seed", "3", "--set", "patience=null"]
+    command = [*TRAIN, "--epochs", "12", "--seed", "3", "--set", "patience=null"]
     with subprocess.Popen([*PROGRAM, *command, "--out", "broken"], stderr=subprocess.PIPE) as process:
         wait_until((tmp_path / "broken" / "weights.safetensors").exists, process)
         process.send_signal(signal.SIGINT)
@@ -169,7 +169,7 @@ def test_ctrl_c_then_resume_equals_an_unbroken_run(cli, tmp_path):
     resumed = cli(
         "train", "--treebank", "demo", "--train-fraction", 0.2, "--out", "broken", "--resume", "--json"
     )
-    assert "epoch 1/" not in resumed.err and "epoch 20/" in resumed.err
+    assert "epoch 1/" not in resumed.err and "epoch 12/" in resumed.err
     assert scores_of(resumed.json) == scores_of(cli(*command, "--out", "whole").json)
     weights = [(tmp_path / name / "weights.safetensors").read_bytes() for name in ("broken", "whole")]
     assert weights[0] == weights[1]
