@@ -2,9 +2,11 @@
 
     python -m benchmarks.anytime auto TREEBANK FOLDER MINUTES... [--seed 1] [--busy-loops 2] [--test]
     python -m benchmarks.anytime default TREEBANK FOLDER MINUTES... [--seed 1] [--busy-loops 2]
+    python -m benchmarks.anytime sweep TREEBANK FOLDER MINUTES [--seed 1]
 
 `auto` goes on for each of the MINUTES in turn, from a portfolio that is derived without the treebank,
 and with no pretrained encoder.
+`sweep` is that search alone, in FOLDER/sweep, for `confirm` to test.
 `default` is trained once, and gives its best dev LAS at each of them. FOLDER must be new.
 """
 
@@ -36,21 +38,7 @@ app = typer.Typer()
 def auto(
     treebank: Path, folder: Path, minutes: list[float], seed: int = 1, busy_loops: int = 0, test: bool = False
 ) -> None:
-    folder.mkdir(parents=True)
-    others = [record for name, record in records().items() if name != treebank.name]
-    (portfolio := folder / "portfolio.yaml").write_text(
-        yaml.safe_dump(derive(others).model_dump(), sort_keys=False)
-    )
-    command = [
-        sys.executable,
-        "-c",
-        WITH_PORTFOLIO,
-        str(portfolio),
-        "auto",
-        f"--treebank={treebank}",
-        "--json",
-    ]
-    command += [f"--workspace={folder}", "--name=auto", f"--seed={seed}", "--pretrained=none"]
+    command = [*_searching("auto", treebank, folder, seed), "--pretrained=none", "--json"]
     for more in minutes:
         with _beside(busy_loops):
             began = time.monotonic()
@@ -62,6 +50,11 @@ def auto(
         [gold] = treebank.glob("*-test.conllu")
         arcsweep.parse(result["model"], gold, parsed := folder / "test.conllu", device="cpu")
         print(json.dumps({"test_las": arcsweep.evaluate(gold, parsed)["las"]}))
+
+
+@app.command()
+def sweep(treebank: Path, folder: Path, minutes: float, seed: int = 1) -> None:
+    subprocess.run([*_searching("sweep", treebank, folder, seed), f"--time-budget={minutes}m"], check=True)
 
 
 @app.command()
@@ -77,6 +70,16 @@ def default(treebank: Path, folder: Path, minutes: list[float], seed: int = 1, b
             if found := re.match(r"epoch .* dev LAS ([\d.]+)", line):
                 best |= {moment: max(las, float(found[1])) for moment, las in best.items() if now <= moment}
     print(json.dumps(best))
+
+
+def _searching(name: str, treebank: Path, folder: Path, seed: int) -> list[str]:
+    """The command of that name, with a portfolio that knows nothing of the treebank."""
+    folder.mkdir(parents=True)
+    others = [record for own, record in records().items() if own != treebank.name]
+    portfolio = folder / "portfolio.yaml"
+    portfolio.write_text(yaml.safe_dump(derive(others).model_dump(), sort_keys=False))
+    flags = [f"--treebank={treebank}", f"--workspace={folder}", f"--name={name}", f"--seed={seed}"]
+    return [sys.executable, "-c", WITH_PORTFOLIO, str(portfolio), name, *flags]
 
 
 @contextmanager
