@@ -18,10 +18,7 @@ EWT = "--treebank TREEBANKS/ud-2.3/UD_English-EWT --vectors VECTORS"
 WOLOF = "--treebank TREEBANKS/ud-2.16/UD_Wolof-WTB"
 LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embedding_dropout=0.35 --epochs 12"
 NO_LSTM = "--set encoder=feed-forward --set batch_sentences=16 --epochs 15"
-OTHERS = {"czech": "UD_Czech-CLTT", "latin": "UD_Latin-Perseus", "vietnamese": "UD_Vietnamese-VTB"}
 RUNS = {
-    "ewt-default": f"train default {EWT}",
-    "ewt-accurate": f"final accurate {EWT} --seeds 3",
     "ewt-bist": f"train bist {EWT}",
     "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
     **{
@@ -29,22 +26,10 @@ RUNS = {
         for state, epochs in {"average": 30, "universal": 30, "stack-buffer": 30, "sentence": 15}.items()
     },
     **{f"ewt-no-lstm-{name}": f"train {name} {EWT} {NO_LSTM}" for name in ("bist", "attention-stack-buffer")},
-    "ewt-grafting": f"train default {EWT} --set grafting=0.2",
-    "wolof-grafting": f"train default {WOLOF} --set grafting=0.2",
-    "wolof-no-grafting": f"train default {WOLOF}",
-    "wolof-accurate-no-grafting": f"train accurate {WOLOF} --set grafting=0 --seed 1",
-    "wolof-default": f"final default {WOLOF} --seeds 3",
-    "wolof-accurate": f"final accurate {WOLOF} --seeds 3",
-    "wolof-graph": f"final graph {WOLOF} --seeds 3",
     "wolof-ensemble": f"final ensemble {WOLOF} --seeds 3",
     "ewt-pretrained": f"final pretrained --treebank TREEBANKS/ud-2.16/UD_English-EWT {LARGE} --seeds 1",
     "tamil-pretrained": "final pretrained --treebank TREEBANKS/ud-2.16/UD_Tamil-TTB --seeds 3",
     "uyghur-pretrained": "final pretrained --treebank TREEBANKS/ud-2.16/UD_Uyghur-UDT --seeds 3",
-    **{
-        f"{language}-{config}": f"train {config} --treebank TREEBANKS/ud-2.16/{folder}"
-        for language, folder in OTHERS.items()
-        for config in ("basic", "default", "accurate")
-    },
 }
 
 
@@ -83,8 +68,7 @@ def main(
             seeds = json.loads((folder / name / "final.json").read_text(encoding="utf-8"))["seeds"]
             runs = [figures_of(int(seed), run["history"], run["test"]) for seed, run in sorted(seeds.items())]
         else:
-            seed = int(words[words.index("--seed") + 1]) if "--seed" in words else 0
-            runs = [figures_of(seed, printed["epochs"], None)]
+            runs = [figures_of(0, printed["epochs"], None)]
         figures = {
             "command": f"arcsweep {RUNS[name]} --keep-overlap",
             "cpu": get_host_cpu_name(),
