@@ -120,7 +120,7 @@ def test_sharing_a_parser(follow, model):
 def test_designing_an_experiment(follow, cli):
     follow("docs/guides/experiment.md")
     assert cli("status", "runs/states", "--json").json["confirmation"]["by"]["option"] == "state"
-    assert "tuned" in Path("tables/main.md").read_text()
+    assert all(name in Path("tables/main.md").read_text() for name in ("tuned", "base"))
 
 
 def test_annotating(follow, cli):
