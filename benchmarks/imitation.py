@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
-from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 _setup_privateuseone_for_python_backend("imitation")
@@ -47,8 +46,25 @@ class OnDevice(Tensor):
         return _run(op, args, kwargs or {})
 
 
+def _mapped(kind: type, change: Callable[[Any], Any], value: Any) -> Any:
+    """With each `kind` in it changed. Torch's `tree_map_only` takes longer than most operations do."""
+    if isinstance(value, kind):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: _mapped(kind, change, own) for key, own in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(kind, change, own) for own in value)
+    return value
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
+    found: list[Tensor] = []
+    _mapped(Tensor, found.append, value)
+    return found
+
+
 def _run(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
+    tensors = _tensors_in((args, kwargs))
     reads_device, target = any(isinstance(x, OnDevice) for x in tensors), kwargs.get("device")
     writes_device = reads_device if target is None else target.type == DEVICE.type
     if not (reads_device or writes_device):
@@ -69,11 +85,11 @@ def _run(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         is_queued = kwargs.get("non_blocking") or (kind is aten.copy_ and args[2:] == (True,))
         counts["queued copies" if is_queued else "blocking copies"] += sent
     counts["operations"] += not op.is_view
-    plain, options = tree_map_only(OnDevice, lambda x: x.values, (args, kwargs))
+    plain, options = _mapped(OnDevice, lambda x: x.values, (args, kwargs))
     result = op(*plain, **options | ({} if target is None else {"device": torch.device("cpu")}))
     if not writes_device or result is None:
         return result
-    return return_and_correct_aliasing(op, args, kwargs, tree_map_only(Tensor, OnDevice, result))
+    return return_and_correct_aliasing(op, args, kwargs, _mapped(Tensor, OnDevice, result))
 
 
 class _Operations(TorchDispatchMode):
@@ -108,10 +124,10 @@ class _Functions(TorchFunctionMode):
 
 def _on_cpu(call: Callable[..., Any], args: Any) -> Any:
     """As one operation, which is what cuDNN's LSTM is to the host."""
-    if not all(isinstance(x, OnDevice) for x in tree_leaves(args) if isinstance(x, Tensor)):
+    if not all(isinstance(x, OnDevice) for x in _tensors_in(args)):
         raise RuntimeError("An LSTM expected all tensors to be on the same device.")
     counts["operations"] += 2  # with its backward pass
-    return tree_map_only(Tensor, _Moved.apply, call(*tree_map_only(Tensor, _Moved.apply, args)))
+    return _mapped(Tensor, _Moved.apply, call(*_mapped(Tensor, _Moved.apply, args)))
 
 
 class _Moved(torch.autograd.Function):

@@ -40,7 +40,8 @@ def run_step(step: str, treebank: str, pipe: Connection) -> None:
 
 
 def findings(step: str, treebank: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")  # which imports these once, and never starts CUDA
+    context.set_forkserver_preload([__name__, "benchmarks.workloads", "torch._dynamo"])
     ours, theirs = context.Pipe(duplex=False)
     process = context.Process(target=run_step, args=(step, treebank, theirs))
     process.start()
