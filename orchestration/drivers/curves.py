@@ -48,10 +48,6 @@ class TrialScheduler(Scheduler):
         gives_way = bool(is_probe and adds_encoder and self.by_time and self.definition.fills_time)
         # The portfolio's larger networks end ahead, and yet trail at equal time on the first rungs
         is_proven = self.by_time and trial.drawn_by == "portfolio"
-        flags = {
-            "is_probe": is_probe,
-            "is_complete": is_complete,
-            "gives_way": gives_way,
-            "is_proven": is_proven,
-        }
-        return Curve(steps, scores, work, seconds, is_spared, bracket, **flags)
+        return Curve(
+            steps, scores, work, seconds, is_spared, bracket, is_probe, is_complete, gives_way, is_proven
+        )

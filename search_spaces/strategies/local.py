@@ -38,8 +38,8 @@ class Local(Strategy):
         leader = leaders[rng.choice(len(leaders), p=shares / shares.sum())].draw.params
         parameters = self.space.parameters
         values = {key: p.nearest((progress.base | leader)[key]) for key, p in parameters.items()}
-        free = [key for key, p in parameters.items() if key in leader and len(p.choices or "..") > 1]
-        free = [key for key in free if key not in self.inherited]
+        held = {*self.inherited, *(key for key, p in parameters.items() if p.choices and not p.choices[1:])}
+        free = [key for key in parameters if key in leader and key not in held]
         most = FIRST_CHANGES + (progress.trials + attempt) // TRIALS_PER_CHANGE
         changed = set(rng.permutation(free)[: rng.integers(1, most + 1)])
         step = min(FIRST_STEP + STEP_PER_TRIAL * progress.trials, MOST_STEP)
