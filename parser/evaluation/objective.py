@@ -27,8 +27,8 @@ Ranked = TypeVar("Ranked", bound=Rankable)
 Metric = Literal["las", "uas", "clas", "full_las"]
 STARTED_LAS, FALLEN_LOSS = 30, 0.95  # of a slow starter: its best LAS, and its loss over its first epoch's
 SLOWEST_START = 60  # epochs, for a run that has no limit on them
-LEVEL_GAIN = 0.1  # points
-LEVEL_EPOCHS, LEVEL_WORDS = (8, 25), 200_000  # a run that has levelled off was flat for at least so long
+LEVEL_GAIN = 0.02  # points an epoch
+LEVEL_EPOCHS, LEVEL_WORDS = (4, 12), 100_000  # the least length of the two spans that are compared
 
 
 class Objective(BaseModel, frozen=True):
@@ -120,12 +120,15 @@ class Objective(BaseModel, frozen=True):
         )
 
     def _is_level(self, history: Sequence[Epoch]) -> bool:
-        """Whether its last third gained next to nothing. Small treebanks, being noisy, wait longer."""
-        least, most = LEVEL_EPOCHS
-        recent = max(len(history) // 3, least, min(most, LEVEL_WORDS // history[0].train_words))
-        if len(history) <= recent or history[-recent].warming_up:
+        """Whether its last third gained next to nothing on the third before. Small treebanks wait longer.
+
+        It compares means. Best scores would let one lucky epoch end a run that is still learning.
+        """
+        curve, (least, most) = self.curve([e for e in history if not e.warming_up]), LEVEL_EPOCHS
+        span = max(len(curve) // 3, least, min(most, LEVEL_WORDS // history[0].train_words))
+        if len(curve) < 2 * span:
             return False
-        return max(self.curve(history)) < max(self.curve(history[:-recent])) + LEVEL_GAIN
+        return fmean(curve[-span:]) - fmean(curve[-2 * span : -span]) < LEVEL_GAIN * span
 
 
 def most_epochs(config: Config, last_epoch: float | None = None) -> float:

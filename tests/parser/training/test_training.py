@@ -268,18 +268,33 @@ def test_a_large_dev_is_scored_less_often_which_changes_no_weight():
     assert LAS.best_epoch(some.history) in scored
 
 
-@pytest.mark.parametrize(
-    ("words", "flat_from", "top", "epochs"),
-    [(50_000, 5, 80, 13), (50_000, 40, 80, 59), (5_000, 5, 80, 30), (50_000, 5, 10, 60)],
-    ids=["soon", "after a third more", "small treebank", "slow starter"],
-)
-def test_without_a_limit_a_run_ends_when_it_levels_off(words, flat_from, top, epochs):
+def epochs_until_level(las_after, words=20_000, warmup=0):
     config, history = tiny_config(epochs=None, schedule="inverse-sqrt"), []
     while not LAS.is_finished(history, config):
-        number = len(history) + 1
-        las = top - 0.5 * max(0, flat_from - number) + 0.001 * number
-        history.append(epoch_with(epoch=number, las=las, loss=1 / number, train_words=words))
-    assert len(history) == epochs and "levelled off" in LAS.ending_text(history, config)
+        n = len(history) + 1
+        history.append(
+            epoch_with(epoch=n, las=las_after(n), loss=1 / n, train_words=words, warming_up=n <= warmup)
+        )
+    assert "levelled off" in LAS.ending_text(history, config)
+    return len(history)
+
+
+@pytest.mark.parametrize(
+    ("words", "warmup", "las", "epochs"),
+    [(50_000, 0, 80, 8), (50_000, 5, 80, 13), (5_000, 0, 80, 24), (50_000, 0, 10, 60)],
+    ids=["soon", "after the warm-up", "small treebank", "slow starter"],
+)
+def test_without_a_limit_a_flat_run_ends_after_its_least_epochs(words, warmup, las, epochs):
+    assert epochs_until_level(lambda n: las, words, warmup) == epochs
+
+
+def test_a_run_levels_off_when_its_gain_is_small_however_lucky_one_epoch_was():
+    def rising(n):  # by 1/n an epoch, which is 0.02 at the 50th. That is between the last two thirds of 75
+        return 60 + math.log(n)
+
+    assert 72 <= epochs_until_level(rising) <= 80
+    for lucky in range(5, 70, 5):
+        assert 68 <= epochs_until_level(lambda n, lucky=lucky: rising(n) + (n == lucky)) <= 84
 
 
 def test_a_finite_schedule_needs_its_epochs():
