@@ -85,8 +85,8 @@ def test_a_slow_machine_only_means_fewer_epochs_and_more_time_takes_up_the_same_
 
 
 def test_under_a_budget_the_portfolio_trains_to_its_end_though_it_is_a_little_behind(sweep):
-    trials = sweep(Clocked(2, 1, top=lambda number: 80 - number / 10), 135).trials
-    assert [trial.state for trial in trials[:6]] == ["complete"] * 5 + ["paused"]
+    trials = sweep(Clocked(2, 1, top=lambda number: 80 - number / 10), 1000, trials=6).trials
+    assert [trial.state for trial in trials] == ["complete"] * 5 + ["paused"]
 
 
 def test_without_a_budget_so_many_are_begun_and_the_promoted_level_off(sweep, space):
