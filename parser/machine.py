@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
-CARD_BYTES = 2 * 2**30  # on a GPU: CUDA itself, a network of ours, and a batch. An estimate, not a measure
+CARD_BYTES = 2 * 2**30  # on a GPU: CUDA itself, a network of ours, and a batch. `default` took 0.9 GiB
 GROUPS, OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 

@@ -109,7 +109,8 @@ class Trainer:
         )  # so that the rate does not rise again
         needed_violations = config.applicable().get("min_violations", 0)
         for index, batch in enumerate(batches):
-            with precision(config.precision, self.device):
+            # Handing the backward pass to a GPU's own thread would cost a seventh of the time
+            with precision(config.precision, self.device), torch.autograd.set_multithreading_enabled(False):
                 losses = self.losses(batch, rng)
                 loss = losses.main.sum()
                 ((loss + losses.auxiliary) / mean_words).backward()
