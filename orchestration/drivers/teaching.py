@@ -13,7 +13,7 @@ import torch
 from orchestration.drivers.driver import MAX_LOST_WORKERS, OnChange
 from orchestration.drivers.members import train_members
 from orchestration.drivers.single import train_single
-from orchestration.execution.choice import executor_for
+from orchestration.execution.choice import executor_for, sized_for
 from orchestration.execution.executor import Executor
 from orchestration.execution.resources import Resources
 from orchestration.execution.worker import EpochResult, Job, Resumption
@@ -113,7 +113,7 @@ def labelled(
     with locked(folder):
         teaching = Teaching(folder, Lesson(folder.name, Lesson.files_of(teacher), text))
         seconds = min(deadline - clock.now(), SECONDS_A_CHUNK * len(teaching.waiting))
-        return teaching.trees(executor_for(resources, seconds=seconds), deadline)
+        return teaching.trees(executor_for(sized_for(resources, teacher.configs), seconds=seconds), deadline)
 
 
 def taught(

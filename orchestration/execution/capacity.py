@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +11,11 @@ import yaml
 
 from orchestration.execution.cards import card_memory
 from orchestration.execution.resources import Resources
-from parser.machine import usable_memory
+from parser.machine import CARD_BYTES, usable_memory
 
 LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # where `ray up` leaves the cluster's file on the head
 MOST_ON_A_CARD = 16
+CORES_LIKE_A_CARD = 16  # in training without an encoder, as `make gpu-check` found of an H100
 FINEST_SHARE = 10_000  # parts of a GPU that Ray can count
 
 
@@ -72,7 +73,8 @@ class Capacity:
     def gpus_per_trial(self) -> float:
         if isinstance(self.resources.gpus_per_trial, float | int):
             return self.resources.gpus_per_trial
-        if not any(machine.gpus for machine in [*self.up, *self.launchable]):
+        cards = sum(machine.gpus for machine in [*self.up, *self.launchable])
+        if not cards or self._cores_outrun(cards):
             return 0
         return FINEST_SHARE // self._trials_on_a_card() / FINEST_SHARE
 
@@ -100,6 +102,15 @@ class Capacity:
             f"{self.gpus_per_trial:g} GPUs: the largest has {largest.cores} cores and {largest.gpus} GPUs. "
             "Lower --threads-per-trial or --gpus-per-trial."
         )
+
+    def _cores_outrun(self, cards: int) -> bool:
+        """Trials take turns on a card, so enough cores train more small networks than it does."""
+        on_cores = replace(self, resources=replace(self.resources, gpus_per_trial=0))
+        at_once = min(
+            on_cores._capped(map(on_cores._fit, [*self.up, *self.launchable])), self.resources.most_runs
+        )
+        has_encoder = self.resources.card_bytes > CARD_BYTES
+        return not has_encoder and at_once > CORES_LIKE_A_CARD * cards
 
     def _trials_on_a_card(self) -> int:
         """As many as the smallest card has memory for, and as any has cores for. Cards fill up evenly."""

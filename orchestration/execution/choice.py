@@ -45,7 +45,7 @@ def sweep_executor(resources: Resources, definition: Definition, deadline: float
     base, uses = definition.base, definition.space.values_of("pretrained_use", definition.base)
     encoders = definition.space.values_of("pretrained", base)
     configs = [base.model_copy(update={"pretrained_use": u, "pretrained": e}) for u in uses for e in encoders]
-    sized = replace(_sized(resources, configs), trial_bytes=definition.trial_bytes)
+    sized = replace(sized_for(resources, configs), trial_bytes=definition.trial_bytes)
     return executor_for(sized, seconds=deadline - clock.now())
 
 
@@ -58,12 +58,13 @@ def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torc
         at_once = 1
     is_asked_for = not resources.is_local or resources.gpus_per_trial not in ("auto", 0)
     if trials and (is_asked_for or (at_once > 1 and _can_send_plugins())):
-        sized = _sized(resources, [trial.config for trial in trials])
+        sized = sized_for(resources, [trial.config for trial in trials])
         return executor_for(replace(sized, most_runs=len(trials)), device)
     return InProcess(device, resources.threads_per_trial)
 
 
-def _sized(resources: Resources, configs: Sequence[Config]) -> Resources:
+def sized_for(resources: Resources, configs: Sequence[Config]) -> Resources:
+    """With room on a card for the largest of these."""
     if resources.gpus_per_trial != "auto" or (resources.is_local and not torch.cuda.is_available()):
         return resources
     return replace(resources, card_bytes=max(map(card_bytes, configs)))

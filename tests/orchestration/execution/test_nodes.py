@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-import torch
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 
@@ -174,19 +173,37 @@ def test_how_many_trials_fit(asked, machines, gpus, slots):
     ("asked", "machines", "slots"),
     [
         ({}, [(16, 1, 80)], 16),
-        ({}, [(64, 1, 80)], 16),
+        ({"card_bytes": 3 * 2**30}, [(64, 1, 80)], 16),
         ({}, [(16, 1, 7)], 3),
         ({}, [(16, 1, 1)], 1),
         ({}, [(7, 2, 80)], 7),
         ({"threads_per_trial": 4}, [(16, 2, 80)], 4),
         ({"card_bytes": 30 * 2**30}, [(16, 2, 80)], 4),
-        ({}, [(16, 1, 80), (16, 1, 8), (8, 0, 0)], 8),
+        ({}, [(12, 1, 80), (12, 1, 8), (8, 0, 0)], 8),
         ({}, [(6, 0, 0)], 6),
     ],
 )
 def test_auto_packs_a_card_by_its_memory_and_the_cores(asked, machines, slots):
     up = [Machine(cores, gpus, card_memory=gibibytes * 2**30) for cores, gpus, gibibytes in machines]
     assert Capacity.given(Resources(gpus_per_trial="auto", **asked), up, {}).slots == slots
+
+
+@pytest.mark.parametrize(
+    ("asked", "machines", "on_cores"),
+    [
+        ({}, [(16, 1)], False),
+        ({}, [(64, 1)], True),
+        ({}, [(64, 4)], False),
+        ({}, [(4, 1), (32, 0)], True),
+        ({"parallel": 8}, [(64, 1)], False),
+        ({"card_bytes": 3 * 2**30}, [(64, 1)], False),
+    ],
+)
+def test_many_cores_train_small_networks_in_place_of_a_card(asked, machines, on_cores):
+    up = [Machine(cores, gpus, card_memory=gpus * 2**36) for cores, gpus in machines]
+    capacity = Capacity.given(Resources(**asked), up, {})
+    assert (capacity.gpus_per_trial == 0) == on_cores
+    assert (capacity.slots > 16 * machines[0][1]) == on_cores
 
 
 def test_few_trials_get_a_card_each():
@@ -217,7 +234,6 @@ class Busy(Crowded):
 """
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that is only a count")
 def test_an_unusable_gpu_leaves_the_cores_and_a_crowded_trial_gets_a_whole_one(small, tmp_path):
     sweep, plugin = tmp_path / "runs" / "s", tmp_path / "crowded.py"
     plugin.write_text(CROWDED)
