@@ -5,7 +5,7 @@ DEMO := build/demo
 PEERS := build/peers
 TREEBANK ?= build/UD_English-EWT
 
-.PHONY: setup install gpu-check demo test test-long test-kills test-cluster test-slurm wheels light lint bench
+.PHONY: setup install gpu-check demo test test-long test-gpu test-kills test-cluster test-slurm wheels light lint bench
 
 setup: install
 	$(BIN)/python -m arcsweep._compiling
@@ -28,10 +28,13 @@ demo: setup
 	@echo "Compare the runs with: $(BIN)/arcsweep ui $(DEMO)"
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not long"
+	CUDA_VISIBLE_DEVICES= $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not long"
 
 test-long: install
 	$(BIN)/python -m pytest -m long
+
+test-gpu: install
+	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/python -m pytest tests/parser/training -k cuda
 
 test-kills: install
 	ARCSWEEP_KILLS=20 $(BIN)/python -m pytest tests/orchestration/drivers/test_kills.py

@@ -26,6 +26,7 @@ gc.set_threshold(50_000, 3, 3)  # as the program does
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
 os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own server
 os.environ.pop("ARCSWEEP_EXECUTOR", None)
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # most tests expect a CPU's exact numbers
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 

@@ -44,7 +44,9 @@ def checks(bench: Bench) -> Checks:
         )
     for name, text in {"train": format_sentences(train), "dev": format_sentences(dev)}.items():
         (bench.folder / name).write_text(text, encoding="utf-8")
-    (bench.folder / "vectors").write_text("the 1 2\ncook 3 4\n", encoding="utf-8")
+    forms = sorted({form for tree in train for form in tree.forms})
+    vectors = "".join(f"{form} {row % 5} {row % 7}\n" for row, form in enumerate(forms))
+    (bench.folder / "vectors").write_text(vectors, encoding="utf-8")
     return {name: partial(_attempt, bench, name) for name in FAMILIES}
 
 

@@ -1,9 +1,9 @@
-"""The throughput of trials that share a card, over that of one."""
+"""The throughput of trials that share a card, over that of one, and over that of as many cores."""
 
 from benchmarks import sharing
 from benchmarks.gpu_check.bench import Bench, Checks
 
-TRIALS, ROUNDS = [1, 4, 8, 16], 3
+TRIALS, ROUNDS = [1, 4, 8, 16], 2
 
 
 def checks(bench: Bench) -> Checks:

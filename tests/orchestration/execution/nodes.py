@@ -1,11 +1,13 @@
 """A Ray cluster on this machine. It takes `add CPUS GPUS`, `kill`, `waiting`, `overflow` and `spilled`."""
 
+import os
 import sys
 from pathlib import Path
 
 import ray
 from ray.cluster_utils import Cluster
 
+os.environ["CUDA_VISIBLE_DEVICES"] = "98,99"  # which no machine has, so that GPUs are only a count
 cluster, added = Cluster(), []
 cluster.add_node(num_cpus=int(sys.argv[1]), num_gpus=0, include_dashboard=False, object_store_memory=10**8)
 ray.init(cluster.address, log_to_driver=False)

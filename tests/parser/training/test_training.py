@@ -231,7 +231,7 @@ def test_a_model_keeps_the_first_vectors_and_those_of_train_and_dev(tmp_path):
     assert Vectors.load(tmp_path / "m" / "vectors.safetensors").keys == ["first", "second", "the", "Rain"]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device, and `make test-gpu`")
 @pytest.mark.parametrize(
     "changes",
     [
