@@ -100,9 +100,9 @@ class Ensembling(BaseModel):
         if self.candidates == 1:
             return f"Only trial {last} has weights, so there is no ensemble."
         if not self.members[1:]:
-            return f"No ensemble of the {self.candidates} best trials beat trial {last} on {unseen}."
+            return f"No ensemble of the {self.candidates} best trials was shown to beat trial {last} on dev."
         metric = self.objective.label
-        gain = f"On {unseen}, the ensemble gains {self.unseen_gain:.2f} {metric} over the best single trial."
+        gain = f"On {unseen}, the ensemble gains {self.unseen_gain:+.2f} {metric} over the best single trial."
         if self.delivered and not self.delivered.is_student:  # whose description has the score
             return gain
         return f"The ensemble of trials {listed(self.members)} has {self.score:.2f} dev {metric}. {gain}"

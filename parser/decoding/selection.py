@@ -28,7 +28,10 @@ def select(
     words: np.ndarray,
     is_allowed: Callable[[Iterable[int]], bool] = lambda indices: True,
 ) -> Selection:
-    """The best parser alone, unless an ensemble beats it on sentences that chose neither.
+    """An ensemble, if it beats the best parser on dev.
+
+    Parsers of like strength gain from each other, even where dev is too small to show that on held-out
+    sentences. With weaker ones, the ensemble must also win on sentences that chose neither.
 
     `words` is how many count in each sentence, in the order of the votes.
     """
@@ -64,7 +67,9 @@ def select(
         single, joined = choose(folds != fold)
         gained += (right(joined) - right(single))[folds == fold].sum()
     single, joined = choose(folds >= 0)
-    wins = gained > 0 and right(joined).sum() > right(single).sum()
+    least = right(single).sum() - NEAR * words.sum()
+    are_alike = len(words) > 1 and sum(right((index,)).sum() >= least for index in set(joined)) > 1
+    wins = (are_alike or gained > 0) and right(joined).sum() > right(single).sum()
     return Selection(_weights(joined if wins else single), float(100 * gained / words.sum()))
 
 

@@ -55,5 +55,12 @@ def test_an_ensemble_that_wins_only_where_it_was_chosen_is_not_kept():
     assert chosen(found).weights == {0: 1.0}
 
 
+def test_parsers_of_like_strength_are_joined_where_dev_is_too_small_to_prove_the_gain():
+    rng, shape = np.random.default_rng(2), (40, WORDS - 2)
+    hard = rng.random(shape) < 0.1
+    selection = chosen([parser_with(hard & (rng.random(shape) < 0.5)) for _ in range(4)])
+    assert selection.unseen_gain < 0 and len(selection.weights) == 4
+
+
 def test_a_dev_of_one_sentence_cannot_test_an_ensemble():
     assert len(chosen(parsers([0.3] * 5, sentences=1)).weights) == 1
