@@ -64,7 +64,7 @@ def of_distillation(result: dict[str, Any]) -> str:
     ]
     if not result["complete"]:
         lines.append(
-            f"It had not levelled off. To go on: arcsweep resume {shlex.quote(result['sweep'])} "
+            f"The time ended its training. To go on: arcsweep resume {shlex.quote(result['sweep'])} "
             "--time-budget 10m, and then `export --model`."
         )
     return "\n".join([*lines, *notes_of(result)])

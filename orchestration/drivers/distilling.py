@@ -52,8 +52,8 @@ from reports.text import counted, listed
 from search_spaces.files import Plan
 from search_spaces.space import Parameter, Space
 
-LABELLING_SHARE, WRITING_SHARE = 1 / 3, 0.05  # of the time, at most
-WORDS_A_SECOND, MOST_WORDS = 400, 1_000_000  # that are labelled. A student then sees each about ten times
+LABELLING_SHARE, WRITING_SHARE = 0.5, 0.05  # of the time, at most. More text gains more than more epochs
+WORDS_A_SECOND, MOST_WORDS = 800, 1_000_000  # that are labelled. A student then sees each a few times
 LEAST_WORDS = 20_000
 
 

@@ -26,6 +26,7 @@ SMALLER: list[dict[str, Any]] = [  # each makes the one before it smaller and fa
     {"vectors": "none", "lstm_dim": 64, "characters": "none", "word_dim": 24, "affix_dim": 16},
     {"lstm_layers": 1, "word_dim": 12, "affix_dim": 12, "mlp_layers": [64], "label_mlp_layers": [64]},
 ]
+EPOCH_WORDS, MOST_SHARE = 120_000, 1000  # labelled words in an epoch, however small the treebank
 OTHER_BYTES = 400_000  # in a model's folder: its tokeniser, its card and the files' headers
 
 
@@ -35,10 +36,12 @@ class Limits(NamedTuple):
 
 
 def student_for(dataset: Dataset, changes: Mapping[str, Any], limits: Limits, shares: list[float]) -> Config:
-    """It trains until it levels off, unless `changes` say otherwise. `shares` are of further treebanks."""
-    base = changed(load_config(STUDENT), {"epochs": None})
-    if shares and dataset.labelled:
-        base = changed(base, {"extra_share": [*shares, base.extra_share]})
+    """`changes` have the last word. `shares` are of further treebanks."""
+    base = load_config(STUDENT)
+    if dataset.labelled:
+        wanted = min(MOST_SHARE, round(EPOCH_WORDS / sum(map(len, dataset.train))))
+        share = max(*base.extra_shares(1), wanted)
+        base = changed(base, {"extra_share": [*shares, share] if shares else share})
     for step in accumulate(SMALLER, lambda before, own: before | own):
         config = settle_vectors(changed(base, step | dict(changes)), dataset.vectors is not None)
         if config.encoder_name or config.tags == "gold":

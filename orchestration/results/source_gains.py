@@ -17,6 +17,7 @@ BRING = {
     "text": "plain text in the language (--text FILE)",
     "treebank": "a related treebank (--extra-train FOLDER)",
 }
+BRING_AGAIN = {"text": "more or other plain text (--text FILE)"}  # where what was given gained nothing
 
 
 def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence[int]) -> list[SourceGain]:
@@ -53,7 +54,12 @@ def advice(gains: Sequence[SourceGain]) -> list[str]:
         for own in gains
         if not own.left_out and (own.gain is None or own.gain > least.get(own.kind, 0))
     }
-    wanted = [text for kind, text in BRING.items() if kind not in had]
+    given = {own.kind for own in gains}
+    wanted = [
+        BRING_AGAIN.get(kind, text) if kind in given else text
+        for kind, text in BRING.items()
+        if kind not in had
+    ]
     return [f"What could add more: {listed(wanted)}."] if wanted else []
 
 

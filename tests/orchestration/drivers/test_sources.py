@@ -7,6 +7,7 @@ import math
 import os
 import shutil
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,10 @@ from arcsweep._board import Board
 from arcsweep.cli.auto_summary import of_auto
 from orchestration.drivers import auto as auto_driver
 from orchestration.drivers import search
+from orchestration.drivers.students import Limits, student_for
 from orchestration.drivers.teaching import Teaching
 from orchestration.execution.worker import Worker
+from orchestration.results.source_gains import SourceGain, advice
 from orchestration.store import encoders
 from orchestration.store.encoders import DEFAULT, LARGE, Encoders
 from parser.data.conllu.reading import read_trees
@@ -407,3 +410,18 @@ def test_a_student_keeps_to_its_limits_and_knows_what_its_teacher_trained_on(
     assert 0 < cli(*command, "--max-size", 1.5, "--json").json["bytes"] < 1.5e6
     seen = json.loads(Path("m/model.json").read_text())["seen"]["train"]
     assert set(ModelFolder.read(teacher).members[0].description.seen.train) <= set(seen)
+
+
+def test_the_advice_does_not_ask_for_text_as_if_none_had_been_given():
+    [without], [useless] = advice([]), advice([SourceGain(kind="text", name="a.txt", gain=-0.5)])
+    assert "plain text in the language" in without and "more or other plain text" in useless
+    assert "text" not in advice([SourceGain(kind="text", name="a.txt", gain=1.0)])[0]
+
+
+def test_a_students_epoch_is_as_long_on_a_small_treebank_as_on_a_large_one(small):
+    dataset = read_sources(Data(treebank=small), 0)
+    for copies, words in [(1, 120_000), (10, 120_000), (100, 5 * 100 * sum(map(len, dataset.train)))]:
+        own = replace(dataset, train=dataset.train * copies, labelled=dataset.dev)
+        student = student_for(own, {}, Limits(), [])
+        assert student.extra_share * sum(map(len, own.train)) == pytest.approx(words, rel=0.05)
+        assert (student.epochs, student.patience) == (60, None)
