@@ -91,4 +91,8 @@ def distill(
 
 
 def _measures(model: Path, dev: dict[str, float], speed: float | None) -> dict[str, Any]:
-    return {"model": str(model), "dev": dev, "words_per_second": speed, "bytes": bytes_in(model)}
+    """The size leaves out checkpoints, which parsing does not need."""
+    from parser.model.description import CHECKPOINT
+
+    size = bytes_in(model) - sum(file.stat().st_size for file in model.rglob(CHECKPOINT))
+    return {"model": str(model), "dev": dev, "words_per_second": speed, "bytes": size}

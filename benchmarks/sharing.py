@@ -56,9 +56,9 @@ def _serve(pipe: Any, corpus: Corpus, device: str) -> None:
 
 def _answer(pipe: Any, corpus: Corpus, device: torch.device) -> None:
     jobs = _jobs(corpus, device)
-    while job := jobs[pipe.recv()]:
+    while kind := pipe.recv():
         started = time.perf_counter()
-        job()
+        jobs[kind]()
         torch.zeros(1, device=device).item()
         pipe.send(time.perf_counter() - started)
 

@@ -370,7 +370,8 @@ def test_distill_goes_on_after_a_stop_and_gives_a_whole_model(
         assert arcsweep.evaluate(split_of(small, "dev"), "parsed")["las"] == pytest.approx(
             own["dev"]["las"], abs=0.01
         )
-        assert own["words_per_second"] > 0 and own["bytes"] > 0
+        files = [f for f in Path(own["model"]).iterdir() if f.name != "checkpoint.safetensors"]
+        assert own["words_per_second"] > 0 and own["bytes"] == sum(f.stat().st_size for f in files)
     labelled = read_trees(Path(result["sweep"], "data/labelled.conllu"))
     assert not wordings(tree.forms for tree in labelled) & forms_in(small, "dev") and labelled[0].has("UPOS")
     card = Path("m/README.md").read_text()
