@@ -114,7 +114,8 @@ def test_its_model_scores_what_it_says_and_its_config_lists_the_members(copy, cl
     trials = trials_of(tmp_path / "runs" / "s")
     assert load_configs(tmp_path / copy["config"]) == [trials[number].config for number in copy["members"]]
     assert copy["dev"]["las"] >= max(trial.best_las or 0 for trial in trials) - 0.01
-    assert "did not choose it" in (tmp_path / copy["report"]).read_text()
+    why = "did not choose it" if copy["members"][1:] else "was shown to beat"
+    assert why in (tmp_path / copy["report"]).read_text()
 
 
 def test_resume_finishes_it_and_auto_again_replaces_the_result(copy, cli, tmp_path):
