@@ -20,6 +20,7 @@ from orchestration.results.inventory import bytes_in
 from orchestration.store.about import About
 from parser.data.overlap import Seen
 from parser.errors import InputError
+from parser.model.description import CHECKPOINT
 from parser.storage import require_unused
 
 
@@ -92,7 +93,5 @@ def distill(
 
 def _measures(model: Path, dev: dict[str, float], speed: float | None) -> dict[str, Any]:
     """The size leaves out checkpoints, which parsing does not need."""
-    from parser.model.description import CHECKPOINT
-
     size = bytes_in(model) - sum(file.stat().st_size for file in model.rglob(CHECKPOINT))
     return {"model": str(model), "dev": dev, "words_per_second": speed, "bytes": size}

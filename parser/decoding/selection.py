@@ -41,6 +41,12 @@ def select(
         weights = _weights(picks)
         return right_by_sentence(pooled_dev([parsers[index] for index in weights], list(weights.values())))
 
+    def near(among: np.ndarray) -> list[int]:
+        """The parsers that are about as good as the best on these sentences, the best first."""
+        scores = [right((index,))[among].sum() for index in range(len(parsers))]
+        least = max(scores) - NEAR * words[among].sum()
+        return sorted((i for i, score in enumerate(scores) if score >= least), key=lambda i: -scores[i])
+
     def choose(among: np.ndarray) -> tuple[Picks, Picks]:
         """The best parser, and the ensemble. Greedy steps alone would chase the noise of a small dev."""
 
@@ -48,10 +54,9 @@ def select(
             return right(picks)[among].sum()
 
         order = sorted(range(len(parsers)), key=lambda index: -score((index,)))
-        least = score((order[0],)) - NEAR * words[among].sum()
         picks: Picks = (order[0],)
-        for index in order[1:MOST_NEAR]:
-            if score((index,)) >= least and is_allowed([*picks, index]):
+        for index in near(among)[1:MOST_NEAR]:
+            if is_allowed([*picks, index]):
                 picks = tuple(sorted([*picks, index]))
         while len(picks) < MOST_PICKS:
             allowed = (index for index in order if index in picks or is_allowed({*picks, index}))
@@ -67,8 +72,7 @@ def select(
         single, joined = choose(folds != fold)
         gained += (right(joined) - right(single))[folds == fold].sum()
     single, joined = choose(folds >= 0)
-    least = right(single).sum() - NEAR * words.sum()
-    are_alike = len(words) > 1 and sum(right((index,)).sum() >= least for index in set(joined)) > 1
+    are_alike = len(words) > 1 and len(set(joined) & set(near(folds >= 0))) > 1
     wins = (are_alike or gained > 0) and right(joined).sum() > right(single).sum()
     return Selection(_weights(joined if wins else single), float(100 * gained / words.sum()))
 
