@@ -20,6 +20,7 @@ WARMUPS_OF_GRACE = 2  # until then a score tells how high the learning rate is, 
 RECENT_SHARE = 1 / 3  # of a trial's work, whose gain is expected once more
 TIE = 1e-6  # points; of equals, the earlier trial leads
 PROBE_GAP = 0.5  # points behind the base, at which a probe has given its answer
+CLEAR_LEAD = 1.0  # points over the base. By luck alone, a probe often leads by 0.4
 WITHIN_REACH = 1.5  # points behind the best trial, at which another can still add to an ensemble
 
 
@@ -35,7 +36,7 @@ class Curve:
     bracket: str = ""  # it competes only with the trials of this
     is_probe: bool = False  # it is the first trial but for one source, and goes on only while it keeps up
     is_complete: bool = False  # so its score stands for any more work too
-    gives_way: bool = False  # a probe that also stops once it is well ahead, since better trials will follow
+    gives_way: bool = False  # a probe that stops once it is well ahead or only level, so that others get time
     is_proven: bool = False  # by other treebanks, so it passes the first rung, and others if within reach
 
     @cached_property
@@ -64,11 +65,14 @@ def first_rung(train_words: int, warmup_epochs: float, most_epochs: float) -> fl
     return max(1, epochs, WARMUPS_OF_GRACE * warmup_epochs)
 
 
-def _probe_gap(probe: Curve, score: float, base: float | None, best: float) -> float:
-    """On one rung. `base` is None until the base has got there."""
-    if probe.gives_way and base is not None and score > base + WITHIN_REACH:
+def _probe_gap(probe: Curve, rung: int, score: float, base: float | None, best: float) -> float:
+    """`base` is None until the base has got to this rung."""
+    if base is None:
+        return best - WITHIN_REACH - score
+    if probe.gives_way and score > base + WITHIN_REACH:
         return max(TIE, best - WITHIN_REACH - score)
-    return max((base or 0) - PROBE_GAP, best - WITHIN_REACH) - score
+    least_lead = CLEAR_LEAD if probe.gives_way and rung else -PROBE_GAP
+    return max(base + least_lead, best - WITHIN_REACH) - score
 
 
 class Scheduler:
@@ -136,9 +140,7 @@ class Scheduler:
                 if curves[number].is_proven:
                     gap = max(0.0, gap - WITHIN_REACH) if rung else 0.0
                 if curves[number].is_probe:
-                    gap = max(
-                        gap,
-                        _probe_gap(curves[number], scores[number], scores.get(min(curves)), scores[order[0]]),
-                    )
+                    base, best = scores.get(min(curves)), scores[order[0]]
+                    gap = max(gap, _probe_gap(curves[number], rung, scores[number], base, best))
                 gaps[number] = 0.0 if curves[number].is_spared or curves[number].has_left(work) else gap
         return gaps

@@ -7,9 +7,8 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from parser.config.schema import Config
+from search_spaces.scheduler import CLEAR_LEAD
 from search_spaces.space import Params, Space
-
-WORTH_AN_ENCODER = 0.3  # points, since it makes parsing many times slower
 
 
 class Source(NamedTuple):
@@ -62,10 +61,13 @@ def favoured(base: Config, leads: Sequence[tuple[Params, float | None]], barred:
     """A new trial's sources, from each probe's lead over the base. Until that is known, a source is used."""
     values = {key: getattr(base, key) for key in ("pretrained_use", "pretrained", "vectors", "extra_share")}
     encoders = [(p, lead) for p, lead in leads if "pretrained" in p and p["pretrained"] not in barred]
-    ahead = [(p, lead) for p, lead in encoders if lead is not None and lead > WORTH_AN_ENCODER]
+    ahead = [(p, lead) for p, lead in encoders if lead is not None and lead > CLEAR_LEAD]
     unknown = [p for p, lead in encoders if lead is None]
     values |= max(ahead, key=lambda pair: pair[1])[0] if ahead else next(iter(unknown), {})
-    for probe in (p for p, lead in leads if "pretrained" not in p and (lead or 0) > 0):
+    for probe, lead in leads:
+        least = CLEAR_LEAD if "vectors" in probe else 0  # vectors cost little time, so a tie keeps them
+        if "pretrained" in probe or (lead or 0) <= least:
+            continue
         if isinstance(shares := probe.get("extra_share"), list):
             probe = {"extra_share": list(map(min, shares, values["extra_share"]))}
         values |= probe

@@ -32,6 +32,7 @@ from reports.records import Delivery, Ensembling
 JOIN_SHARE = 0.02  # of the time, which is kept for joining
 TOKENIZER_SHARE = 0.2  # of all cores' time, that a tokeniser may take unasked
 DISTIL_SHARE, LEAST_DISTIL_SECONDS = 0.3, 150
+WORTH_AN_ENCODER = 0.3  # points over the best parser without one, which is many times faster
 
 log = logging.getLogger("arcsweep")
 
@@ -55,11 +56,11 @@ def run_auto(
         auto = Auto(ledger, executor, resources, out, on_change)
         with auto.prepared(tokenizer, deadline):
             auto.search(deadline - kept * distils)
-        chosen = auto.choose()
+        chosen, plain = auto.choose()
         if distils and not (chosen.encoders or chosen.members[1:]):  # it is as fast as a student
             auto.search(deadline)
-            chosen, distils = auto.choose(), False
-        result = auto.join(chosen)
+            (chosen, plain), distils = auto.choose(), False
+        result = auto.join(chosen, plain)
         if distils:
             result = auto.distil(chosen, result, deadline)
     write_report(ledger, Path(result.report), None)
@@ -102,14 +103,18 @@ class Auto:
             self.ledger, self.executor, self.on_change, None, deadline - JOIN_SHARE * (deadline - clock.now())
         )
 
-    def choose(self, encoders: bool = True) -> TrialEnsemble:
+    def choose(self) -> tuple[TrialEnsemble, TrialEnsemble | None]:
+        """The result and, if that reads an encoder, the best parser that does not."""
         with self.ledger.driving():
-            return TrialEnsemble.choose(self.ledger, with_unfinished=True, encoders=encoders)
+            chosen, plain = TrialEnsemble.choose(self.ledger, with_unfinished=True), None
+            if chosen.encoders:
+                with suppress(InputError):  # every trial has an encoder
+                    plain = TrialEnsemble.choose(self.ledger, with_unfinished=True, encoders=False)
+        if plain and chosen.found.score - plain.found.score <= WORTH_AN_ENCODER:
+            return plain, None
+        return chosen, plain
 
-    def join(self, chosen: TrialEnsemble) -> AutoResult:
-        plain = None
-        with suppress(InputError):  # every trial has an encoder
-            plain = self.choose(encoders=False) if chosen.encoders else None
+    def join(self, chosen: TrialEnsemble, plain: TrialEnsemble | None) -> AutoResult:
         result = self._deliver(chosen, plain, self._earlier_student())
         inputs = {"epochs_by_trial": [len(trial.epochs) for trial in self.ledger.read_trials()]}
         self._store(Stage(name="join", inputs=inputs, result=result.model_dump(mode="json")))

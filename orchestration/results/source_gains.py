@@ -8,7 +8,8 @@ from parser.config.files import changed
 from parser.evaluation.history import scored_epochs
 from reports.records import SourceGain
 from reports.text import listed
-from search_spaces.sources import WORTH_AN_ENCODER, Source, encoders_of, sources_of, switched_off
+from search_spaces.scheduler import CLEAR_LEAD
+from search_spaces.sources import Source, encoders_of, sources_of, switched_off
 
 NO_TIME = "The time ended before its first trial."
 USELESS_TEXT = "It has too few sentences in the treebank's language."
@@ -48,7 +49,7 @@ def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence
 
 def advice(gains: Sequence[SourceGain]) -> list[str]:
     """The kinds of source that the search lacked, or that gained nothing."""
-    least = {"encoder": WORTH_AN_ENCODER}
+    least = {"encoder": CLEAR_LEAD}
     had = {
         own.kind
         for own in gains

@@ -46,7 +46,8 @@ def test_each_probe_differs_from_the_base_in_one_source():
     [
         ([None] * 5, ("own", "frozen", (1, 1))),
         ([1, 5, -1, -1, -1], ("general", "frozen", (1, 1))),
-        ([0.2, -3, 1, -1, 2], (None, "none", (1, 0))),
+        ([0.2, -3, 2, -1, 2], (None, "none", (1, 0))),
+        ([0.4, 0.9, 0.4, -1, 0.4], (None, "frozen", (1, 0))),
         ([-1, None, -1, 1, 1], ("general", "frozen", (0, 0))),
     ],
 )
@@ -96,6 +97,16 @@ def test_an_encoders_probe_that_is_well_ahead_gives_way_and_is_the_first_to_fill
     scheduler.report(0, Curve([1, 2], [60] * 2, is_spared=True))
     scheduler.report(2, Curve([1, 2], [50] * 2, is_probe=True))
     assert scheduler.is_promoted(1) == goes_on and scheduler.first_of([1, 2]) == 1
+
+
+@pytest.mark.parametrize(("lead", "goes_on"), [(0.4, False), (1.2, True)])
+def test_an_encoders_probe_that_is_only_level_stops_on_the_second_rung(lead, goes_on):
+    scheduler = Scheduler(2)
+    scheduler.report(0, Curve(range(1, 7), [60] * 6, is_spared=True))
+    for epochs in range(1, 7):
+        assert epochs == 1 or scheduler.is_promoted(1)
+        scheduler.report(1, Curve(range(1, epochs + 1), [60 + lead] * epochs, is_probe=True, gives_way=True))
+    assert scheduler.is_promoted(1) == goes_on
 
 
 def test_the_entries_over_an_encoder_lie_in_the_space_and_one_attends():

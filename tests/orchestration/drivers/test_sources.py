@@ -23,6 +23,7 @@ from orchestration.drivers.students import Limits, student_for
 from orchestration.drivers.teaching import Teaching
 from orchestration.execution.worker import Worker
 from orchestration.results.source_gains import SourceGain, advice
+from orchestration.results.trial_ensemble import TrialEnsemble
 from orchestration.store import encoders
 from orchestration.store.encoders import DEFAULT, LARGE, Encoders
 from parser.data.conllu.reading import read_trees
@@ -158,6 +159,7 @@ def searched(tmp_path_factory, small, other, text, bert):  # noqa: F811
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(Worker, "_result", with_a_better_encoder)
+        patch.setattr(auto_driver, "WORTH_AN_ENCODER", -100)
         patch.setattr("orchestration.results.trial_ensemble.SHORTLIST", 1)
         begin_only(5, patch)
         patch.setattr("orchestration.drivers.students.SMALLER", [TINY | {"epochs": 1, "lr": 1e-5}])
@@ -217,11 +219,13 @@ def test_a_student_that_beats_its_teacher_is_the_result_and_stays_so(searched, c
     begin_only(1, monkeypatch)
     monkeypatch.setattr("orchestration.drivers.students.SMALLER", [{"epochs": 4, "warmup_batches": 5}])
     monkeypatch.setattr("orchestration.results.trial_ensemble.SHORTLIST", 1)
+    monkeypatch.setattr(auto_driver, "WORTH_AN_ENCODER", -100)
     choose = auto_driver.Auto.choose
 
-    def weakened(*arguments, **options):
-        (chosen := choose(*arguments, **options)).found.score = 1
-        return chosen
+    def weakened(auto):
+        for own in (both := choose(auto)):
+            own.found.score = 1
+        return both
 
     monkeypatch.setattr(auto_driver.Auto, "choose", weakened)
     for budget in ("30m", "0.01s"):
@@ -230,6 +234,26 @@ def test_a_student_that_beats_its_teacher_is_the_result_and_stays_so(searched, c
         assert load_recipe(result["config"]).teacher and weights_of(result["model"]) == weights_of(
             result["fast"]["model"]
         )
+
+
+@pytest.mark.parametrize(("lead", "reads_it"), [(0.2, False), (0.4, True)])
+def test_the_result_reads_an_encoder_only_if_that_is_worth_its_time(
+    searched, cli, tmp_path, monkeypatch, lead, reads_it
+):
+    shutil.copytree(searched[0] / "runs", tmp_path / "runs")
+    shutil.rmtree(next(Path("runs").glob("s-student-*")))
+    monkeypatch.setattr("orchestration.results.trial_ensemble.SHORTLIST", 1)
+    choose = TrialEnsemble.choose
+
+    def close_together(*arguments, **options):
+        chosen = choose(*arguments, **options)
+        chosen.found.score = 50 + lead * bool(chosen.encoders)
+        return chosen
+
+    monkeypatch.setattr(TrialEnsemble, "choose", close_together)
+    result = cli("auto", "--name", "s", "--time-budget", "0.01s", "--json").json
+    assert any(config.encoder_name for config in ModelFolder.read(Path(result["model"])).configs) == reads_it
+    assert result["sources"][0]["used"] == Path("runs/s/result/fast").exists() == reads_it
 
 
 @pytest.fixture
