@@ -10,6 +10,8 @@ from parser.config.schema import Config
 from search_spaces.scheduler import CLEAR_LEAD
 from search_spaces.space import Params, Space
 
+Leads = Sequence[tuple[Params, float | None]]  # each probe, and its lead over the base
+
 
 class Source(NamedTuple):
     kind: Literal["encoder", "vectors", "treebank"]
@@ -57,13 +59,11 @@ def probes_of(space: Space, base: Config) -> list[Params]:
     return probes
 
 
-def favoured(base: Config, leads: Sequence[tuple[Params, float | None]], barred: Collection[str]) -> Params:
+def favoured(base: Config, leads: Leads, barred: Collection[str], turn: int) -> Params:
     """A new trial's sources, from each probe's lead over the base. Until that is known, a source is used."""
     values = {key: getattr(base, key) for key in ("pretrained_use", "pretrained", "vectors", "extra_share")}
-    encoders = [(p, lead) for p, lead in leads if "pretrained" in p and p["pretrained"] not in barred]
-    ahead = [(p, lead) for p, lead in encoders if lead is not None and lead > CLEAR_LEAD]
-    unknown = [p for p, lead in encoders if lead is None]
-    values |= max(ahead, key=lambda pair: pair[1])[0] if ahead else next(iter(unknown), {})
+    if encoders := _leading([(p, lead) for p, lead in leads if p.get("pretrained") not in (None, *barred)]):
+        values |= encoders[turn % len(encoders)]
     for probe, lead in leads:
         least = CLEAR_LEAD if "vectors" in probe else 0  # vectors cost little time, so a tie keeps them
         if "pretrained" in probe or (lead or 0) <= least:
@@ -73,3 +73,11 @@ def favoured(base: Config, leads: Sequence[tuple[Params, float | None]], barred:
         values |= probe
     shares = values["extra_share"]
     return values | {"extra_share": list(shares) if isinstance(shares, tuple) else shares}
+
+
+def _leading(encoders: Leads) -> list[Params]:
+    """All that a probe cannot tell from the best. They take turns, which also makes an ensemble diverse."""
+    if not (ahead := [(p, lead) for p, lead in encoders if lead is not None and lead > CLEAR_LEAD]):
+        return [p for p, lead in encoders if lead is None][:1]
+    best = max(lead for _, lead in ahead)
+    return [p for p, lead in ahead if lead > best - CLEAR_LEAD]

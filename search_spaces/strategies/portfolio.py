@@ -1,6 +1,6 @@
 """A probe for each source of data, then configs that did well elsewhere, and then ones near the leaders."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -51,15 +51,18 @@ class Portfolio(Local):
 
         probes = probes_of(self.space, base)
         leads = [(probe, trial.lead if (trial := trial_of(probe)) else None) for probe in probes]
-        sources = favoured(base, leads, progress.barred)
+        sources = partial(favoured, base, leads, progress.barred)
         default = load_config("default").model_dump(mode="json") | {"epochs": None}
-        portfolio = learned(over_an_encoder=sources["pretrained_use"] != "none")
+        portfolio = learned(over_an_encoder=sources(0)["pretrained_use"] != "none")
         wanted = [
             ("probe", progress.base | probe)
             for probe in probes
             if probe.get("pretrained") not in progress.barred
         ]
-        wanted += [("portfolio", default | changes | sources) for changes in portfolio.entries.values()]
+        wanted += [
+            ("portfolio", default | changes | sources(turn))
+            for turn, changes in enumerate(portfolio.entries.values())
+        ]
         entries = [
             (way, {key: own.nearest(values[key]) for key, own in parameters.items()})
             for way, values in wanted

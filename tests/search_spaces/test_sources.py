@@ -13,15 +13,20 @@ from search_spaces.study import Study
 PLAN = with_sources(load_plan("auto", None, {}, with_vectors=True), ["own", "general"], False, True, 2)
 
 
-def after_probes(leads, barred=()):
-    """The first trial of the portfolio, once the probes lead the base by so much."""
+def probed(leads, barred=()):
+    """A study whose probes lead the base by so much."""
     study = Study(PLAN.space, PLAN.base, 0)
     study.barred.update(barred)
     study.draw()
     for lead in leads:
         assert study.draw().way == "probe"
         study.trials[-1].lead = lead
-    draw = study.draw()
+    return study
+
+
+def after_probes(leads, barred=()):
+    """The first trial of the portfolio."""
+    draw = probed(leads, barred).draw()
     assert draw.way == "portfolio"
     config = changed(PLAN.base, draw.params)
     return config.encoder_name, config.vectors, config.extra_share
@@ -53,6 +58,14 @@ def test_each_probe_differs_from_the_base_in_one_source():
 )
 def test_later_trials_take_the_sources_that_the_probes_favour(leads, expected):
     assert after_probes(leads) == expected
+
+
+@pytest.mark.parametrize(
+    ("leads", "expected"), [([5, 5.5], ["own", "general", "own"]), ([5, 7], ["general"] * 3)]
+)
+def test_encoders_that_their_probes_cannot_tell_apart_take_turns(leads, expected):
+    study = probed([*leads, -1, -1, -1])
+    assert [study.draw().params["pretrained"] for _ in expected] == expected
 
 
 def test_a_barred_encoder_is_in_no_trial():
