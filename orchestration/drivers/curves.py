@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from statistics import median
 
 from orchestration.store.records import Trial
@@ -33,21 +34,26 @@ class TrialScheduler(Scheduler):
         is_first = all(c.bracket != bracket for n, c in self.curves.items() if n < trial.number)
         may_pause = trial.open_ended or (trial.datasets > 1 and not space.is_listed)
         is_spared = is_first or bool(trial.label) or not may_pause
+        curve = partial(Curve, is_spared=is_spared, bracket=bracket)
         if not scores or not trial.epochs or space.is_listed:
-            return Curve(is_spared=is_spared, bracket=bracket)
+            return curve()
         if trial.datasets > 1:  # it is judged after each fold, on all treebanks
             scores = scores[treebanks - 1 :: treebanks]
             seconds = sum(epoch.seconds for epoch in trial.epochs) / max(1, len(scores))
-            return Curve(range(1, len(scores) + 1), scores, 1.0, seconds, is_spared, bracket, is_probe)
+            return curve(range(1, len(scores) + 1), scores, 1.0, seconds, is_probe=is_probe)
         scored = scored_epochs(trial.history)
         # The median, since a first epoch may compile. CPU time, since other work may have had the core
         work = median(cpu_seconds([epoch]) for epoch in scored) if self.by_time else 1.0
         seconds, steps = median(epoch.seconds for epoch in trial.history), [epoch.epoch for epoch in scored]
-        scores, is_complete = trial.objective.curve(scored), trial.state == "complete"
         adds_encoder = trial.config.encoder_name and not self.definition.base.encoder_name
-        gives_way = bool(is_probe and adds_encoder and self.by_time and self.definition.fills_time)
-        # The portfolio's larger networks end ahead, and yet trail at equal time on the first rungs
-        is_proven = self.by_time and trial.drawn_by == "portfolio"
-        return Curve(
-            steps, scores, work, seconds, is_spared, bracket, is_probe, is_complete, gives_way, is_proven
+        return curve(
+            steps,
+            trial.objective.curve(scored),
+            work,
+            seconds,
+            is_probe=is_probe,
+            is_complete=trial.state == "complete",
+            gives_way=bool(is_probe and adds_encoder and self.by_time and self.definition.fills_time),
+            # The portfolio's larger networks end ahead, and yet trail at equal time on the first rungs
+            is_proven=self.by_time and trial.drawn_by == "portfolio",
         )
