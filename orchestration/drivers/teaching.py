@@ -28,6 +28,7 @@ from parser.devices import cpu_threads
 from parser.errors import InputError, RunError
 from parser.model.credits import credits_of
 from parser.model.description import ModelFolder
+from parser.model.size import parsing_bytes
 from parser.storage import locked, remove, write_atomically
 from parser.training.into_folder import Watcher
 from parser.training.labelling import CHUNK_SENTENCES, Labelling, Lesson
@@ -113,7 +114,8 @@ def labelled(
     with locked(folder):
         teaching = Teaching(folder, Lesson(folder.name, Lesson.files_of(teacher), text))
         seconds = min(deadline - clock.now(), SECONDS_A_CHUNK * len(teaching.waiting))
-        return teaching.trees(executor_for(sized_for(resources, teacher.configs), seconds=seconds), deadline)
+        sized = sized_for(resources, teacher.configs, parsing_bytes(teacher.configs))
+        return teaching.trees(executor_for(sized, seconds=seconds), deadline)
 
 
 def taught(

@@ -17,7 +17,7 @@ from parser.config.schema import Config
 from parser.devices import choose_device
 from parser.errors import InputError
 from parser.machine import usable_cores
-from parser.model.size import card_bytes
+from parser.model.size import bytes_with_encoder, card_bytes
 
 SETTING = "ARCSWEEP_EXECUTOR"
 RAY_PAYS_FROM = 75  # seconds that it adds on further cores. Its start takes 20, and on a busy machine 40
@@ -45,8 +45,7 @@ def sweep_executor(resources: Resources, definition: Definition, deadline: float
     base, uses = definition.base, definition.space.values_of("pretrained_use", definition.base)
     encoders = definition.space.values_of("pretrained", base)
     configs = [base.model_copy(update={"pretrained_use": u, "pretrained": e}) for u in uses for e in encoders]
-    sized = replace(sized_for(resources, configs), trial_bytes=definition.trial_bytes)
-    return executor_for(sized, seconds=deadline - clock.now())
+    return executor_for(sized_for(resources, configs, definition.trial_bytes), seconds=deadline - clock.now())
 
 
 def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torch.device) -> Executor:
@@ -58,13 +57,15 @@ def executor_for_few(trials: Sequence[Trial], resources: Resources, device: torc
         at_once = 1
     is_asked_for = not resources.is_local or resources.gpus_per_trial not in ("auto", 0)
     if trials and (is_asked_for or (at_once > 1 and _can_send_plugins())):
-        sized = sized_for(resources, [trial.config for trial in trials])
+        configs = [trial.config for trial in trials]
+        sized = sized_for(resources, configs, max(map(bytes_with_encoder, configs)))
         return executor_for(replace(sized, most_runs=len(trials)), device)
     return InProcess(device, resources.threads_per_trial)
 
 
-def sized_for(resources: Resources, configs: Sequence[Config]) -> Resources:
-    """With room on a card for the largest of these."""
+def sized_for(resources: Resources, configs: Sequence[Config], host_bytes: int) -> Resources:
+    """With so much of the host's memory for each worker, and room on a card for the largest config."""
+    resources = replace(resources, trial_bytes=host_bytes)
     if resources.gpus_per_trial != "auto" or (resources.is_local and not torch.cuda.is_available()):
         return resources
     return replace(resources, card_bytes=max(map(card_bytes, configs)))

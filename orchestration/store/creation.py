@@ -148,7 +148,7 @@ def draft_sweep(
         origin=plan.origin,
         base_batches=min(batches_per_epoch(corpus.epoch_lengths(plan.base), plan.base) for corpus in corpora),
         trial_bytes=max(_trial_bytes(plan, corpus) for corpus in corpora)
-        if plan.space.strategy == "portfolio"
+        if plan.space.strategy == "portfolio" or encoders_of(plan.space, plan.base)
         else 0,
         encoding_seconds=seconds,
         left_out=left_out,

@@ -87,8 +87,20 @@ def training_bytes(config: Config, lexicon: Lexicon) -> int:
     )
 
 
+def bytes_with_encoder(config: Config) -> int:
+    """The same less the parser's own weights, which need a lexicon. It is 0 with no encoder."""
+    return PROCESS_BYTES + _encoder_bytes(config, BYTES_WHEN_TUNED) if config.encoder_name else 0
+
+
+def parsing_bytes(members: Sequence[Config]) -> int:
+    """About the most that a process holds which parses with them. Like frozen encoders are loaded once."""
+    frozen = {(c.pretrained, c.pretrained_depth): c for c in members if c.pretrained_use == "frozen"}
+    encoders = sum(map(_encoder_parameters, frozen.values())) + sum(map(_tuned_parameters, members))
+    return PROCESS_BYTES + BYTES_WHEN_FROZEN * encoders
+
+
 def card_bytes(config: Config) -> int:
-    """The same for a GPU's memory."""
+    """About the most of a GPU's memory that its training takes."""
     return CARD_BYTES + _encoder_bytes(config, BYTES_IN_TRAINING)
 
 
