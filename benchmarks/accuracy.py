@@ -20,10 +20,11 @@ LARGE = "--set pretrained=FacebookAI/roberta-base --set grafting=0 --set embeddi
 NO_LSTM = "--set encoder=feed-forward --set batch_sentences=16 --epochs 15"
 RUNS = {
     "ewt-bist": f"train bist {EWT}",
+    "ewt-attention-average": f"train attention-average {EWT}",
     "ewt-attention-finished": f"train attention-finished {EWT} --set lstm_layers=3 --set batch_sentences=16",
     **{
         f"ewt-attention-{state}": f"train attention-{state} {EWT} --set batch_sentences=16 --epochs {epochs}"
-        for state, epochs in {"average": 30, "universal": 30, "stack-buffer": 30, "sentence": 15}.items()
+        for state, epochs in {"universal": 30, "stack-buffer": 30, "sentence": 15}.items()
     },
     **{f"ewt-no-lstm-{name}": f"train {name} {EWT} {NO_LSTM}" for name in ("bist", "attention-stack-buffer")},
     "wolof-ensemble": f"final ensemble {WOLOF} --seeds 3",
