@@ -22,6 +22,7 @@ from parser.training.recipe import Recipe
 SHARE_OF_EPOCHS, LEAST_EPOCHS = 0.3, 9  # of the model's own, unless told otherwise
 LEVEL_EPOCHS = 40  # about those of a model that was trained until it levelled off
 MOST_BATCH_WORDS = 250  # so that those few epochs hold enough steps
+MOST_RATE = 0.005  # under inverse-sqrt, which begins far above the rate that the model ended at
 AUXILIARY = ("heads.upos.", "heads.arcs.", "heads.morphology.", "heads.lemma.", "tagger.")  # may come and go
 
 
@@ -47,7 +48,10 @@ class Start:
         own = self.model.config
         trained = own.epochs or math.ceil(self.stored.description.training.last_epoch or LEVEL_EPOCHS)
         epochs = min(trained, max(LEAST_EPOCHS, int(trained * SHARE_OF_EPOCHS)))
-        config = changed(own, {"epochs": epochs, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)})
+        lr = min(own.lr, MOST_RATE) if own.schedule == "inverse-sqrt" else own.lr
+        config = changed(
+            own, {"epochs": epochs, "lr": lr, "batch_words": min(own.batch_words, MOST_BATCH_WORDS)}
+        )
         return Recipe.of([config], metric=self.stored.description.training.metric)
 
     @property

@@ -82,6 +82,13 @@ def test_training_goes_on_with_new_relations_and_leaves_the_old_model(model, cli
     assert cli(*again, "x", "--extra-train", other).refused("without --extra-train")
 
 
+@pytest.mark.parametrize(("schedule", "rate"), [("inverse-sqrt", 0.005), ("linear", 0.01)])
+def test_going_on_does_not_begin_at_a_rate_that_undoes_the_model(schedule, rate, small, tmp_path):
+    options = TINY | {"epochs": 1, "lr": 0.01, "schedule": schedule}
+    arcsweep.train("default", treebank=small, out=tmp_path / "m", overrides=options)
+    assert Start.load(tmp_path / "m").recipe.configs[0].lr == rate
+
+
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_half_of_the_heads_teach_nearly_as_much_as_all(decoder, demo, small, tmp_path, caplog):
     rng = random.Random(0)
