@@ -166,7 +166,7 @@ def of_final(result: dict[str, Any]) -> str:
         means = (
             f"{F1_NAMES.get(name, name.upper())} {own['mean']:.2f}"
             for name, own in from_text.items()
-            if name != "full_las"
+            if name not in ("full_las", *result["unlearned"])
         )
         lines.append(f"From raw text: {', '.join(means)}")
     if (scored := result["configs_scored"] or 0) > 1:

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
+from orchestration.store.about import About
 from orchestration.store.final_ledger import FinalLedger
 from parser.config.schema import tags_read_by
+
+SCORES_OF = {"upos": ["upos", "mlas"], "xpos": ["xpos"], "feats": ["ufeats"], "lemma": ["lemmas", "blex"]}
 
 
 class MeanAndDeviation(BaseModel):
@@ -36,6 +39,7 @@ class FinalScores(BaseModel):
     uas: MeanAndDeviation
     clas: MeanAndDeviation
     from_text: dict[str, MeanAndDeviation] | None = Field(None, exclude_if=lambda value: value is None)
+    unlearned: list[str]  # those of its scores whose column the model does not fill
     tags: str
     overlap: int
     keep_overlap: bool
@@ -54,6 +58,7 @@ def final_scores(ledger: FinalLedger, seeds: Iterable[int], configs_scored: int 
         from_text={name: _pooled([own[name] for own in from_text]) for name in from_text[0]}
         if len(from_text) == len(runs)
         else None,
+        unlearned=_unlearned(About.stored(ledger.model(runs[0].seed))) if from_text else [],
         tags=tags_read_by(ledger.record.configs),
         overlap=ledger.record.data.overlap,
         keep_overlap=ledger.record.data.keep_overlap,
@@ -77,6 +82,13 @@ def _seed_scores(ledger: FinalLedger, seed: int) -> SeedScores:
         mlflow_run_id=trial.mlflow_run_id,
         model_uri=trial.mlflow_run_id and f"runs:/{trial.mlflow_run_id}/model",
     )
+
+
+def _unlearned(about: About | None) -> list[str]:
+    """Where the treebank lacks the column too, they count every word as right."""
+    if about is None or about.card is None:  # only a model with a card lists its columns
+        return []
+    return [score for column, scores in SCORES_OF.items() if column not in about.columns for score in scores]
 
 
 def _pooled(scores: list[float]) -> MeanAndDeviation:

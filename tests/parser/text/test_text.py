@@ -20,7 +20,7 @@ from parser.text import tokenizer as tokenizing
 from parser.text import training
 from parser.text.tokenizer import Tokenizer
 from parser.text.visible import Passage, visible
-from tests.support import INPUTS, SPEEDY, mlflow_runs, with_morphology, write_config
+from tests.support import INPUTS, SET_TINY, SPEEDY, mlflow_runs, with_morphology, write_config
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,23 @@ def test_final_scores_from_raw_text_as_parse_and_eval_do(final, model, cli, tmp_
     )
     [run] = mlflow_runs(folder / "runs", "final")[1].values()
     assert run.data.metrics["test_from_text_las"] == f1["las"]
-    assert "From raw text: Tokens" in cli("status", folder / "f").out
+    assert re.search("From raw text: Tokens.*XPOS.*UFeats.*Lemmas.*BLEX", cli("status", folder / "f").out)
+
+
+def test_final_gives_no_score_for_a_column_that_the_treebank_lacks(cli, small, monkeypatch):
+    monkeypatch.setattr(training, "EPOCHS", 1)
+    command = ["final", "default", "--treebank", small, "--tokenizer", "--out", "f", "--seeds", 1]
+    [line] = re.findall("From raw text.*", cli(*command, "--epochs", 1, *SET_TINY).out)
+    assert re.findall(r"(\w+) [\d.]+", line) == [
+        "Tokens",
+        "Sentences",
+        "Words",
+        "UPOS",
+        "UAS",
+        "LAS",
+        "CLAS",
+        "MLAS",
+    ]
 
 
 ODD = "Café 语言学。😀👩‍👩‍👧 «a»\u00a0b\tc\u2028d\x0ce # _ 1-2 a=b|c \\n\n\n\n# text = x\nwiththe end."
