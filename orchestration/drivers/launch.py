@@ -17,6 +17,7 @@ from orchestration.store.sweep_data import warn_of_changed_sources
 from orchestration.store.sweep_ledger import Stage, SweepLedger
 from parser.clock import clock
 from parser.errors import InputError, RunError
+from reports.text import counted
 from search_spaces.files import possible_trials, require_registered
 
 log = logging.getLogger("arcsweep")
@@ -62,7 +63,7 @@ def launch(
             )
         if search.has_work:
             baseline = baseline_of(ledger, [])
-            trials = "the trials that fit the time" if search.fills_time else f"{search.total} trials"
+            trials = "the trials that fit the time" if search.fills_time else counted(search.total, "trial")
             log.info("Sweep %s: %s. %s", ledger.folder, trials, baseline.description)
             for warning in baseline.warnings:
                 log.warning("%s", warning)
