@@ -80,6 +80,11 @@ def _gains(result: dict[str, Any]) -> list[str]:
         return [f"That is {name}: nothing beat it in this time.{said}"]
     gain = f"{score - base['score']:+.2f} over {name} ({base['score']:.2f})"
     lines = [f"That is {gain}. Dev chose it, so expect a little less.{said}"]
+    lines += [
+        f"  That flatters the search: the base reads {own['name']}, and loses {-own['gain']:.2f} by it."
+        for own in result["sources"]
+        if own["kind"] == "treebank" and own["trials"][:1] == [base["trial"]] and own["gain"] < 0
+    ]
     if best["trial"] != base["trial"]:
         lines.append(
             f"  {best['score'] - base['score']:+.2f} from trial {best['trial']}: {_changes(result)}."

@@ -184,6 +184,12 @@ def test_auto_says_what_each_source_gained_from_trials_that_differ_in_it_alone(s
     assert trials[4].config.encoder_name == bert == result["pretrained"]
 
 
+@pytest.mark.parametrize("gain", [-1.25, 1.25])
+def test_a_gain_over_a_base_that_a_further_treebank_weakened_says_so(searched, gain):
+    result = searched[1] | {"sources": [own | {"gain": gain} for own in searched[1]["sources"]]}
+    assert ("the base reads other, and loses 1.25 by it" in of_auto(result)) == (gain < 0)
+
+
 def test_the_fast_parser_needs_no_encoder_and_both_recipes_repeat(searched, cli, small, tmp_path):
     folder, result = searched
     fast = result["fast"]
