@@ -14,12 +14,10 @@ from parser.data.conllu.sentences import Sentence
 from parser.data.conllu.token_lists import trees_in
 from parser.errors import InputError
 from parser.evaluation import scores
-from parser.evaluation.alignment import aligned_scores
+from parser.evaluation.alignment import SCORES_OF, aligned_scores, scores_reading
 from parser.storage import write_atomically
 
 Trees = Location | Iterable[TokenList]
-# The columns that `parse` leaves as the input has them, each with the score that then gains from it
-PASSED_THROUGH = {"upos": "mlas", "xpos": "", "ufeats": "mlas", "lemmas": "blex"}
 
 
 def trees_given(given: Trees, role: str) -> list[Sentence]:
@@ -43,8 +41,7 @@ def evaluate(
         attachment = {metric: f1[metric] for metric in ("uas", "las", "clas")} | {
             "full_las": f1.pop("full_las")
         }
-        as_in_gold = [column for column in PASSED_THROUGH if f1[column] == 100]
-        as_in_gold += dict.fromkeys(PASSED_THROUGH[column] for column in as_in_gold if PASSED_THROUGH[column])
+        as_in_gold = scores_reading(column for column, own in SCORES_OF.items() if f1[own[0]] == 100)
         counts = {"words": sum(map(len, both[0])), "sentences": len(both[0])}
         return {**attachment, **counts, "f1": f1, "as_in_gold": as_in_gold}
     relations = sorted(scores.counts_by_relation(*both).items(), key=lambda item: (-item[1].gold, item[0]))

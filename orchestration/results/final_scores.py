@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 from orchestration.store.about import About
 from orchestration.store.final_ledger import FinalLedger
 from parser.config.schema import tags_read_by
-
-SCORES_OF = {"upos": ["upos", "mlas"], "xpos": ["xpos"], "feats": ["ufeats"], "lemma": ["lemmas", "blex"]}
+from parser.evaluation.alignment import SCORES_OF, scores_reading
 
 
 class MeanAndDeviation(BaseModel):
@@ -88,7 +87,7 @@ def _unlearned(about: About | None) -> list[str]:
     """Where the treebank lacks the column too, they count every word as right."""
     if about is None or about.card is None:  # only a model with a card lists its columns
         return []
-    return [score for column, scores in SCORES_OF.items() if column not in about.columns for score in scores]
+    return scores_reading(column for column in SCORES_OF if column not in about.columns)
 
 
 def _pooled(scores: list[float]) -> MeanAndDeviation:

@@ -1,7 +1,7 @@
 """The scores of the CoNLL 2018 shared task, for two tokenisations of one text."""
 
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import eq
@@ -17,6 +17,13 @@ UNIVERSAL_FEATURES = frozenset(
     "Abbr Animacy Aspect Case Definite Degree Evident Foreign Gender Mood NumType Number Person "  # noqa: SIM905
     "Polarity Polite Poss PronType Reflex Tense VerbForm Voice".split()
 )
+# For each column that a parser may leave unfilled: its own score, and then any other that reads it
+SCORES_OF = {
+    "upos": ["upos", "mlas"],
+    "xpos": ["xpos"],
+    "feats": ["ufeats", "mlas"],
+    "lemma": ["lemmas", "blex"],
+}
 ROOT, UNMATCHED = -1, -2
 Span = tuple[int, int]  # of characters, spaces aside
 
@@ -205,3 +212,7 @@ def _common_subsequence(a: list[str], b: list[str]) -> Iterator[tuple[int, int]]
             i += 1
         else:
             j += 1
+
+
+def scores_reading(columns: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(score for column in columns for score in SCORES_OF[column]))

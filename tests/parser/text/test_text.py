@@ -71,16 +71,7 @@ def test_final_gives_no_score_for_a_column_that_the_treebank_lacks(cli, small, m
     monkeypatch.setattr(training, "EPOCHS", 1)
     command = ["final", "default", "--treebank", small, "--tokenizer", "--out", "f", "--seeds", 1]
     [line] = re.findall("From raw text.*", cli(*command, "--epochs", 1, *SET_TINY).out)
-    assert re.findall(r"(\w+) [\d.]+", line) == [
-        "Tokens",
-        "Sentences",
-        "Words",
-        "UPOS",
-        "UAS",
-        "LAS",
-        "CLAS",
-        "MLAS",
-    ]
+    assert " ".join(re.findall(r"(\w+) [\d.]+", line)) == "Tokens Sentences Words UPOS UAS LAS CLAS"
 
 
 ODD = "Café 语言学。😀👩‍👩‍👧 «a»\u00a0b\tc\u2028d\x0ce # _ 1-2 a=b|c \\n\n\n\n# text = x\nwiththe end."
