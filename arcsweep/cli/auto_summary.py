@@ -40,7 +40,8 @@ def of_auto(result: dict[str, Any]) -> str:
         which = f"{'Trials' if unfinished[1:] else 'Trial'} {listed(unfinished)}"
         lines.append(f"{which} had not levelled off. With more time, the search goes on from there.")
     if result["sources"]:
-        lines += ["", f"What each source gained, in dev {metric_text(metric)} on one seed:"]
+        scale = f"in dev {metric_text(metric)} on one seed (a gain after few epochs often shrinks)"
+        lines += ["", f"What each source gained, {scale}:"]
         lines += [f"  {source['description']}" for source in result["sources"]]
     lines += [*result["advice"], ""]
     for own in filter(None, [result, result["fast"]]):
@@ -80,11 +81,6 @@ def _gains(result: dict[str, Any]) -> list[str]:
         return [f"That is {name}: nothing beat it in this time.{said}"]
     gain = f"{score - base['score']:+.2f} over {name} ({base['score']:.2f})"
     lines = [f"That is {gain}. Dev chose it, so expect a little less.{said}"]
-    lines += [
-        f"  That flatters the search: the base reads {own['name']}, and loses {-own['gain']:.2f} by it."
-        for own in result["sources"]
-        if own["kind"] == "treebank" and own["trials"][:1] == [base["trial"]] and own["gain"] < 0
-    ]
     if best["trial"] != base["trial"]:
         lines.append(
             f"  {best['score'] - base['score']:+.2f} from trial {best['trial']}: {_changes(result)}."

@@ -4,6 +4,7 @@ import math
 import os
 from statistics import fmean
 
+from orchestration.results.source_gains import weakened_base
 from orchestration.store.records import Trial, best_trial
 from orchestration.store.sweep_ledger import CONFIRMATION, ENSEMBLE, SweepLedger
 from parser.config.origin import nearest_origin
@@ -39,7 +40,8 @@ def baseline_of(ledger: SweepLedger, trials: list[Trial]) -> Baseline:
         f"The trials may be too short to judge: {'; '.join(signs)}. "
         f"What wins a short run need not win a full one. {advice}"
     )
-    warnings = [warning] * bool(signs) + overlap_notes(0, definition.data.keep_overlap)
+    warnings = [warning] * bool(signs) + weakened_base(ledger, trials)
+    warnings += overlap_notes(0, definition.data.keep_overlap)
     return Baseline(base=Base(config=origin.config, changes=origin.changes), warnings=warnings)
 
 

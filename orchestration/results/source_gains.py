@@ -23,7 +23,7 @@ BRING_AGAIN = {"text": "more or other plain text (--text FILE)"}  # where what w
 
 def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence[int]) -> list[SourceGain]:
     definition, data = ledger.definition, ledger.definition.data
-    scored = [trial for trial in trials if trial.history and trial.datasets == 1 and trial.state != "failed"]
+    scored = _comparable(trials)
     search = ledger.stages.get("search")
     barred = ((search and search.result) or {}).get("without", {})
     found = []
@@ -34,8 +34,7 @@ def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence
         if pairs:
             one, other = max(pairs, key=lambda pair: _common_epochs(*pair))
             own.epochs, own.trials = _common_epochs(one, other), [one.number, other.number]
-            with_it, without = (max(t.objective.curve(t.history[: own.epochs])) for t in (one, other))
-            own.gain = with_it - without
+            own.gain = _lead(one, other)
         elif not having and source.kind == "encoder":
             own.left_out = barred.get(source.key, NO_TIME)
         found.append(own)
@@ -45,6 +44,23 @@ def source_gains(ledger: SweepLedger, trials: Sequence[Trial], members: Sequence
     if "text" in data.credits and "text" not in data.checksums:
         found.append(SourceGain(kind="text", name=data.credits["text"].name, left_out=USELESS_TEXT))
     return found
+
+
+def weakened_base(ledger: SweepLedger, trials: Sequence[Trial]) -> list[str]:
+    """A warning for each further treebank that the base reads, and that it would do better without."""
+    scored = _comparable(trials)
+    if not scored or (base := scored[0]).number != 0:
+        return []
+    warnings = []
+    for source, own in _sources(ledger):
+        if source.kind == "treebank" and source in sources_of(base.config, True):
+            other = next((other for other in scored[1:] if _is_without(base, other, source)), None)
+            if other and (loss := _lead(other, base)) > 0:
+                warnings.append(
+                    f"A gain over the base flatters the search: the base reads {own.name}, "
+                    f"and is {loss:.2f} behind trial {other.number}, which does not."
+                )
+    return warnings
 
 
 def advice(gains: Sequence[SourceGain]) -> list[str]:
@@ -62,6 +78,10 @@ def advice(gains: Sequence[SourceGain]) -> list[str]:
         if kind not in had
     ]
     return [f"What could add more: {listed(wanted)}."] if wanted else []
+
+
+def _comparable(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.history and trial.datasets == 1 and trial.state != "failed"]
 
 
 def _sources(ledger: SweepLedger) -> Iterator[tuple[Source, SourceGain]]:
@@ -87,6 +107,12 @@ def _is_without(one: Trial, other: Trial, source: Source) -> bool:
     if one.seed != other.seed or one.config.lr != other.config.lr:  # quick to tell, in a sweep of thousands
         return False
     return changed(one.config, switched_off(one.config, source)).identity() == other.identity
+
+
+def _lead(one: Trial, other: Trial) -> float:
+    epochs = _common_epochs(one, other)
+    ahead, behind = (max(trial.objective.curve(trial.history[:epochs])) for trial in (one, other))
+    return ahead - behind
 
 
 def _common_epochs(one: Trial, other: Trial) -> int:

@@ -26,6 +26,7 @@ from orchestration.results.source_gains import SourceGain, advice
 from orchestration.results.trial_ensemble import TrialEnsemble
 from orchestration.store import encoders
 from orchestration.store.encoders import DEFAULT, LARGE, Encoders
+from orchestration.store.sweep_ledger import SweepLedger
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.tokens import raw_text
 from parser.data.description import Data
@@ -184,10 +185,17 @@ def test_auto_says_what_each_source_gained_from_trials_that_differ_in_it_alone(s
     assert trials[4].config.encoder_name == bert == result["pretrained"]
 
 
-@pytest.mark.parametrize("gain", [-1.25, 1.25])
-def test_a_gain_over_a_base_that_a_further_treebank_weakened_says_so(searched, gain):
-    result = searched[1] | {"sources": [own | {"gain": gain} for own in searched[1]["sources"]]}
-    assert ("the base reads other, and loses 1.25 by it" in of_auto(result)) == (gain < 0)
+@pytest.mark.parametrize("lead", [-1.25, 1.25])
+def test_a_gain_over_a_base_that_a_further_treebank_weakened_says_so(lead, searched, cli, tmp_path):
+    folder, result = searched
+    ledger = SweepLedger(shutil.copytree(folder / "runs/s", tmp_path / "runs/s"))
+    base, probe = (ledger.read_trials()[number] for number in result["sources"][-1]["trials"])
+    probe.history = [epoch.model_copy(update={"las": epoch.las + lead}) for epoch in base.history]
+    ledger.write(probe)
+    warning = f"the base reads other, and is 1.25 behind trial {probe.number}"
+    assert cli("report", ledger.folder, "--out", "r.html").code == 0
+    for text in (cli("status", ledger.folder).out, Path("r.html").read_text()):
+        assert (warning in text) == (lead > 0)
 
 
 def test_the_fast_parser_needs_no_encoder_and_both_recipes_repeat(searched, cli, small, tmp_path):
