@@ -13,6 +13,7 @@ from parser.config.files import SHIPPED as SHIPPED_CONFIGS
 from parser.config.files import (
     changed,
     config_from,
+    format_range,
     format_value,
     load_config,
     require_vectors_used,
@@ -231,6 +232,8 @@ def _never_drawn(parameters: dict[str, Parameter], base: Config) -> list[tuple[s
             for value in allowed
         ):
             return ""
+        if numbers := format_range(allowed):
+            return f"`{key}` to a number from {numbers}"
         return f"`{key}` to {' or '.join(map(format_value, allowed))}"
 
     found = {key: lacking(conditions_of(key)) or lacking([p.when]) for key, p in parameters.items()}

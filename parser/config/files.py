@@ -140,6 +140,13 @@ def format_value(value: Any) -> str:
     return yaml.safe_dump([value], default_flow_style=True, width=1000).strip()[1:-1]
 
 
+def format_range(values: list[Any]) -> str | None:
+    """If they are several whole numbers in a row."""
+    if values[1:] and type(values[0]) is int and values == list(range(values[0], values[0] + len(values))):
+        return f"{values[0]} to {values[-1]}"
+    return None
+
+
 def source_of(name: str | Path) -> dict[str, Any]:
     """Where an exported config says that it came from. The values are texts."""
     source = read_document(name, SHIPPED, "config")[0].get("source") if Path(name).is_file() else None

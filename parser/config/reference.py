@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from parser.config.files import format_value, load_config
+from parser.config.files import format_range, format_value, load_config
 from parser.config.registry import BUILT_IN
 from parser.config.schema import Config, conditions_of, section_started_by
 
@@ -34,9 +34,7 @@ def reference_page() -> str:
 
 
 def _listed(values: list[Any]) -> str:
-    if type(values[0]) is int and values == list(range(values[0], values[-1] + 1)):
-        return f"{values[0]} to {values[-1]}"
-    return ", ".join(f"`{format_value(value)}`" for value in values)
+    return format_range(values) or ", ".join(f"`{format_value(value)}`" for value in values)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' *
         ("parameters: {lr: {lower: 1, upper: 2}}", "`low` and `high`"),
         ("parameters: {scoring: [dot, concat]}", "Set `state` to universal"),
         ("parameters: {scoring_dim: [8, 16]}", "Set `state` to universal"),
+        ("set: {lstm_layers: 1}\nparameters: {lstm_dropout: [0, 0.1]}", "to a number from 2 to 12."),
         ("set: {exploration: false}\nparameters: {margin: [1, 2]}", "Set `loss` to margin, or `exploration`"),
         (
             "strategy: grid\nset: {error_states: true}\n"
