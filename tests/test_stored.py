@@ -209,6 +209,32 @@ def test_a_sweep_that_was_pruned_keeps_its_trials_and_goes_on_under_the_schedule
     assert cli("report", "sweep").code == 0
 
 
+def test_what_format_6_stored_parses_and_goes_on(cli, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "format-6", tmp_path, dirs_exist_ok=True)
+    assert cli("export", "student-student-a086e4", "--out", "s.yaml", "--model", "exported").code == 0
+    parses = {"auto/result/model": "auto", "student": "student", "exported": "student"}
+    for model, parse in (parses | {"final/seed-2/model": "final/seed-2/test"}).items():
+        assert (
+            cli("parse", model, "data/demo-ud-test.conllu").out == (tmp_path / f"{parse}.conllu").read_text()
+        )
+
+    auto = cli("status", "auto", "--json").json
+    assert (auto["result"]["members"], round(auto["result"]["score"], 2)) == ([0, 1], 67.90)
+    again = cli("auto", "--workspace", ".", "--name", "auto", "--time-budget", "0.001s", "--json").json
+    assert [own["kind"] for own in again["sources"] if own["gain"] is not None] == ["text", "treebank"]
+
+    before = cli("status", "sweep", "--json").json
+    assert [trial["state"] for trial in before["trials"]] == ["complete"] * 4 + ["paused"] * 2
+    after = cli("resume", "sweep", "--trials", 7, "--json").json
+    assert len(after["trials"]) == 7 and all(row in after["curves"] for row in before["curves"])
+
+    final = cli(
+        "final", "best.yaml", "--workspace", ".", "--out", "final", "--seeds", 1, "--resume", "--json"
+    )
+    assert "started" not in final.err and [run["seed"] for run in final.json["runs"]] == [2]
+    assert final.json["configs_scored"] == 1 and cli("report", "final").code == 0
+
+
 def test_a_stored_auto_that_fitted_its_epochs_still_fills_the_time():
     assert SweepLedger(ROOT / "tests" / "stored" / "release-01e4b1a/auto").definition.fills_time
 
