@@ -76,7 +76,7 @@ class Trainer:
         self.parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self.first_batches = batches_per_epoch(corpus.epoch_lengths(config), config)
         self.optimizer = Optimizer(self.network, OptimizerOptions.of(config), self.first_batches)
-        self.averaging = Averaging(self.network, config.averaging)
+        self.averaging = Averaging(self.network, config.averaging, from_model=start is not None)
         self.word_dropout = WordDropout(WordDropoutOptions.of(config), corpus.word_counts())
         self.training_set = TrainingSet(corpus.train, np.arange(len(corpus.train.features)))
         self.grafter = Grafter(corpus.train, corpus.lexicon.deprels) if config.grafting else None

@@ -9,6 +9,7 @@ import torch
 
 import arcsweep
 from orchestration.results import model_folder
+from parser.config.files import changed
 from parser.data.conllu.reading import read_trees
 from parser.data.conllu.sentences import format_sentences
 from parser.data.dataset import read_dataset
@@ -87,6 +88,20 @@ def test_going_on_does_not_begin_at_a_rate_that_undoes_the_model(schedule, rate,
     options = TINY | {"epochs": 1, "lr": 0.01, "schedule": schedule}
     arcsweep.train("default", treebank=small, out=tmp_path / "m", overrides=options)
     assert Start.load(tmp_path / "m").recipe.configs[0].lr == rate
+
+
+@pytest.mark.parametrize(("from_model", "mean_age"), [(False, 0.1), (True, 1 / 3)])
+def test_going_on_averages_more_of_its_short_training(from_model, mean_age, small, model):
+    start = Start.load(model)
+    corpus = read_dataset(Data(treebank=small), parent=start.parent).corpus
+    config = changed(start.model.config, {"averaging": 10})
+    trainer = Trainer(config, corpus, 0, torch.device("cpu"), start=start if from_model else None)
+    weight = trainer.parameters[0]
+    with torch.no_grad(), trainer.averaging.training(0):
+        for step in range(1, 101):
+            weight.fill_(1 - step / 100)  # the age that it will have at the end
+            trainer.averaging.update(step / 100)
+    assert weight.mean().item() == pytest.approx(mean_age, abs=0.015)
 
 
 @pytest.mark.parametrize("decoder", DECODERS)
