@@ -28,7 +28,9 @@ Metric = Literal["las", "uas", "clas", "full_las"]
 STARTED_LAS, FALLEN_LOSS = 30, 0.95  # of a slow starter: its best LAS, and its loss over its first epoch's
 SLOWEST_START = 60  # epochs, for a run that has no limit on them
 LEVEL_GAIN = 0.02  # points an epoch
-LEVEL_EPOCHS, LEVEL_WORDS = (4, 12), 100_000  # the least length of the two spans that are compared
+# The least length of the two spans that are compared. Shorter ones let a flat stretch end a run at a
+# third of its length, and a point too low.
+LEVEL_EPOCHS, LEVEL_WORDS = (4, 18), 400_000
 
 
 class Objective(BaseModel, frozen=True):

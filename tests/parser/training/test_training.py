@@ -281,7 +281,7 @@ def epochs_until_level(las_after, words=20_000, warmup=0):
 
 @pytest.mark.parametrize(
     ("words", "warmup", "las", "epochs"),
-    [(50_000, 0, 80, 8), (50_000, 5, 80, 13), (5_000, 0, 80, 24), (50_000, 0, 10, 60)],
+    [(200_000, 0, 80, 8), (200_000, 5, 80, 13), (5_000, 0, 80, 36), (200_000, 0, 10, 60)],
     ids=["soon", "after the warm-up", "small treebank", "slow starter"],
 )
 def test_without_a_limit_a_flat_run_ends_after_its_least_epochs(words, warmup, las, epochs):
@@ -295,6 +295,13 @@ def test_a_run_levels_off_when_its_gain_is_small_however_lucky_one_epoch_was():
     assert 72 <= epochs_until_level(rising) <= 80
     for lucky in range(5, 70, 5):
         assert 68 <= epochs_until_level(lambda n, lucky=lucky: rising(n) + (n == lucky)) <= 84
+
+
+def test_a_flat_stretch_does_not_end_a_run_on_a_small_treebank():
+    def pausing(n):
+        return 60 + math.log(12 if 12 <= n <= 28 else n)
+
+    assert epochs_until_level(pausing) >= 72
 
 
 def test_a_finite_schedule_needs_its_epochs():
