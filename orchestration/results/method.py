@@ -20,7 +20,7 @@ WAYS = {
     "base": "the base config",
     "warm start": "an earlier search's best",
     "probe": "the base with one source of data added or removed",
-    "portfolio": "from a portfolio of configs that did well on other treebanks",
+    "portfolio": "from arcsweep's portfolio of preset configs",
     "local": "drawn near the best configs so far",
     "tpe": "chosen by Optuna's tree-structured Parzen estimator",
     "random": "drawn at random",
